@@ -1,0 +1,100 @@
+"""pylm's errors and warnings, and the helpers that word them."""
+
+import difflib
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from types import FrameType
+
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+_MOST_NAMES_COMPARED = 5_000
+
+
+class PylmError(Exception):
+    """The base of every error that pylm raises for bad input."""
+
+
+class PylmValueError(PylmError, ValueError):
+    """An argument or the data holds a value that cannot be used."""
+
+
+class PylmTypeError(PylmError, TypeError):
+    """An argument or a column is of a kind that cannot be used."""
+
+
+class PylmImportError(PylmError, ImportError):
+    """An optional dependency is needed and missing."""
+
+
+class PylmFileNotFoundError(PylmError, FileNotFoundError):
+    """A path names no file."""
+
+
+class FormulaError(PylmValueError):
+    """R expression text that cannot be read or evaluated."""
+
+
+class PylmWarning(UserWarning):
+    """A warning that R would also give, or one about a result that is easy to misread."""
+
+
+def user_frame() -> tuple[FrameType, int]:
+    """The innermost frame outside pylm, and its distance from the caller of this function."""
+    frame, distance = sys._getframe(1), 0
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, distance = frame.f_back, distance + 1
+    return frame, distance
+
+
+def warn(message: str) -> None:
+    """Give a `PylmWarning` that points at the user's own line."""
+    warnings.warn(message, PylmWarning, stacklevel=user_frame()[1] + 1)
+
+
+def with_caret(message: str, text: str, start: int, end: int) -> str:
+    """The message, then the part of the text around the fault with carets under it."""
+    first = max(0, start - 60)
+    shown = re.sub(r"\s", " ", text[first : start + 80])
+    return f"{message}\n    {shown}\n    {' ' * (start - first)}{'^' * max(1, min(end - start, 80))}"
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The likeliest intended spelling: first one that differs only in case or punctuation."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]", "", text).casefold()
+
+    spellings = {letters(candidate): candidate for candidate in candidates}
+    if letters(name) in spellings:
+        return spellings[letters(name)]
+    close = difflib.get_close_matches(letters(name), list(spellings)[:_MOST_NAMES_COMPARED], n=1)
+    return spellings[close[0]] if close else None
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no candidate is near."""
+    found = nearest(name, candidates)
+    return "" if found is None else f" Did you mean '{found}'?"
+
+
+def listed(items: Sequence[object], most: int = 8) -> str:
+    """Items joined by commas, cut short when they are many."""
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def match_arg(name: str, given: object, choices: Sequence[str]) -> str:
+    """The choice that `given` names in full or by a unique prefix, as R's `match.arg` allows."""
+    if isinstance(given, str) and given:
+        matches = [given] if given in choices else [c for c in choices if c.startswith(given)]
+        if len(matches) == 1:
+            return matches[0]
+    raise PylmValueError(f"{name} should be one of {', '.join(map(repr, choices))}, not {given!r}.")
+
+
+def check_level(level: float, name: str = "level") -> None:
+    """Refuse a confidence level that is not a probability."""
+    if not (isinstance(level, int | float) and 0 < level < 1):
+        raise PylmValueError(f"{name} must be a number between 0 and 1, such as 0.95, not {level!r}.")

@@ -1,0 +1,1 @@
+"""Frames, files, Dask and bundled data, as partitions of columns."""
