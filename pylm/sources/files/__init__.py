@@ -1,33 +1,92 @@
-"""Reading one local data file as a table."""
+"""Reading one local data file as a table: delimited text, Parquet, a workbook or R data."""
 
-import os
-from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
+from pylm.sources.files.delimited import DelimitedFile
+from pylm.sources.files.options import Options
+from pylm.sources.files.parquet import ParquetFile
+from pylm.sources.files.rfiles import RDataFile
+from pylm.sources.files.source import PathOrFile, Source
+from pylm.sources.files.table import TableFile
+from pylm.sources.files.workbook import Workbook
 
-class TableFile:
-    """A data file whose columns are read on demand."""
+__all__ = ["TableFile", "open_table", "read"]
 
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        self.names: list[str] = list(frame.columns)
-
-    def read(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        return self._frame if columns is None else self._frame[list(columns)]
-
-    def chunks(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
-        yield self.read(columns)
+_READERS: dict[str, Callable[[Source, Options], TableFile]] = {
+    "text": DelimitedFile,
+    "parquet": ParquetFile,
+    "workbook": Workbook,
+    "r": RDataFile,
+}
 
 
-def open_table(path: str | os.PathLike[str] | IO[bytes], **options: Any) -> TableFile:
-    if str(path).endswith(".parquet"):
-        return TableFile(pd.read_parquet(path, **options))
-    return TableFile(pd.read_csv(path, float_precision="round_trip", **options))
+def open_table(path: PathOrFile, **options: Any) -> TableFile:
+    """Open a file to read chosen columns, whole or in chunks. The options are those of `read`."""
+    checked = Options.checked(options)
+    source = Source(path)
+    return _READERS[source.format()](source, checked)
 
 
 def read(
-    path: str | os.PathLike[str] | IO[bytes], *, columns: Sequence[str] | None = None, **options: Any
+    path: PathOrFile,
+    *,
+    columns: Sequence[str] | None = None,
+    sep: str | None = None,
+    dec: str | None = None,
+    quote: str | None = None,
+    encoding: str | None = None,
+    date_format: str | Mapping[str, str] | None = None,
+    na_strings: Sequence[str] | None = None,
+    text: Sequence[str] | None = None,
+    skip: int | None = None,
+    nrows: int | None = None,
+    header: bool | None = None,
+    units_row: bool | None = None,
+    row_names: bool | None = None,
+    fill: bool | None = None,
+    totals: str | None = None,
+    sheet: str | int | None = None,
+    object: str | None = None,
 ) -> pd.DataFrame:
+    """Read a table from delimited text, Parquet, Excel, .rds or .RData.
+
+    Most files need no option. Where a file is ambiguous, the error names the one that settles it.
+
+    Parameters
+    ----------
+    path : path or binary file
+        A local file, which may be compressed with gzip, bzip2, xz or zip.
+    columns : list of str
+        The columns to read and check. By default, all.
+    sep, dec, quote, encoding : str
+        The separator ("" for runs of spaces), decimal mark, quote ("" for none) and encoding.
+    date_format : str or dict
+        A `strptime` format such as "%d/%m/%Y", or one for each named column.
+    na_strings : list of str
+        Cells that mean missing, in place of "NA" and "#N/A". An empty cell always does.
+    text : list of str
+        Columns to keep as text, whatever they look like.
+    skip, nrows : int
+        The number of lines above the header, and the most rows to read.
+    header, units_row, row_names : bool
+        Whether there are column names, a row of units under them, and row names in the first column.
+    fill : bool
+        Read the absent fields of a short line as missing.
+    totals : {"drop", "keep"}
+        What to do with rows that look like totals.
+    sheet : str or int
+        A workbook's sheet, by name or counted from 1.
+    object : str
+        The data frame to take from an .RData file.
+
+    Examples
+    --------
+    >>> import io
+    >>> read(io.BytesIO(b"dose;gain\\n1;0,5\\n2;1,25\\n"))["gain"].tolist()
+    [0.5, 1.25]
+    """
+    options = {name: value for name, value in locals().items() if name in vars(Options())}
     return open_table(path, **options).read(columns)

@@ -1,0 +1,117 @@
+"""Parquet files, in batches, with the index and the categories that pandas stores in them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from pylm.errors import PylmError
+from pylm.sources.files.options import Options
+from pylm.sources.files.source import Source
+from pylm.sources.files.table import CHUNK_ROWS, TableFile, to_series
+
+
+class ParquetFile(TableFile):
+    def __init__(self, source: Source, options: Options) -> None:
+        options.allow_only((), "a Parquet file")
+        super().__init__(source)
+        with self._open() as file:
+            schema, row_count = file.schema_arrow, file.metadata.num_rows
+        about = schema.pandas_metadata or {}
+        described = {column.get("field_name"): column for column in about.get("columns", [])}
+        indexes = about.get("index_columns", [])
+        self._index_names = {
+            field: described[field]["name"]
+            for field in indexes
+            if isinstance(field, str) and field in schema.names
+        }
+        self._range = pd.RangeIndex(row_count)
+        for stored in (index for index in indexes if isinstance(index, dict)):
+            labels = pd.RangeIndex(stored["start"], stored["stop"], stored["step"], name=stored["name"])
+            if len(labels) == row_count:  # other tools keep this note while they filter or append rows
+                self._range = labels
+        self.names = [name for name in schema.names if name not in self._index_names]
+        self._is_ordered: dict[str, bool] = {}
+        for field in schema:
+            column = described.get(field.name, {})
+            if column.get("pandas_type") == "categorical":
+                self._is_ordered[field.name] = bool((column.get("metadata") or {}).get("ordered"))
+            elif pa.types.is_dictionary(field.type) and (
+                field.type.ordered or b"r" in (schema.metadata or {})
+            ):
+                self._is_ordered[field.name] = field.type.ordered
+        self._factor_types: dict[str, pd.CategoricalDtype] = {}
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        from pyarrow import parquet
+
+        self._source.check_unchanged()
+        try:
+            with open(self._source.path, "rb") as stored:
+                is_bare = stored.read(4) == b"PAR1"
+            origin = self._source.path if is_bare else pa.BufferReader(self._source.content())
+            # A buffer of fixed size keeps a huge row group from being loaded at once.
+            with parquet.ParquetFile(origin, buffer_size=2**20, pre_buffer=False) as file:
+                yield file
+        except PylmError:
+            raise
+        except (pa.ArrowException, OSError) as error:
+            raise self._source.damaged(error) from error
+
+    def _batches(self, fields: list[str]) -> Iterator[pa.RecordBatch | pa.Table]:
+        with self._open() as file:
+            if file.metadata.num_rows == 0:
+                yield file.read(fields)
+            # One reader for all row groups would keep memory from each until the end.
+            groups: list[int] = []
+            rows = 0
+            for group in range(file.num_row_groups if file.metadata.num_rows else 0):
+                groups.append(group)
+                rows += file.metadata.row_group(group).num_rows
+                if rows >= CHUNK_ROWS or group == file.num_row_groups - 1:
+                    yield from file.iter_batches(CHUNK_ROWS, row_groups=groups, columns=fields)
+                    groups, rows = [], 0
+        self._source.check_unchanged()
+
+    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
+        names = [self.names[position] for position in positions]
+        if len(set(self.names)) < len(self.names):
+            self._positions(names)  # refuses a repeated name, which Parquet cannot select
+        for name in names:
+            if name in self._is_ordered and name not in self._factor_types:
+                self._factor_types[name] = self._factor_type(name)
+        start = 0
+        for batch in self._batches(list(dict.fromkeys([*names, *self._index_names]))):
+            columns = [self._column(name, batch.column(name)) for name in names]
+            yield self._frame(positions, columns, self._index(batch, start))
+            start += batch.num_rows
+
+    def _factor_type(self, name: str) -> pd.CategoricalDtype:
+        """The levels of all row groups, each of which has a dictionary of its own."""
+        levels: dict[Any, None] = {}
+        has_order = True
+        for batch in self._batches([name]):
+            values = to_series(batch.column(name))
+            has_order = isinstance(values.dtype, pd.CategoricalDtype)  # Parquet keeps it only for strings
+            levels.update(dict.fromkeys(values.cat.categories if has_order else values.dropna().unique()))
+        return pd.CategoricalDtype(list(levels) if has_order else sorted(levels), self._is_ordered[name])
+
+    def _column(self, name: str, values: pa.Array) -> pd.Series:
+        if name in self._factor_types:
+            levels = self._factor_types[name]
+            return to_series(values).astype("category").cat.set_categories(levels.categories, levels.ordered)
+        return to_series(
+            values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
+        )
+
+    def _index(self, batch: pa.RecordBatch, start: int) -> pd.Index:
+        if not self._index_names:
+            return self._range[start : start + batch.num_rows]
+        levels = [self._column("", batch.column(field)) for field in self._index_names]
+        names = list(self._index_names.values())
+        if len(levels) == 1:
+            return pd.Index(levels[0]).rename(names[0])
+        return pd.MultiIndex.from_arrays(levels, names=names)

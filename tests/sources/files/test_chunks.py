@@ -1,0 +1,110 @@
+import gzip
+import pickle
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pylm.errors import PylmValueError
+from pylm.sources.files import open_table, read
+
+pytestmark = [pytest.mark.usefixtures("small_chunks"), pytest.mark.filterwarnings("error")]
+
+ROWS = 1500
+
+
+@pytest.fixture
+def frame():
+    late = np.arange(ROWS) >= 1000
+    return pd.DataFrame(
+        {
+            "x": np.random.default_rng(1).normal(size=ROWS),
+            "late": np.where(late, 0.5, np.nan),
+            "label": np.where(late, 'two\nlines, "quoted"', "a").tolist(),
+            "flag": pd.array(np.where(late, None, True), "boolean"),
+            "day": pd.array([date(2024, 2, 20 if is_late else 1) for is_late in late], "date32[pyarrow]"),
+        }
+    )
+
+
+def in_chunks(path, columns=None, **options):
+    table = pickle.loads(pickle.dumps(open_table(path, **options)))
+    chunks = list(table.chunks(columns))
+    assert len(chunks) > 2
+    pd.testing.assert_frame_equal(pd.concat(chunks), table.read(columns), check_exact=True)
+    return pd.concat(chunks)
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+def test_text_in_chunks(saved, frame, compress):
+    days = [day.strftime("%d/%m/%Y") for day in frame["day"]]
+    path = saved(compress(frame.assign(day=days).to_csv(index=False).encode()))
+    pd.testing.assert_frame_equal(in_chunks(path), frame, check_exact=True)
+    pd.testing.assert_frame_equal(in_chunks(path, ["late"]), frame[["late"]])
+    assert in_chunks(path, []).shape == (ROWS, 0)
+    assert len(in_chunks(path, nrows=1234)) == 1234
+
+
+def test_only_wholly_empty_rows_are_left_out(saved):
+    path = saved("a,x,y\n" + "b,1,2\n,,\n,,3\n" * 500)
+    assert in_chunks(path, ["x"])["x"].isna().tolist() == [False, True] * 500
+
+
+@pytest.mark.parametrize(
+    ("usual", "ending", "message"),
+    [
+        ("1.5,2\n", "oops,2\n", "column 'x', row 1501: 'oops'"),
+        ("TRUE,2\n", "maybe,2\n", "column 'x', row 1501: 'maybe'"),
+        ("2024-01-01,2\n", "2024-01-01 10:00,2\n", "column 'x', row 1501"),
+        ("absent,2\n", "1.5,2\n" * 1500, "run of numbers"),
+        ("1.5,2\n", "1.", "line 1502 has only 1 of 2"),
+        ("a,2\n", '"b,2', "line 1502 is never closed"),
+        ("a,2\n", "Total,3000\n", 'totals="drop"'),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_late_faults(saved, usual, ending, message):
+    with pytest.raises(PylmValueError, match=message):
+        list(open_table(saved("x,y\n" + usual * ROWS + ending)).chunks(["x"]))
+
+
+def test_a_file_that_changes_between_passes(saved):
+    table = open_table(saved("x,y\n1,2\n"))
+    saved("x,y\n1,2\n3,4\n")
+    with pytest.raises(PylmValueError, match="changed"):
+        table.read()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(ROWS),
+        pd.RangeIndex(10, 10 + 2 * ROWS, 2),
+        pd.Index([f"r{row}" for row in range(ROWS)], name="id"),
+        pd.MultiIndex.from_product([["a", "b"], range(ROWS // 2)]),
+    ],
+)
+def test_parquet_in_chunks(tmp_path, frame, index):
+    frame["size"] = pd.Categorical(["S", None, "L"] * (ROWS // 3), ["S", "M", "L"], ordered=True)
+    frame["cyl"] = pd.Categorical([8] * 1000 + [4] * 500)
+    frame.index = index
+    frame.to_parquet(tmp_path / "t.parquet", row_group_size=130)
+    pd.testing.assert_frame_equal(in_chunks(tmp_path / "t.parquet"), frame, check_exact=True)
+    pd.testing.assert_frame_equal(in_chunks(tmp_path / "t.parquet", ["x"]), frame[["x"]])
+
+
+def test_parquet_without_pandas_notes(tmp_path):
+    table = pa.table({"g": pa.array(["b"] * 1000 + ["a"] * 500).dictionary_encode()})
+    pq.write_table(table, tmp_path / "t.parquet")
+    assert in_chunks(tmp_path / "t.parquet")["g"].dtype == pd.Series(["a"]).dtype
+    assert in_chunks(tmp_path / "t.parquet", []).shape == (ROWS, 0)
+    pq.write_table(table.slice(0, 0), tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet").shape == (0, 1)
+
+
+def test_truncated_parquet(saved, frame):
+    with pytest.raises(PylmValueError, match="truncated"):
+        read(saved(frame.to_parquet()[:-100], "t.parquet"))

@@ -1,0 +1,147 @@
+import io
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pylm.errors import PylmValueError, PylmWarning
+from pylm.sources.files import read
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def column(cells, sep=",", **options):
+    lines = [f"id{sep}x", *(f'{row}{sep}"{cell}"' for row, cell in enumerate(cells))]
+    values = read(io.BytesIO("\n".join(lines).encode()), **options)["x"]
+    return [None if pd.isna(value) else value for value in values]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1e3", "+2", " .5 ", "-Inf"], [1000, 2, 0.5, -np.inf]),
+        (["1", "NA", "", "n/a", "#N/A", "NULL", "."], [1, *[None] * 6]),
+        (["1,234.5", "2,000", "12,34,567"], [1234.5, 2000, 1234567]),
+        (["1.234,5", "2.000"], [1234.5, 2000]),
+        (["1\xa0234,5", "1'000"], [1234.5, 1000]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["−1", "(2.5)", "3-", "４"], [-1, -2.5, -3, 4]),
+        (["$1,200.50", "-$3", "($4)"], [1200.5, -3, -4]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["F", "F", "None", "n/a", "NA"], ["F", "F", "None", "n/a", None]),
+        (["18-34", "35-49", "50-64", "65+"], ["18-34", "35-49", "50-64", "65+"]),
+        (["1st", "2nd", "3A"], ["1st", "2nd", "3A"]),
+        (["1.2.3", "10.0.0.1"], ["1.2.3", "10.0.0.1"]),
+        (["12-34-56", "65-43-21"], ["12-34-56", "65-43-21"]),
+    ],
+)
+def test_values(cells, expected):
+    assert column(cells) == expected
+
+
+@pytest.mark.parametrize("dec", ".,")
+def test_numbers_round_trip(dec):
+    random = np.random.default_rng(1)
+    numbers = (random.normal(size=2000) * 10.0 ** random.integers(-300, 300, 2000)).tolist()
+    assert column([repr(number).replace(".", dec) for number in numbers], sep=";") == numbers
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%d%b%Y", "%B %d, %Y"],
+)
+def test_dates(spelling):
+    days = [date(2024, 2, 1), date(2024, 9, 30), date(2023, 5, 4), date(2023, 7, 4)]
+    assert column([*(day.strftime(spelling) for day in days), ""]) == [*days, None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2024-01-31", "2024-01-31 12:30:01.25"], ["2024-01-31", "2024-01-31 12:30:01.25"]),
+        (["1/31/2024 12:05 AM", "1/2/2024 1:05 PM"], ["2024-01-31 00:05", "2024-01-02 13:05"]),
+        (["2024-01-31T12:00Z", "2024-01-31 12:00 -03:30"], ["2024-01-31 12:00Z", "2024-01-31 15:30Z"]),
+    ],
+)
+def test_times(cells, expected):
+    assert column(cells) == [pd.Timestamp(moment) for moment in expected]
+
+
+@pytest.mark.parametrize("stray", ["about 3", "3 kg", "<0.5", "#DIV/0!", "None", "-", "3,5", "1O", "10²"])
+def test_a_stray_cell_is_named(stray):
+    cells = ["1.5", "2.5", stray, "4"]
+    with pytest.raises(PylmValueError, match=f"column 'x', row 3: '{stray}'"):
+        column(cells)
+    assert column(cells, na_strings=[stray]) == [1.5, 2.5, None, 4]
+    assert column(cells, text=["x"]) == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "row"),
+    [
+        (["1 kg", "2 kg", "3 lb"], 3),
+        (["$1", "€2"], 2),
+        (["2024-01-01", "2024-02-30", "2024-03-01"], 2),
+        (["31/01/2024", "30/01/2024", "01/31/2024"], 3),
+        (["1", "2", "3", "4", "5", *["not detected"] * 9], 6),
+    ],
+)
+def test_mixed_columns_are_refused(cells, row):
+    with pytest.raises(PylmValueError, match=f"column 'x', row {row}: "):
+        column(cells)
+
+
+@pytest.mark.parametrize("unit", [" kg", "%", " °C", " µg", " mg/L"])
+def test_a_shared_unit_is_dropped_aloud(unit):
+    with pytest.warns(PylmWarning, match="read as numbers in"):
+        assert column([f"1.5{unit}", f"-20{unit}"]) == [1.5, -20]
+
+
+def test_long_identifiers_get_a_warning():
+    with pytest.warns(PylmWarning, match="more digits"):
+        column(["12345678901234567891", "12345678901234567892"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "sep", "point", "comma"), [("1,234", ",", 1234, 1.234), ("1.234", ";", 1.234, 1234)]
+)
+def test_an_ambiguous_decimal_mark(cell, sep, point, comma):
+    with pytest.raises(PylmValueError, match=r'row 2.*dec=","'):
+        column(["7", cell], sep)
+    assert column([cell], sep, dec=".") == [point]
+    assert column([cell], sep, dec=",") == [comma]
+
+
+def test_another_column_settles_the_decimal_mark():
+    assert read(io.BytesIO(b"x;y\n1.234;0,5\n"))["x"].tolist() == [1234]
+    assert read(io.BytesIO(b"x;y\n1.234;0.5\n"))["x"].tolist() == [1.234]
+
+
+def test_an_ambiguous_date():
+    cells = ["01/01/2024", "01/02/2024"]
+    with pytest.raises(PylmValueError, match=r'row 2.*date_format="%d/%m/%Y"'):
+        column(cells)
+    assert column(cells, date_format="%d/%m/%Y")[1] == date(2024, 2, 1)
+    assert column(cells, date_format="%m/%d/%Y")[1] == date(2024, 1, 2)
+
+
+def test_given_date_formats():
+    assert column(["20240131"], date_format={"x": "%Y%m%d"}) == [date(2024, 1, 31)]
+    assert column(["01.02.2024 09h30"], date_format="%d.%m.%Y %Hh%M") == [pd.Timestamp("2024-02-01 09:30")]
+
+
+def test_an_unused_column_is_not_judged():
+    content = b"x,messy,day\n1,2,01/02/2024\n2,oops,03/04/2024\n"
+    assert read(io.BytesIO(content), columns=["x"])["x"].tolist() == [1, 2]
+
+
+def test_the_frame_can_be_edited():
+    frame = read(io.BytesIO(b"x,y\n1,2\n"))
+    frame.loc[0, "x"] = 5
+    assert frame.loc[0, "x"] == 5
+
+
+def test_spreadsheet_day_numbers_get_a_warning():
+    with pytest.warns(PylmWarning, match="day numbers"):
+        assert read(io.BytesIO(b"start_date,x\n45306,1\n"))["start_date"].tolist() == [45306]

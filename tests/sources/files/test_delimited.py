@@ -1,0 +1,213 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+
+import pandas as pd
+import pytest
+
+from pylm.errors import PylmError, PylmFileNotFoundError, PylmValueError, PylmWarning
+from pylm.sources.files import delimited, open_table, read, source
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CLEAN = "town,dose,gain\nÉvora,1,0.5\nSão Brás,2,1.25\nNone,3,-2\nF,4,1000.75\n"
+EXPECTED = pd.DataFrame(
+    {"town": ["Évora", "São Brás", "None", "F"], "dose": [1.0, 2, 3, 4], "gain": [0.5, 1.25, -2, 1000.75]}
+)
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+ALL_QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": SEMICOLONS,
+    "thousands points": SEMICOLONS.replace("1000", "1.000"),
+    "separator hint": "sep=;\n" + SEMICOLONS,
+    "quoted": ALL_QUOTED,
+    "padded": CLEAN.replace(",", " , "),
+    "padded and quoted": ALL_QUOTED.replace(",", ", "),
+    "aligned": ALL_QUOTED.replace(",", "   ").replace("\n", " \n  "),
+    "title": "Trial of 2024\n\n" + CLEAN,
+    "title with a comma": "Trial, 2024\n" + SEMICOLONS,
+    "padded title": "Trial,,\n,,\n" + CLEAN,
+    "export details": "Exported:,2024-05-01\nRows,4\nBy,Ana\n\n" + CLEAN,
+    "comments": "# made by a, b, c, and d\n# version 2\n" + CLEAN,
+    "group names": ",measured,\n" + CLEAN,
+    "empty rows": CLEAN.replace("None", "\n,,\n   \nNone") + ",,\n\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("gain,", "gain"),
+    "decomposed accents": CLEAN.replace("É", "E\u0301"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spellings_of_one_table(saved, spelling):
+    pd.testing.assert_frame_equal(read(saved(SPELLINGS[spelling])), EXPECTED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+def test_encodings(saved, encoding):
+    pd.testing.assert_frame_equal(read(saved(CLEAN, encoding=encoding)), EXPECTED)
+
+
+def test_another_code_page_needs_its_name(saved):
+    path = saved("город,x\nМосква,1\nКазань,2\n", encoding="cp1251")
+    with pytest.raises(PylmValueError, match="encoding="):
+        read(path)
+    assert read(path, encoding="cp1251")["город"].tolist() == ["Москва", "Казань"]
+
+
+def zipped(content, names=("table.csv", "__MACOSX/._table.csv")):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zipped])
+def test_a_stream_without_a_name(compress):
+    pd.testing.assert_frame_equal(read(io.BytesIO(compress(CLEAN.encode()))), EXPECTED)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zipped])
+def test_truncated_archives_and_bombs_are_refused(saved, monkeypatch, compress):
+    with pytest.raises(PylmValueError, match="truncated"):
+        read(saved(compress(CLEAN.encode())[:-9]))
+    monkeypatch.setattr(source, "ALWAYS_ALLOWED_BYTES", 1000)
+    with pytest.raises(PylmValueError, match="expands to more than"):
+        read(saved(compress(b"x,y\n" + b"1,2\n" * 200_000)))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("x\n1,5\n2,25\n-3\n", {"x": [1.5, 2.25, -3]}),
+        ("x\n1,5\n7,25\n", {"x": [1.5, 7.25]}),
+        ("name\nAnn Lee\nBob Ray\n", {"name": ["Ann Lee", "Bob Ray"]}),
+        ("Life Exp\n70.5\n71\n", {"Life Exp": [70.5, 71]}),
+        ("Title\n\nx\n1\n2\n", {"x": [1, 2]}),
+        ("Title\nx,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
+        ("Title\na,b\nx,y\nz,w\n", {"a": ["x", "z"], "b": ["y", "w"]}),
+        ("land,2019,2020\nA,1,2\nB,3,4\n", {"land": ["A", "B"], "2019": [1, 3], "2020": [2, 4]}),
+        ('a,x\n"b\n\nc",1\n"d ""e""",2\n5" nail,3\n', {"a": ["b\n\nc", 'd "e"', '5" nail'], "x": [1, 2, 3]}),
+        ("a,x\n's-Hertogenbosch,1\n't Zand,2\n", {"a": ["'s-Hertogenbosch", "'t Zand"], "x": [1, 2]}),
+        ("knee,x\npartial,1\ntotal,2\ntotal,3\n", {"knee": ["partial", "total", "total"], "x": [1, 2, 3]}),
+        ("Dose, mg;Gain, kg\n1,5;2,5\n3,5;4,5\n", {"Dose, mg": [1.5, 3.5], "Gain, kg": [2.5, 4.5]}),
+        ("tags,x\na;b,1\nc;d,2\n", {"tags": ["a;b", "c;d"], "x": [1, 2]}),
+        ('"g"\n"r1" "a"\n"r2" "b"\n', {"g": ["a", "b"]}),
+        ("x,y\n", {"x": [], "y": []}),
+    ],
+)
+def test_shapes(saved, content, expected):
+    assert read(saved(content)).to_dict("list") == expected
+
+
+@pytest.mark.parametrize("header", ["a,b,c,d,e", "a,b,c,d,"])
+@pytest.mark.parametrize("first_row", ["1,,,,", "x,2,,,", "x,,,,", ",,,,5"])
+def test_a_sparse_first_row_is_data(saved, header, first_row):
+    first = "1" if first_row[0] == "1" else "y"
+    assert len(read(saved(f"{header}\n{first_row}\n" + f"{first},2,3,4,5\n" * 3))) == 4
+
+
+@pytest.mark.parametrize("header", [",x,y", "x,y", "Unnamed: 0,x,y"])
+def test_row_names(saved, header):
+    path = saved(f"{header}\nann,1,2\nbob,3,4\n")
+    assert read(path, columns=["y"]).to_dict() == {"y": {"ann": 2, "bob": 4}}
+    assert read(path, row_names=False).shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("addition", "message"),
+    [
+        (lambda text: text + "Total,10,1000.5\n", "totals row"),
+        (lambda text: text.replace("gain\n", "gain\nTotal,10,\n"), "totals row"),
+        (lambda text: text + "\nSource: the lab\n", "note"),
+        (lambda text: text + "Source: the lab,,\n", "note"),
+        (lambda text: text.replace("gain\n", "gain\n,mg,(kg)\n"), "row of units"),
+    ],
+)
+def test_rows_that_are_no_observations_are_left_out_aloud(saved, addition, message):
+    with pytest.warns(PylmWarning, match=message):
+        frame = read(saved(addition(CLEAN)), columns=["gain"])
+    pd.testing.assert_frame_equal(frame, EXPECTED[["gain"]])
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "rows"),
+    [
+        (CLEAN + "Total,99,\n", 'row 5 .* totals="drop"', {"totals": "drop"}, 4),
+        (CLEAN + "Mean,2.5,250\n", 'totals="keep"', {"totals": "keep"}, 5),
+        (CLEAN + ",10,1000.5\n", "summary of other rows", {"totals": "drop"}, 4),
+        (CLEAN.replace("None", "Subtotal,3,1.75\nNone"), "row 3", {"totals": "drop"}, 4),
+        (CLEAN + "Faro,5", "line 6 has only 2 of 3 .* truncated", {"fill": True}, 5),
+        (CLEAN + "The end\n", "nrows=", {"nrows": 4}, 4),
+        (CLEAN + "Faro,5,1,5\n", "line 6 has 4 fields", {"nrows": 4}, 4),
+        (CLEAN + '"Faro,5,1\n', "line 6 is never closed", {"quote": ""}, 5),
+        (CLEAN.split("\n", 1)[1], "header=False", {"header": False}, 4),
+        ("1,2\n3,4\n", "header=True", {"header": True}, 1),
+        ("x,y\na,1,2\na,3,4\n", "first field repeats", {"row_names": True}, 2),
+        (CLEAN.replace("gain\n", "gain\nplace,given,after\n"), "units_row=True", {"units_row": True}, 4),
+        ("a,b,c\n" + CLEAN, "skip=", {"skip": 1}, 4),
+    ],
+)
+def test_a_refusal_names_an_option_that_works(saved, content, message, options, rows):
+    path = saved(content)
+    with pytest.raises(PylmValueError, match=message):
+        read(path)
+    assert len(read(path, **options)) == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "empty"),
+        ("\n \n", {}, "no rows"),
+        (bytes(range(256)) * 4, {}, "not Parquet, Excel"),
+        ('[{"x": 1, "y": 2}]', {}, "not a delimited table"),
+        (zipped(CLEAN, ["a.csv", "b.csv"]), {}, "2 files"),
+        ("Life Exp,x\n1,2\n", {"columns": ["life.exp"]}, "Did you mean 'Life Exp'"),
+        ("x,x,y\n1,2,3\n", {"columns": ["x"]}, "2 columns are named 'x'"),
+        (CLEAN, {"text": ["Dose"]}, "Did you mean 'dose'"),
+        (CLEAN, {"sheet": 1}, "does not apply"),
+        (CLEAN, {"dec": ";"}, "dec must be"),
+        (CLEAN, {"encoding": "klingon"}, "encoding must be"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_bad_input(saved, content, options, message):
+    with pytest.raises(PylmError, match=message):
+        read(saved(content), **options)
+
+
+def test_bad_paths_and_option_names(saved):
+    path = saved(CLEAN)
+    with pytest.raises(PylmFileNotFoundError, match=r"Did you mean 'table\.csv'"):
+        read(path.with_name("Table.CSV2"))
+    with pytest.raises(PylmError, match="binary mode"):
+        read(io.StringIO(CLEAN))
+    with pytest.raises(PylmError, match="Did you mean 'na_strings'"):
+        open_table(path, na_string="-")
+
+
+def test_limits_on_lines(saved):
+    with pytest.raises(PylmValueError, match="a line has over"):
+        read(saved("x" * (2 * delimited.MOST_ROW_CHARACTERS)))
+    with pytest.raises(PylmValueError, match="more than 50,000 fields"):
+        read(saved("x," * 60_000 + "\n"))
+    with pytest.raises(PylmValueError, match="unclosed quote"):
+        read(saved('x,y\n"' + "a" * (csv.field_size_limit() + 1)))
+
+
+def test_unnamed_columns_beside_the_table(saved):
+    frame = read(saved("a,b,c,,,,\n1,2,3,,,,\n4,5,6,,,,\n7,8,9,k,l,m,n\n1,2,3,k,l,m,n\n"))
+    assert list(frame.columns) == ["a", "b", "c", "V4", "V5", "V6", "V7"]
+    assert frame["a"].tolist() == [1, 4, 7, 1]
