@@ -16,6 +16,8 @@ _UNIT = (
     r"|mph|mmHg|ppm|USD|EUR|GBP|CHF|(?:second|minute|hour|day|week|month|year)s?|[a-zμ]{1,4}/[a-zA-Z]{1,3}[23]?"
 )
 _WITH_UNIT = rf"^(?P<number>[^a-zA-Z]*\d) ?(?P<unit>{_UNIT})$"
+_WITH_WORD = r"^[-+]?\d+(?:[.,]\d+)* (?P<unit>\pL[\pL/.]{0,15}[23]?)$"
+_MOST_LEVELS = 6
 _NUMBER_LIKE = (
     rf"[-+(<>~≤≥]? ?{_CURRENCY}? ?-?"
     rf"[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?(?:{_CURRENCY}|{_UNIT})?[-)*]?"
@@ -95,9 +97,14 @@ def infer_numbers(
     is_plain = plain_numbers(cells, ".") is not None
     if is_plain and (dec == "." or (dec is None and point_is_usual and "," not in file_marks)):
         return Numbers(".")
-    if not is_plain and not _mostly_numbers(cells):
-        return None
-    unit = _usual_unit(cells)
+    if is_plain or _mostly_numbers(cells):
+        unit = _usual_unit(cells, _WITH_UNIT)
+    else:
+        # Any word may be a unit, but "4 cyl" and "6 cyl" are more likely levels than measurements.
+        is_measured = matches(cells, r".*\d[.,]\d.*").true_count or len(cells.unique()) > _MOST_LEVELS
+        unit = _usual_unit(cells, _WITH_WORD) if is_measured else ""
+        if not unit:
+            return None
     return Numbers(dec or _decimal_mark(cells, _bare(cells, unit), file_marks, point_is_usual), unit)
 
 
@@ -115,12 +122,14 @@ def _mostly_numbers(cells: pa.Array) -> bool:
     return bool(is_number.true_count >= 5 and is_number.false_count <= 2)
 
 
-def _usual_unit(cells: pa.Array) -> str:
-    units = pc.extract_regex(_in_ascii(cells), _WITH_UNIT).drop_null().field("unit")
+def _usual_unit(cells: pa.Array, pattern: str) -> str:
+    units = pc.extract_regex(_in_ascii(cells), pattern).drop_null().field("unit")
     if 2 * len(units) <= len(cells):
         return ""
     distinct, counts = units.value_counts().flatten()
-    return first(distinct, pc.equal(counts, pc.max(counts)))
+    most = pc.max(counts).as_py()
+    # Known units that differ are refused later. Words that differ are just text.
+    return first(distinct, pc.equal(counts, most)) if pattern == _WITH_UNIT or 2 * most > len(cells) else ""
 
 
 def _decimal_mark(cells: pa.Array, bare: pa.Array, file_marks: set[str], point_is_usual: bool) -> str:

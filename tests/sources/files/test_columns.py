@@ -31,6 +31,8 @@ def column(cells, sep=",", **options):
         (["TRUE", "false", "NA"], [True, False, None]),
         (["F", "F", "None", "n/a", "NA"], ["F", "F", "None", "n/a", None]),
         (["18-34", "35-49", "50-64", "65+"], ["18-34", "35-49", "50-64", "65+"]),
+        (["4 cyl", "6 cyl"], ["4 cyl", "6 cyl"]),
+        (["1.6 diesel", "2.0 petrol"], ["1.6 diesel", "2.0 petrol"]),
         (["1st", "2nd", "3A"], ["1st", "2nd", "3A"]),
         (["1.2.3", "10.0.0.1"], ["1.2.3", "10.0.0.1"]),
         (["12-34-56", "65-43-21"], ["12-34-56", "65-43-21"]),
@@ -92,7 +94,7 @@ def test_mixed_columns_are_refused(cells, row):
         column(cells)
 
 
-@pytest.mark.parametrize("unit", [" kg", "%", " °C", " µg", " mg/L"])
+@pytest.mark.parametrize("unit", [" kg", "%", " °C", " µg", " mg/L", " psi"])
 def test_a_shared_unit_is_dropped_aloud(unit):
     with pytest.warns(PylmWarning, match="read as numbers in"):
         assert column([f"1.5{unit}", f"-20{unit}"]) == [1.5, -20]
