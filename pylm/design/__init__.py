@@ -1,0 +1,1 @@
+"""From terms and data to blocks of the model matrix."""

@@ -1,0 +1,148 @@
+"""The columns of the model matrix: their names, their order and how each term's are made."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+
+import numpy as np
+
+from pylm.design.schema import MAX_COLUMNS, FactorVariable, NumericVariable, Schema
+from pylm.errors import PylmValueError
+from pylm.formulas.terms import Terms
+from pylm.rlang.contrasts import Contrasts, indicators, named_contrasts
+from pylm.solver.blocks import Coding
+
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True, eq=False)
+class TermColumns:
+    """A term's columns, from `start` on. The first variable varies fastest.
+
+    `contrasts` has an entry for each variable, None for a numeric one, and `widths` their columns.
+    """
+
+    variables: tuple[int, ...]
+    contrasts: tuple[Contrasts | None, ...]
+    widths: tuple[int, ...]
+    start: int
+
+    @cached_property
+    def width(self) -> int:
+        return math.prod(self.widths)
+
+    @cached_property
+    def factors(self) -> tuple[tuple[int, Contrasts], ...]:
+        pairs = zip(self.variables, self.contrasts, strict=True)
+        return tuple((variable, contrasts) for variable, contrasts in pairs if contrasts is not None)
+
+    @cached_property
+    def n_cells(self) -> int:
+        return math.prod(contrasts.n_levels for _, contrasts in self.factors)
+
+    @cached_property
+    def level_columns(self) -> tuple[np.ndarray | None, ...]:
+        """For each factor, its columns by its levels."""
+        return tuple(contrasts and np.ascontiguousarray(contrasts.matrix.T) for contrasts in self.contrasts)
+
+    @cached_property
+    def coding(self) -> Coding:
+        """The map from the cells of all the term's factors to their columns."""
+        slowest_first = [contrasts for _, contrasts in reversed(self.factors)]
+        if all(contrasts.kept is not None for contrasts in slowest_first):
+            kept = np.ix_(*(np.asarray(contrasts.kept) for contrasts in slowest_first))
+            cells = np.ravel_multi_index(kept, [contrasts.n_levels for contrasts in slowest_first])
+            return Coding(self.n_cells, kept=np.ravel(cells))
+        return Coding(self.n_cells, matrix=reduce(np.kron, [contrasts.matrix for contrasts in slowest_first]))
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """The column numbers, with a row for each product of numeric columns."""
+        grid = np.arange(self.start, self.start + self.width).reshape(self.widths[::-1])
+        numeric_first = sorted(range(grid.ndim), key=lambda axis: self.contrasts[::-1][axis] is not None)
+        n_products = math.prod(
+            w for w, contrasts in zip(self.widths, self.contrasts, strict=True) if contrasts is None
+        )
+        return grid.transpose(numeric_first).reshape(n_products, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The model matrix in the abstract, shared by fitting and predicting."""
+
+    terms: Terms
+    schema: Schema
+    term_columns: tuple[TermColumns, ...]
+    column_names: tuple[str, ...]
+
+    @cached_property
+    def assign(self) -> np.ndarray:
+        """For each column the number of its term, counted from 1, and 0 for the intercept."""
+        widths = [self.terms.intercept, *(term.width for term in self.term_columns)]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def factors(self) -> dict[str, FactorVariable]:
+        pairs = zip(self.terms.frame_labels, self.schema, strict=True)
+        return {name: variable for name, variable in pairs if isinstance(variable, FactorVariable)}
+
+
+def contrasts_of(variable: FactorVariable) -> Contrasts:
+    chosen = variable.contrasts
+    return named_contrasts(chosen, variable.levels) if isinstance(chosen, str) else chosen
+
+
+def _takes_all_levels(terms: Terms, schema: Schema) -> set[tuple[int, int]]:
+    """The (term, variable) pairs in which a factor has a column for every level.
+
+    Contrasts suffice where the rest of the term is empty or lies within an earlier term. Without
+    an intercept, the first factor stands in for it.
+    """
+    found: set[tuple[int, int]] = set()
+    earlier: dict[int, None] = {0: None}
+    needs_constant = not terms.intercept
+    for number, term in enumerate(terms.terms):
+        bits = sum(1 << variable for variable in term)
+        for variable in term:
+            if isinstance(schema[variable], FactorVariable):
+                rest = bits ^ 1 << variable
+                if needs_constant or not (rest in earlier or any(rest & other == rest for other in earlier)):
+                    found.add((number, variable))
+                needs_constant = False
+        earlier[bits] = None
+    return found
+
+
+@lru_cache(maxsize=16)
+def lay_out(terms: Terms, schema: Schema) -> Design:
+    """The design for these terms and variables. It is cached for loops of small fits."""
+    all_levels = _takes_all_levels(terms, schema)
+    coded = {
+        i: contrasts_of(variable) for i, variable in enumerate(schema) if isinstance(variable, FactorVariable)
+    }
+    names = [INTERCEPT] if terms.intercept else []
+    term_columns = []
+    for number, term in enumerate(terms.terms):
+        contrasts: list[Contrasts | None] = []
+        suffixes = []
+        for position in term:
+            variable = schema[position]
+            if isinstance(variable, FactorVariable):
+                own = indicators(variable.levels) if (number, position) in all_levels else coded[position]
+                contrasts.append(own)
+                suffixes.append(own.labels)
+            elif isinstance(variable, NumericVariable):
+                contrasts.append(None)
+                suffixes.append(variable.suffixes)
+        columns = TermColumns(term, tuple(contrasts), tuple(map(len, suffixes)), len(names))
+        if len(names) + columns.width > MAX_COLUMNS:
+            raise PylmValueError(
+                f"With the term '{terms.term_labels[number]}' the model has {len(names) + columns.width:,} columns, "
+                f"and the limit is {MAX_COLUMNS:,}. Remove it, or merge some levels."
+            )
+        parts = [
+            [terms.variable_labels[i] + end for end in ends] for i, ends in zip(term, suffixes, strict=True)
+        ]
+        names += reduce(lambda fast, slow: [f"{first}:{second}" for second in slow for first in fast], parts)
+        term_columns.append(columns)
+    return Design(terms, schema, tuple(term_columns), tuple(names))

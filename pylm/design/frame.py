@@ -1,0 +1,260 @@
+"""The model frame: variables evaluated on all rows, and the rows that the model then uses."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.formulas.terms import Terms
+from pylm.rlang.deparse import bare_label
+from pylm.rlang.evaluate import Evaluator
+from pylm.rlang.operators import DURATION_HINT
+from pylm.rlang.parse import error_at
+from pylm.rlang.subscripts import positions
+from pylm.rlang.syntax import Expr
+from pylm.rlang.values import Coded, Numeric, Record, Text, Vector, take, type_name
+from pylm.sources.scope import Variables
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The expressions behind a model frame. `variables` are those of the terms, perhaps with state."""
+
+    terms: Terms
+    variables: tuple[Expr, ...]
+    subset: Expr | None = None
+    weights: Expr | None = None
+    offset: Expr | None = None
+    missing_allowed: bool = True
+
+    @property
+    def expressions(self) -> list[Expr]:
+        return [*self.variables, *filter(None, (self.subset, self.weights, self.offset))]
+
+    def with_learned_state(self, evaluator: Evaluator) -> "Recipe":
+        variables = tuple(map(evaluator.with_learned_state, self.variables))
+        offset = self.offset and evaluator.with_learned_state(self.offset)
+        return Recipe(self.terms, variables, self.subset, self.weights, offset, self.missing_allowed)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    """Columns span all rows of the data, so that none is copied. `rows` picks those in use.
+
+    `selected` holds the rows that `subset` picked (-1 for NA), and `complete` marks those of them
+    that have no missing value. None means all. For new data, variables not needed are None.
+    """
+
+    variables: tuple[Vector | None, ...]
+    weights: np.ndarray | None
+    offset: np.ndarray | None
+    all_labels: pd.Index
+    selected: np.ndarray | None
+    complete: np.ndarray | None
+
+    @cached_property
+    def rows(self) -> np.ndarray | None:
+        if self.complete is None:
+            return self.selected
+        return np.flatnonzero(self.complete) if self.selected is None else self.selected[self.complete]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.all_labels if self.rows is None else self.rows)
+
+    @property
+    def n_omitted(self) -> int:
+        return 0 if self.complete is None else len(self.complete) - self.n_rows
+
+    def used(self, column: np.ndarray) -> np.ndarray:
+        """A column's values in the rows in use."""
+        return column if self.rows is None else column[self.rows]
+
+    def variable(self, position: int) -> Vector:
+        """One variable in the rows in use."""
+        value = self.variables[position]
+        assert value is not None
+        return value if self.rows is None else take(value, self.rows)
+
+    def selected_labels(self) -> pd.Index:
+        """The labels of the rows that `subset` picked, complete or not."""
+        if self.selected is None:
+            return self.all_labels
+        labels = self.all_labels.take(self.selected)
+        return (
+            labels
+            if (self.selected >= 0).all()
+            else pd.Index(np.where(self.selected < 0, "NA", labels.to_numpy(object)))
+        )
+
+
+def evaluate_variable(evaluator: Evaluator, expr: Expr) -> Vector:
+    """The expression's value, which must be something that a model can use."""
+    value = evaluator.evaluate(expr)
+    if value is None or isinstance(value, Record):
+        hint = " Use as.matrix() on it, or pick a column with $." if value is not None else ""
+        raise error_at(expr, f"'{bare_label(expr)}' is {type_name(value)}, not a variable.{hint}")
+    if isinstance(value, Numeric) and value.kind == "timedelta":
+        raise PylmTypeError(
+            f"'{bare_label(expr)}' holds durations, which have no unit of their own. {DURATION_HINT}"
+        )
+    return value
+
+
+def _numbers_only(value: Vector, role: str) -> np.ndarray:
+    if not isinstance(value, Numeric) or value.stored.size != len(value):
+        raise PylmTypeError(f"{role} must be one column of numbers, not {type_name(value)}.")
+    return value.values.ravel()
+
+
+def _all_finite(values: np.ndarray) -> bool:
+    """A quick test that may also fail on huge numbers. One dot product beats `isfinite`."""
+    if values.dtype.kind != "f":
+        return True
+    return math.isfinite(
+        values @ values if values.ndim == 1 and values.dtype == float else values.sum(dtype=float)
+    )
+
+
+class _Screen:
+    """Finds the rows with missing values, and the columns that need a look for infinite ones."""
+
+    def __init__(self) -> None:
+        self.missing: np.ndarray | None = None
+        self.with_gaps: list[tuple[str, np.ndarray]] = []
+        self.suspects: list[tuple[str, np.ndarray]] = []
+
+    def look(self, name: str, value: Vector, in_model: bool) -> None:
+        if isinstance(value, Coded):
+            if value.codes.min(initial=0) >= 0:
+                return
+            gaps = value.codes < 0
+        elif _all_finite(value.stored):
+            return
+        else:
+            gaps = np.isnan(value.stored).reshape(len(value), -1).any(axis=1)
+            if in_model and np.isinf(value.stored).any():
+                self.suspects.append((name, value.stored))
+        if gaps.any():
+            self.with_gaps.append((name, np.packbits(gaps)))
+            self.missing = gaps if self.missing is None else self.missing | gaps
+
+
+def _label_of_first(frame: ModelFrame, faulty: np.ndarray) -> object:
+    """The label of the first row in use at which `faulty`, given for all rows, holds. Else None."""
+    found = np.flatnonzero(frame.used(faulty))
+    return (
+        None
+        if not found.size
+        else frame.all_labels[[found[0] if frame.rows is None else frame.rows[found[0]]]].tolist()[0]
+    )
+
+
+def _check_values(frame: ModelFrame, screen: _Screen, missing_allowed: bool) -> None:
+    for name, values in screen.suspects:
+        row = _label_of_first(frame, np.isinf(values).reshape(len(values), -1).any(axis=1))
+        if row is not None:
+            raise PylmValueError(
+                f"'{name}' is infinite in row {row}. Leave that row out with subset=, or make the value missing."
+            )
+    if not missing_allowed and frame.n_omitted:
+        whole = replace(frame, complete=None)
+        for name, packed in screen.with_gaps:
+            if (row := _label_of_first(whole, np.unpackbits(packed)[: len(frame.all_labels)])) is not None:
+                raise PylmValueError(
+                    f"'{name}' is missing in row {row}, which na.fail refuses. To drop such rows, use \"na.omit\"."
+                )
+        raise PylmValueError('subset is missing in some rows, which na.fail refuses. Use "na.omit".')
+    if frame.weights is not None and (row := _label_of_first(frame, frame.weights < 0)) is not None:
+        raise PylmValueError(f"The weight is negative in row {row}. Weights must be zero or more.")
+
+
+def _check_lengths(named: list[tuple[str, Vector]], n_rows: int, reference: str) -> None:
+    for name, value in named:
+        if len(value) != n_rows:
+            raise PylmValueError(
+                f"Variable lengths differ: '{name}' has {len(value):,} and {reference} has {n_rows:,}."
+            )
+
+
+def _subset_rows(evaluator: Evaluator, expr: Expr, labels: pd.Index) -> np.ndarray:
+    index = evaluate_variable(evaluator, expr)
+    if isinstance(index, Numeric) and index.kind == "logical" and len(index) != len(labels):
+        if not len(index) or len(labels) % len(index):
+            raise PylmValueError(
+                f"Lengths differ: subset has {len(index):,} and the data has {len(labels):,} rows."
+            )
+    if isinstance(index, Text):
+        found = labels.astype(str).get_indexer_for(index.strings())
+        if (found < 0).any():
+            raise PylmValueError("subset holds text that is not a row label. To pick rows by value, use ==.")
+        return found
+    picked = positions(index, len(labels))
+    return np.where(picked < len(labels), picked, -1)
+
+
+def _frame(
+    recipe: Recipe,
+    evaluator: Evaluator,
+    values: dict[int, Vector],
+    labels: pd.Index,
+    reference: str,
+    fitting: bool,
+) -> ModelFrame:
+    terms, n_rows = recipe.terms, len(labels)
+    named = [(terms.frame_labels[position], value) for position, value in values.items()]
+    offsets = [(terms.frame_labels[position], values[position]) for position in terms.offsets]
+    extras = {}
+    for role, expr in (("weights", recipe.weights if fitting else None), ("offset", recipe.offset)):
+        if expr is not None:
+            extras[role] = evaluate_variable(evaluator, expr)
+    _check_lengths([*named, *extras.items()], n_rows, reference)
+    if "offset" in extras:
+        offsets.append(("offset", extras["offset"]))
+    offset = sum(_numbers_only(value, f"'{name}'") for name, value in offsets) if offsets else None
+    weights = _numbers_only(extras["weights"], "weights") if "weights" in extras else None
+
+    screen, in_model = _Screen(), {0, *terms.predictors, *terms.offsets}
+    for position, (name, value) in zip(values, named, strict=True):
+        screen.look(name, value, position in in_model)
+    for role, value in extras.items():
+        screen.look(role, value, True)
+
+    selected = _subset_rows(evaluator, recipe.subset, labels) if fitting and recipe.subset else None
+    missing = screen.missing
+    if selected is not None:
+        missing = selected < 0 if missing is None else missing[selected] | (selected < 0)
+    complete = ~missing if missing is not None and missing.any() else None
+    variables = tuple(map(values.get, range(len(recipe.variables))))
+    frame = ModelFrame(
+        variables, weights, None if offset is None else np.asarray(offset), labels, selected, complete
+    )
+    if fitting:
+        _check_values(frame, screen, recipe.missing_allowed)
+    return frame
+
+
+def fitting_frame(recipe: Recipe, scope: Variables, evaluator: Evaluator) -> ModelFrame:
+    """The frame of the data to be fitted, or of one part of it."""
+    values = dict(enumerate([evaluate_variable(evaluator, expr) for expr in recipe.variables]))
+    response, name = values[0], recipe.terms.frame_labels[0]
+    if not isinstance(response, Numeric):
+        raise PylmTypeError(
+            f"The response '{name}' is {type_name(response)}, and it must be numeric. If it holds numbers, use "
+            'as.numeric(as.character(y)). For two classes, use a comparison such as I(y == "yes").'
+        )
+    labels = scope.labels
+    if labels is None or len(labels) != len(response):
+        labels = pd.RangeIndex(len(response))
+    return _frame(recipe, evaluator, values, labels, f"the response '{name}'", fitting=True)
+
+
+def prediction_frame(recipe: Recipe, scope: Variables, labels: pd.Index) -> ModelFrame:
+    """The frame of new data, which needs only the predictors and offsets."""
+    evaluator = Evaluator(scope)
+    needed = sorted({*recipe.terms.predictors, *recipe.terms.offsets})
+    values = {position: evaluate_variable(evaluator, recipe.variables[position]) for position in needed}
+    return _frame(recipe, evaluator, values, labels, "newdata", fitting=False)

@@ -1,0 +1,170 @@
+"""A design applied to a frame: the model matrix, one block of rows at a time."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from pylm.design.columns import Design, TermColumns
+from pylm.design.frame import ModelFrame
+from pylm.design.schema import LOGICAL_LEVELS, FactorVariable, is_logical, numeric_variable
+from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
+from pylm.rlang.values import Coded, Numeric, Vector, type_name
+from pylm.solver.blocks import Block, Group
+
+BLOCK_CELLS = 1 << 17  # a block's dense part stays in the processor's cache
+GROUPING_CELLS = 50_000  # below this size of X, plain columns are quicker than group sums
+_FEWEST_GROUPED_COLUMNS = 4
+_FEWEST_BLOCK_ROWS = 2048
+_MOST_BLOCK_CELLS = 1 << 22
+
+
+def _codes(name: str, value: Vector, variable: FactorVariable, frame: ModelFrame) -> np.ndarray:
+    if isinstance(value, Numeric):
+        if not is_logical(value) or not set(variable.levels) <= set(LOGICAL_LEVELS):
+            raise PylmTypeError(
+                f"'{name}' was fitted as a {variable.kind} variable, and here it is {type_name(value)}."
+            )
+        return (value.stored == 1).view(np.int8)
+    codes = value.codes_in(variable.levels)
+    if codes is not value.codes and not set(value.levels) <= set(variable.levels):
+        new = Coded(frame.used(value.codes)[frame.used(codes) < 0], value.levels).used_levels()
+        if new:
+            raise PylmValueError(
+                f"The factor '{name}' has the new level(s) {listed(new)}. The model knows "
+                f"{listed(variable.levels)}.{did_you_mean(new[0], filter(None, variable.levels))}"
+            )
+    return codes
+
+
+def _products(factors: list[np.ndarray]) -> np.ndarray:
+    """Every product of one row from each array, the first array varying fastest."""
+    result = factors[0]
+    for factor in factors[1:]:
+        result = (factor[:, None, :] * result).reshape(-1, result.shape[1])
+    return result
+
+
+def grouped_terms(design: Design, n_rows: int) -> frozenset[int]:
+    """The terms whose cross products are quicker from group sums than from plain columns."""
+    n_columns = len(design.column_names)
+    if n_rows * n_columns < GROUPING_CELLS and n_columns < 500:
+        return frozenset()
+    return frozenset(
+        number
+        for number, term in enumerate(design.term_columns)
+        # Crossing many two-level factors makes far more cells than columns.
+        if term.factors and _FEWEST_GROUPED_COLUMNS <= term.positions.shape[1] >= term.n_cells / 8
+    )
+
+
+class ModelMatrix:
+    """[X y] for the rows of a frame that are in use, where y is the response less the offset."""
+
+    def __init__(
+        self, design: Design, frame: ModelFrame, grouped: frozenset[int], with_response: bool = True
+    ) -> None:
+        self.frame = frame
+        self._intercept = design.terms.intercept
+        self._columns = {i: self._read(design, i) for i in design.terms.predictors}
+        response = frame.variables[0] if with_response else None
+        self._response = np.atleast_2d(response.stored.T) if isinstance(response, Numeric) else None
+        self._dense_terms = [term for i, term in enumerate(design.term_columns) if i not in grouped]
+        self._grouped_terms = [design.term_columns[i] for i in sorted(grouped)]
+
+        self._width = len(design.column_names) + (0 if self._response is None else len(self._response))
+        self._dense_positions = np.arange(self._width)
+        if grouped:
+            in_groups = np.concatenate([term.positions.ravel() for term in self._grouped_terms])
+            self._dense_positions = np.delete(self._dense_positions, in_groups)
+
+    def _read(self, design: Design, position: int) -> np.ndarray:
+        """A factor's codes, or a numeric variable with one row for each of its columns."""
+        name, variable, value = (
+            design.terms.frame_labels[position],
+            design.schema[position],
+            self.frame.variables[position],
+        )
+        assert value is not None
+        if isinstance(variable, FactorVariable):
+            return _codes(name, value, variable, self.frame)
+        if not isinstance(value, Numeric) or is_logical(value):
+            raise PylmTypeError(f"'{name}' was fitted as numeric, and here it is {type_name(value)}.")
+        if variable is None or len(numeric_variable(value).suffixes) != len(variable.suffixes):
+            raise PylmValueError(f"'{name}' was fitted with another number of columns.")
+        return value.stored.T if value.stored.ndim == 2 else value.stored[None]
+
+    @property
+    def block_rows(self) -> int:
+        n_dense = max(1, len(self._dense_positions))
+        rows = max(_FEWEST_BLOCK_ROWS, BLOCK_CELLS // (n_dense + len(self._grouped_terms)))
+        # Each block fills a table for every pair of groups, so it should have rows to match.
+        table_cells = sum(a.n_cells * b.n_cells for a, b in combinations(self._grouped_terms, 2))
+        return max(rows, min(2 * table_cells, _MOST_BLOCK_CELLS // n_dense))
+
+    def blocks(
+        self, start: int = 0, stop: int | None = None, block_rows: int | None = None
+    ) -> Iterator[Block]:
+        stop, step = self.frame.n_rows if stop is None else stop, block_rows or self.block_rows
+        for first in range(start, stop, step):
+            yield self._block(first, min(first + step, stop))
+
+    def _block(self, start: int, stop: int) -> Block:
+        frame = self.frame
+        rows = slice(start, stop) if frame.rows is None else frame.rows[start:stop]
+
+        def cut(column: np.ndarray) -> np.ndarray:
+            if isinstance(rows, slice):
+                return column[..., rows]
+            # `take` is quick, but would first copy all of an array that is not contiguous.
+            return column.take(rows, axis=-1) if column.flags.c_contiguous else column[..., rows]
+
+        dense = np.empty((len(self._dense_positions), stop - start))
+        at = int(self._intercept)
+        dense[:at] = 1
+        for term in self._dense_terms:
+            if term.contrasts == (None,):
+                dense[at : at + term.width] = cut(self._columns[term.variables[0]])
+            else:
+                parts = zip((cut(self._columns[i]) for i in term.variables), term.level_columns, strict=True)
+                dense[at : at + term.width] = _products(
+                    [
+                        part.astype(float, copy=False) if table is None else table.take(part, axis=1)
+                        for part, table in parts
+                    ]
+                )
+            at += term.width
+        if self._response is not None:
+            dense[at:] = cut(self._response)
+            if frame.offset is not None:
+                dense[at:] -= cut(frame.offset)
+
+        cells: dict[tuple[int, ...], np.ndarray] = {}
+        groups = [
+            group
+            for term in self._grouped_terms
+            for group in _groups(term, {i: cut(self._columns[i]) for i in term.variables}, cells)
+        ]
+        weights = None if frame.weights is None else cut(frame.weights)
+        return Block(dense, self._dense_positions, tuple(groups), weights, self._width)
+
+
+def _groups(
+    term: TermColumns, columns: dict[int, np.ndarray], known_cells: dict[tuple[int, ...], np.ndarray]
+) -> list[Group]:
+    """One group for each product of the term's numeric columns. Terms with the same factors share cells."""
+    key = tuple(variable for variable, _ in term.factors)
+    if key not in known_cells:
+        cells = columns[key[-1]].astype(np.intp)
+        for variable, contrasts in term.factors[-2::-1]:
+            cells *= contrasts.n_levels
+            cells += columns[variable]
+        known_cells[key] = cells
+    numeric = [
+        columns[variable].astype(float, copy=False) for variable in term.variables if variable not in key
+    ]
+    products = list(_products(numeric)) if numeric else [None]
+    return [
+        Group(known_cells[key], values, term.coding, positions)
+        for values, positions in zip(products, term.positions, strict=True)
+    ]

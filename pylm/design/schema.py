@@ -1,0 +1,146 @@
+"""What a model learns about its variables from the rows in use: their kinds, levels and contrasts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pylm.design.frame import ModelFrame
+from pylm.errors import PylmValueError, did_you_mean, warn
+from pylm.formulas.terms import Terms
+from pylm.rlang.collate import r_sorted
+from pylm.rlang.contrasts import Contrasts, matrix_contrasts
+from pylm.rlang.values import Coded, Factor, Numeric, Vector
+
+MAX_COLUMNS = 12_000
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+
+
+class NumericVariable(NamedTuple):
+    """`suffixes` follow the variable's label in the names of its columns."""
+
+    suffixes: tuple[str, ...]
+
+
+class FactorVariable(NamedTuple):
+    levels: tuple[Any, ...]
+    contrasts: str | Contrasts
+    kind: str  # factor, ordered, character or logical
+
+
+Schema = tuple[NumericVariable | FactorVariable | None, ...]
+"""One entry for each variable of the terms, None where no term uses it."""
+
+
+@dataclass(frozen=True)
+class Census:
+    """Counts of one part of the data, which add up over the parts."""
+
+    n_rows: int
+    n_weighted_rows: int
+    n_omitted: int
+    weight_range: tuple[float, float]
+    used_levels: dict[int, set[Any]]
+
+    @classmethod
+    def of(cls, terms: Terms, frame: ModelFrame) -> "Census":
+        used_levels = {}
+        for position in terms.predictors:
+            value = frame.variables[position]
+            if isinstance(value, Coded):
+                counts = np.bincount(frame.used(value.codes))
+                _check_level_count(terms.frame_labels[position], np.count_nonzero(counts))
+                used_levels[position] = {value.levels[code] for code in counts.nonzero()[0].tolist()}
+        if frame.weights is None:
+            return cls(frame.n_rows, frame.n_rows, frame.n_omitted, (1, 1), used_levels)
+        weights = frame.used(frame.weights)
+        weight_range = weights.min(initial=np.inf), weights.max(initial=0)
+        return cls(frame.n_rows, int(np.count_nonzero(weights)), frame.n_omitted, weight_range, used_levels)
+
+    def merged(self, terms: Terms, other: "Census") -> "Census":
+        used_levels = {
+            position: levels | other.used_levels[position] for position, levels in self.used_levels.items()
+        }
+        for position, levels in used_levels.items():
+            _check_level_count(terms.frame_labels[position], len(levels))
+        return Census(
+            self.n_rows + other.n_rows,
+            self.n_weighted_rows + other.n_weighted_rows,
+            self.n_omitted + other.n_omitted,
+            (
+                min(self.weight_range[0], other.weight_range[0]),
+                max(self.weight_range[1], other.weight_range[1]),
+            ),
+            used_levels,
+        )
+
+
+def _check_level_count(name: str, n_levels: int) -> None:
+    if n_levels > MAX_COLUMNS:
+        raise PylmValueError(
+            f"'{name}' has {n_levels:,} levels, and a model is limited to {MAX_COLUMNS:,} columns. "
+            "If it is an ID, leave it out; if it holds numbers, use as.numeric()."
+        )
+
+
+def is_logical(value: Vector | None) -> bool:
+    """Whether the variable is coded as a factor with the levels FALSE and TRUE."""
+    return isinstance(value, Numeric) and value.kind == "logical" and value.stored.ndim == 1
+
+
+def numeric_variable(value: Numeric) -> NumericVariable:
+    if value.stored.ndim == 1 or value.stored.shape[1] == 1:
+        return NumericVariable(("",))
+    return NumericVariable(value.column_names or tuple(str(i + 1) for i in range(value.stored.shape[1])))
+
+
+def _factor_variable(
+    name: str, value: Vector, used: set[Any], chosen: str | Numeric | None
+) -> FactorVariable:
+    own = None
+    if isinstance(value, Factor):
+        levels = tuple(level for level in value.levels if level in used)
+        kind, own = "ordered" if value.ordered else "factor", value.contrasts
+        if own is not None and len(levels) < len(value.levels):
+            warn(f"contrasts dropped from factor {name} due to missing levels")
+            own = None
+    else:
+        levels, kind = (
+            (LOGICAL_LEVELS, "logical") if is_logical(value) else (tuple(r_sorted(used)), "character")
+        )
+    if len(levels) < 2:
+        raise PylmValueError(
+            f"The factor '{name}' has only one level, '{levels[0]}', in the rows used. "
+            "It needs 2 or more: remove it from the formula, or keep more rows."
+        )
+    if isinstance(chosen, Numeric):
+        return FactorVariable(levels, matrix_contrasts(chosen.values, chosen.column_names, len(levels)), kind)
+    return FactorVariable(
+        levels, chosen or own or ("contr.poly" if kind == "ordered" else "contr.treatment"), kind
+    )
+
+
+def learn_schema(
+    terms: Terms, sample: ModelFrame, census: Census, contrasts: Mapping[str, str | Numeric]
+) -> Schema:
+    """The schema, from any part of the frame and the census of all of it."""
+    chosen = {name.strip("`"): choice for name, choice in contrasts.items()}
+    for name in chosen.keys() - set(terms.frame_labels):
+        warn(
+            f"variable '{name}' is absent, its contrast will be ignored.{did_you_mean(name, terms.frame_labels)}"
+        )
+    schema: list[NumericVariable | FactorVariable | None] = [None] * len(terms.variables)
+    for position in terms.predictors:
+        name, value = terms.frame_labels[position], sample.variables[position]
+        if isinstance(value, Numeric) and not is_logical(value):
+            if name in chosen:
+                raise PylmValueError(
+                    f"Contrasts apply only to factors, and '{name}' is numeric. Use factor({name})."
+                )
+            schema[position] = numeric_variable(value)
+        elif value is not None:
+            schema[position] = _factor_variable(
+                name, value, census.used_levels.get(position, set()), chosen.get(name)
+            )
+    return tuple(schema)

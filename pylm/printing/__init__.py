@@ -1,0 +1,1 @@
+"""R's formatting of numbers, vectors and tables. Nothing here knows about models."""

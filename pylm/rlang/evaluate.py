@@ -1,0 +1,196 @@
+"""Evaluate an expression tree. Only functions of pylm's table, or ones given in `env`, can run."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+import pylm.rlang.functions  # noqa: F401  (fills the table)
+from pylm.errors import FormulaError, PylmError, did_you_mean
+from pylm.rlang.column import Column
+from pylm.rlang.deparse import quoted_name
+from pylm.rlang.operators import binary, unary
+from pylm.rlang.parse import error_at
+from pylm.rlang.registry import DOTS, FUNCTIONS, Function, Reach
+from pylm.rlang.subscripts import member, subscript
+from pylm.rlang.syntax import (
+    Call,
+    Chain,
+    Expr,
+    Literal,
+    Member,
+    Name,
+    Parenthesis,
+    Subscript,
+    Unary,
+    with_children,
+)
+from pylm.rlang.values import FALSE, TRUE, Value, as_vector, numbers, text
+
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
+_ALPHABET = "abcdefghijklmnopqrstuvwxyz"
+BUILT_IN_VALUES: dict[str, Value] = {
+    "T": TRUE,
+    "F": FALSE,
+    "pi": numbers(math.pi),
+    "letters": text(_ALPHABET),
+    "LETTERS": text(_ALPHABET.upper()),
+    "month.name": text(_MONTHS),
+    "month.abb": text(month[:3] for month in _MONTHS),
+}
+_PYTHON_SPELLINGS = {
+    "Q": "Write a name with spaces in backticks: `a b`.",
+    "True": "R writes TRUE.",
+    "False": "R writes FALSE.",
+    "None": "R writes NULL, or NA for a missing value.",
+    "center": "R writes scale(x, scale = FALSE).",
+    "standardize": "R writes scale(x).",
+    "Treatment": 'R writes relevel(factor(x), ref = "a").',
+    "Sum": "R writes C(factor(x), contr.sum).",
+    "cr": "R writes ns(x, df = 4).",
+    "ln": "R writes log(x).",
+    "power": "R writes I(x^2).",
+    "square": "R writes I(x^2).",
+    "where": "R writes ifelse(test, yes, no).",
+    "Error": "pylm has no Error() strata. For repeated measures, add the subject as an ordinary factor.",
+}
+
+
+class Scope(Protocol):
+    """Where names are found."""
+
+    def find(self, name: str) -> Value:
+        """The variable of that name, or None."""
+
+    def function(self, name: str) -> Function | None:
+        """The user's own function of that name, or None."""
+
+    def why_not_found(self, name: str) -> str:
+        """A sentence that helps with a name that `find` lacks."""
+
+
+def find_function(call: Call, scope: Scope) -> Function:
+    """The function that a call names."""
+    name = call.function
+    function = (scope.function(name) if call.package is None else None) or FUNCTIONS.get(name)
+    if function is None:
+        bare = re.sub(r"^(np|numpy|math|pd|patsy)\.", "", name)
+        hint = _PYTHON_SPELLINGS.get(bare) or (f"R writes {bare}()." if bare in FUNCTIONS else None)
+        hint = hint or f"Pass your own function in env.{did_you_mean(name, FUNCTIONS)}"
+        raise error_at(call, f"Unknown function '{name}'. {hint}")
+    if call.package not in (None, function.package):
+        raise error_at(call, f"'{name}' is not in the package {call.package}. Write {name}().")
+    return function
+
+
+def matched_arguments(call: Call, function: Function) -> list[tuple[str, str | None, Expr]]:
+    """(parameter, name, expression) for each argument given."""
+    matched = []
+    for parameter, argument in zip(function.match(call.arguments), call.arguments, strict=True):
+        value, name = argument.value, argument.name
+        if value is None:
+            continue
+        if isinstance(value, Name) and function.takes_as_symbol(parameter, value):
+            value = Literal(value.name, "character")
+        elif isinstance(value, Name) and name is None and function.name == "cbind":
+            name = value.name
+        matched.append((parameter, name, value))
+    return matched
+
+
+class Evaluator:
+    """Evaluates expressions in one scope, and remembers what stateful functions learn."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._learned: dict[int, tuple[Call, Callable[..., Value]]] = {}
+
+    def evaluate(self, expr: Expr) -> Value:
+        if type(expr) is Name:
+            return self._variable(expr)
+        try:
+            with np.errstate(all="ignore"):
+                return self._compound(expr)
+        except FormulaError:
+            raise
+        except (PylmError, OverflowError) as error:
+            raise error_at(expr, str(error)) from None
+
+    def with_learned_state(self, expr: Expr) -> Expr:
+        """The expression with what its functions learned here built in, for use on other rows."""
+        if not self._learned:
+            return expr
+        copy = with_children(expr, self.with_learned_state)
+        if isinstance(copy, Call) and id(expr) in self._learned:
+            return replace(copy, learned=self._learned[id(expr)][1])
+        return copy
+
+    def _variable(self, expr: Name) -> Value:
+        value = self.scope.find(expr.name)
+        if value is None:
+            value = BUILT_IN_VALUES.get(expr.name)
+        if value is None:
+            hint = _PYTHON_SPELLINGS.get(expr.name) or self.scope.why_not_found(expr.name)
+            raise error_at(expr, f"Unknown name '{quoted_name(expr.name).strip('`')}'. {hint}".strip())
+        return value
+
+    def _compound(self, expr: Expr) -> Value:
+        match expr:
+            case Literal(kind="NULL"):
+                return None
+            case Literal(kind="character"):
+                return text([None if expr.value is None else str(expr.value)])
+            case Literal():
+                return numbers(math.nan if expr.value is None else expr.value, expr.kind)
+            case Parenthesis():
+                return self.evaluate(expr.inner)
+            case Unary():
+                return unary(expr.operator, self.evaluate(expr.operand))
+            case Chain():
+                result = self.evaluate(expr.operands[0])
+                for sign, operand in zip(expr.operators, expr.operands[1:], strict=True):
+                    result = binary(sign, result, self.evaluate(operand))
+                return result
+            case Member():
+                return member(self.evaluate(expr.target), expr.name)
+            case Subscript():
+                if any(argument.name is not None for argument in expr.arguments):
+                    raise error_at(expr, "A subscript cannot have named arguments. To compare, write ==.")
+                indexes = [a.value and as_vector(self.evaluate(a.value)) for a in expr.arguments]
+                return subscript(self.evaluate(expr.target), indexes, expr.double)
+            case Call():
+                return self._call(expr)
+        raise error_at(expr, "This cannot be evaluated.")
+
+    def _call(self, call: Call) -> Value:
+        function = find_function(call, self.scope)
+        if call.learned is not None and function.reach is Reach.SUMMARY:
+            return call.learned
+        arguments = matched_arguments(call, function)
+        if call.learned is not None:
+            return call.learned(*(self.evaluate(expr) for expr in row_arguments(function, arguments)))
+
+        through_columns = function.reach in (Reach.STATEFUL, Reach.SUMMARY)
+        given: list[tuple[str, Any]] = []
+        for parameter, name, expr in arguments:
+            value: Any = self.evaluate(expr)
+            if through_columns and function.runs_along_rows(parameter):
+                value = Column(as_vector(value))
+            given.append((parameter, (name, value) if function.named_dots and parameter == DOTS else value))
+        result = function.call(given)
+        if function.reach is not Reach.STATEFUL:
+            return result
+        self._learned[id(call)] = (call, result)  # holding the call keeps its id from being reused
+        return result(*(column.sample for column in row_arguments(function, given)))
+
+
+def row_arguments(function: Function, arguments: list[Any]) -> list[Any]:
+    """Of tuples that start with a parameter, the last items of those along the rows, the dots last."""
+    along = [argument for argument in arguments if function.runs_along_rows(argument[0])]
+    return [argument[-1] for argument in sorted(along, key=lambda argument: argument[0] == DOTS)]

@@ -1,0 +1,122 @@
+"""Functions that reduce a whole column to a few numbers."""
+
+from functools import partial
+
+import numpy as np
+
+from pylm.errors import PylmValueError
+from pylm.rlang.column import Column
+from pylm.rlang.registry import Reach, r_function
+from pylm.rlang.values import FALSE, TRUE, Numeric, Value, as_numeric, doubles, flag, numbers, scalar
+
+_QUARTILES, _SEVEN, _ZERO = numbers([0, 0.25, 0.5, 0.75, 1]), numbers(7), numbers(0)
+
+
+def _deviation_sums(centre: float, values: np.ndarray) -> np.ndarray:
+    deviations = values - centre
+    return np.array([values.size, deviations.sum(), np.square(deviations).sum()])
+
+
+def _count_and_sum(values: np.ndarray) -> np.ndarray:
+    return np.array([values.size, values.sum()])
+
+
+def squares_about(column: Column, centre: float) -> tuple[float, float]:
+    """The number of values present, and their sum of squares about a centre."""
+    n_present, _, squares = column.total(partial(_deviation_sums, centre))
+    return n_present, squares
+
+
+def mean_of(column: Column) -> float:
+    """The mean of the values present, with a second pass to remove the rounding of the first."""
+    n_present, total = column.total(_count_and_sum)
+    rough = total / n_present
+    return (
+        rough + column.total(partial(_deviation_sums, rough))[1] / n_present if np.isfinite(rough) else rough
+    )
+
+
+def _like(column: Column, values: float | np.ndarray | list[float]) -> Numeric:
+    """Values on the scale of the column: dates for dates, and otherwise plain numbers."""
+    sample = as_numeric(column.sample)
+    kind = "double" if sample.kind in ("logical", "integer") else sample.kind
+    return Numeric(numbers(values).stored, kind, unit=sample.unit)
+
+
+def _unknown(columns: tuple[Column, ...], na_rm: Value) -> bool:
+    if not columns:
+        raise PylmValueError("At least one vector is needed.")
+    return not flag(na_rm, "na.rm") and any(column.any_missing() for column in columns)
+
+
+@r_function("mean", reach=Reach.SUMMARY)
+def mean(x: Column, trim: Value = _ZERO, na_rm: Value = FALSE) -> Numeric:
+    if _unknown((x,), na_rm):
+        return _like(x, np.nan)
+    if (share := scalar(trim, "trim")) > 0:
+        if x.parts is not None:
+            raise PylmValueError("A trimmed mean needs all rows in memory.")
+        ordered = np.sort(doubles(x.sample).ravel())[: x.extent().n_present]
+        cut = min(int(len(ordered) * min(share, 0.5)), (len(ordered) - 1) // 2)
+        return _like(x, mean_of(Column(Numeric(ordered[cut : len(ordered) - cut]))))
+    return _like(x, mean_of(x))
+
+
+@r_function("var", reach=Reach.SUMMARY, package="stats")
+def var(x: Column, *, na_rm: Value = FALSE) -> Numeric:
+    n_present, squares = squares_about(x, mean_of(x))
+    return numbers(np.nan if _unknown((x,), na_rm) else squares / (n_present - 1))
+
+
+@r_function("sd", reach=Reach.SUMMARY, package="stats")
+def sd(x: Column, na_rm: Value = FALSE) -> Numeric:
+    return Numeric(np.sqrt(var(x, na_rm=na_rm).values))
+
+
+@r_function("sum", reach=Reach.SUMMARY)
+def sum_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+    return numbers(np.nan if _unknown(columns, na_rm) else sum(column.total(np.sum) for column in columns))
+
+
+@r_function("range", reach=Reach.SUMMARY)
+def range_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+    if _unknown(columns, na_rm):
+        return _like(columns[0], [np.nan, np.nan])
+    extents = [column.extent() for column in columns]
+    return _like(columns[0], [min(e.smallest for e in extents), max(e.largest for e in extents)])
+
+
+@r_function("min", reach=Reach.SUMMARY)
+def min_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+    smallest = range_(*columns, na_rm=na_rm).values[0]
+    return _like(columns[0], smallest)
+
+
+@r_function("max", reach=Reach.SUMMARY)
+def max_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+    largest = range_(*columns, na_rm=na_rm).values[1]
+    return _like(columns[0], largest)
+
+
+@r_function("median", reach=Reach.SUMMARY, package="stats")
+def median(x: Column, na_rm: Value = FALSE) -> Numeric:
+    return _like(x, np.nan if _unknown((x,), na_rm) else x.quantiles([0.5]))
+
+
+@r_function("quantile", reach=Reach.SUMMARY, package="stats")
+def quantile(
+    x: Column, probs: Value = _QUARTILES, na_rm: Value = FALSE, names: Value = TRUE, type_: Value = _SEVEN
+) -> Numeric:
+    if _unknown((x,), na_rm):
+        raise PylmValueError("quantile() met missing values. Add na.rm = TRUE.")
+    if scalar(type_, "type") != 7:
+        raise PylmValueError("Only R's default quantiles, type = 7, are supported.")
+    shares = doubles(probs)
+    if not (np.abs(shares - 0.5) <= 0.5 + 1e-14).all():
+        raise PylmValueError("'probs' must lie between 0 and 1.")
+    return _like(x, x.quantiles(np.clip(shares, 0, 1)))
+
+
+@r_function("IQR", reach=Reach.SUMMARY, package="stats")
+def interquartile_range(x: Column, na_rm: Value = FALSE) -> Numeric:
+    return Numeric(np.diff(quantile(x, numbers([0.25, 0.75]), na_rm).values))

@@ -1,0 +1,1 @@
+"""Least squares by the normal equations, on arrays alone. docs/solver.md gives the method."""

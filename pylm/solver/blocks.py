@@ -1,0 +1,166 @@
+"""Some rows of [X y], with a factor's columns held as one cell number for each row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pylm.solver import exact
+from pylm.solver.exact import Pair, SlicedMatrix
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """The map from cells to columns: each column marks one `kept` cell, or else `matrix` gives it."""
+
+    n_cells: int
+    kept: np.ndarray | None = None
+    matrix: np.ndarray | None = None
+
+    def to_columns(self, by_cell: np.ndarray) -> np.ndarray:
+        """by_cell @ C"""
+        return by_cell[:, self.kept] if self.matrix is None else by_cell @ self.matrix
+
+    def to_cells(self, by_column: np.ndarray) -> np.ndarray:
+        """by_column @ C.T"""
+        if self.matrix is not None:
+            return by_column @ self.matrix.T
+        by_cell = np.zeros((len(by_column), self.n_cells))
+        by_cell[:, self.kept] = by_column
+        return by_cell
+
+    def columns_at(self, cells: np.ndarray) -> np.ndarray:
+        """C[cells].T"""
+        return (
+            np.equal.outer(np.asarray(self.kept), cells) if self.matrix is None else self.matrix.T[:, cells]
+        )
+
+    @cached_property
+    def _sliced(self) -> SlicedMatrix:
+        return SlicedMatrix(np.asarray(self.matrix).T)
+
+    def to_columns_exactly(self, by_cell: Pair) -> Pair:
+        if self.matrix is None:
+            return self.to_columns(by_cell[0]), self.to_columns(by_cell[1])
+        return self._sliced.dot_rows(by_cell)
+
+    def to_cells_exactly(self, by_column: Pair) -> Pair:
+        if self.matrix is None:
+            return self.to_cells(by_column[0]), self.to_cells(by_column[1])
+        return self._sliced.combine_rows(by_column)
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The columns at `positions`: C[cell of the row], times the row's value if there are values."""
+
+    cells: np.ndarray
+    values: np.ndarray | None
+    coding: Coding
+    positions: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`dense` has one row for each of the columns at `dense_positions`. Responses come last.
+
+    Methods take and give one vector per row too, since that is the layout that BLAS and
+    `bincount` read fastest. Their coefficients span all `width` columns, responses included.
+    """
+
+    dense: np.ndarray
+    dense_positions: np.ndarray
+    groups: tuple[Group, ...]
+    weights: np.ndarray | None
+    width: int
+
+    @property
+    def n_rows(self) -> int:
+        return self.dense.shape[1]
+
+    def combine(self, coefficients: np.ndarray) -> np.ndarray:
+        """coefficients @ [X y].T, where coefficients for the responses may be left off."""
+        positions = self.dense_positions[: len(self.dense) - (self.width - coefficients.shape[1])]
+        result = coefficients[:, positions] @ self.dense[: len(positions)]
+        for group in self.groups:
+            part = group.coding.to_cells(coefficients[:, group.positions]).take(group.cells, axis=1)
+            result += part if group.values is None else part * group.values
+        return result
+
+    def dot(self, vectors: np.ndarray) -> np.ndarray:
+        """vectors @ [X y]"""
+        result = np.empty((len(vectors), self.width))
+        result[:, self.dense_positions] = vectors @ self.dense.T
+        for group in self.groups:
+            result[:, group.positions] = group.coding.to_columns(cell_sums(group, vectors))
+        return result
+
+    def columns(self) -> np.ndarray:
+        """[X y].T in full."""
+        if not self.groups:
+            return self.dense
+        result = np.empty((self.width, self.n_rows))
+        result[self.dense_positions] = self.dense
+        for group in self.groups:
+            result[group.positions] = group.coding.columns_at(group.cells)
+            if group.values is not None:
+                result[group.positions] *= group.values
+        return result
+
+    @cached_property
+    def _sliced(self) -> SlicedMatrix:
+        return SlicedMatrix(self.dense)
+
+    def combine_exactly(self, coefficients: Pair) -> Pair:
+        """`combine`, with twice the digits."""
+
+        def at(positions: np.ndarray) -> Pair:
+            return coefficients[0][:, positions], coefficients[1][:, positions]
+
+        result = self._sliced.combine_rows(at(self.dense_positions) if self.groups else coefficients)
+        for group in self.groups:
+            high, low = group.coding.to_cells_exactly(at(group.positions))
+            part = high.take(group.cells, axis=1), low.take(group.cells, axis=1)
+            result = exact.add(result, part if group.values is None else exact.multiply(part, group.values))
+        return result
+
+    def dot_exactly(self, vectors: Pair) -> Pair:
+        """`dot`, with twice the digits."""
+        dense = self._sliced.dot_rows(vectors)
+        if not self.groups:
+            return dense
+        result = np.empty((2, len(vectors[0]), self.width))
+        result[:, :, self.dense_positions] = dense
+        for group in self.groups:
+            products = vectors if group.values is None else exact.multiply(vectors, group.values)
+            sums = exact.group_sums(group.cells, group.coding.n_cells, products)
+            result[:, :, group.positions] = group.coding.to_columns_exactly(sums)
+        return result[0], result[1]
+
+    def largest(self) -> np.ndarray:
+        """The size of each column's largest value, contrasts aside."""
+        sizes = np.ones(self.width)
+        sizes[self.dense_positions] = np.abs(self.dense).max(axis=1)
+        for group in self.groups:
+            if group.values is not None:
+                sizes[group.positions] = np.abs(group.values).max()
+        return sizes
+
+    def divided(self, divisors: np.ndarray) -> "Block":
+        """The block with each column divided by a number that came from `largest`."""
+        groups = tuple(
+            group
+            if group.values is None
+            else replace(group, values=group.values / divisors[group.positions[0]])
+            for group in self.groups
+        )
+        return replace(self, dense=self.dense / divisors[self.dense_positions, None], groups=groups)
+
+
+def cell_sums(group: Group, vectors: np.ndarray) -> np.ndarray:
+    """For each vector, its sums with the group's values within cells."""
+    size, values = group.coding.n_cells, group.values
+    sums = [
+        np.bincount(group.cells, vector if values is None else vector * values, size) for vector in vectors
+    ]
+    return np.array(sums).reshape(len(vectors), size)

@@ -1,0 +1,151 @@
+"""The QR decomposition of X, less Q, from cross products alone.
+
+Cross products square the condition number. So a column that is nearly dependent on earlier ones is
+replaced by its residual on them, and the cross products are taken again, until the columns in use
+are well conditioned.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pylm.solver.blocks import Block
+from pylm.solver.cholesky import Factorisation, factorise
+from pylm.solver.crossproducts import Basis, cross_products
+from pylm.solver.problem import Problem
+
+_MOST_INFLATION = 1e3
+_MOST_PASSES = 40
+_MOST_CANCELLATION = 1e3  # in a stand-in computed with plain floats
+_SMALLEST_TOL = 1e-14
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """With √W·X = Q·F: `factor` is F, `inverse` is the S with √W·X·S = Q, and `effects` is Q'√W·y."""
+
+    kept: np.ndarray
+    factor: np.ndarray
+    inverse: np.ndarray
+    effects: np.ndarray
+    coefficients: np.ndarray
+    squares: np.ndarray  # of each column of [X y]
+    centred_squares: np.ndarray
+    centred_effects: np.ndarray
+    needed_stand_ins: bool
+
+
+def approximate_means(block: Block) -> np.ndarray:
+    """A shift for the dense columns. It need not be exact, because the column of ones stays."""
+    sample = slice(None, None, 1 + block.n_rows // 1024)
+    weights = None if block.weights is None else block.weights[sample]
+    if weights is None or not weights.any():
+        weights = np.ones(block.dense[0, sample].size)
+    shift = block.dense[:, sample] @ weights / weights.sum()
+    shift[0] = 0
+    return shift
+
+
+class Decomposer:
+    """Holds the passes of one decomposition. The first is made at once."""
+
+    def __init__(self, problem: Problem, thorough: bool) -> None:
+        self._problem, self._thorough = problem, thorough
+        self._model = model = problem.first_block()
+        self._dense_shift = approximate_means(model) if problem.has_intercept else None
+        self._shift = np.zeros(model.width)
+        if self._dense_shift is not None:
+            self._shift[model.dense_positions] = self._dense_shift
+        self._stand_ins: dict[int, np.ndarray] = {}
+        self._products = products = cross_products(problem, model, Basis(self._dense_shift, np.empty((0, 0))))
+        self._centred_squares = products.diagonal().copy()
+        self.squares = self._centred_squares + self._shift * (2 * products[0] + self._shift * products[0, 0])
+
+    def finish(self, tol: float) -> Decomposition:
+        p = self._problem.n_columns
+        limits = max(tol, _SMALLEST_TOL) ** 2 * self.squares[:p]
+        for passes_left in reversed(range(_MOST_PASSES)):
+            used: slice | np.ndarray = slice(p)
+            if self._stand_ins:
+                used = np.arange(p)
+                used[list(self._stand_ins)] = self._model.width + np.arange(len(self._stand_ins))
+            gram = self._products[used][:, used]
+            empty = gram.diagonal() <= 0
+            norms = np.sqrt(np.where(empty, 1, gram.diagonal()))
+            thresholds = np.where(empty, np.inf, limits / norms**2)
+            unit_gram = gram / norms
+            unit_gram /= norms[:, None]
+            found = factorise(unit_gram, thresholds, self._problem.n_weighted_rows)
+            if not passes_left or not self._choose_stand_ins(found, norms):
+                break
+            self._products = cross_products(self._problem, self._model, self._basis())
+        return self._result(found, norms, used)
+
+    def _in_columns_of_x(self, combinations: np.ndarray) -> np.ndarray:
+        """Combinations of the columns in use (one in each column), in terms of X's own columns."""
+        result = combinations.copy() if self._stand_ins else combinations
+        replaced = list(self._stand_ins)
+        if replaced:
+            result[replaced] = 0
+        if self._dense_shift is not None:
+            result[0] -= self._shift[: len(result)] @ result
+        if replaced:
+            result += np.array(list(self._stand_ins.values())).T @ combinations[replaced]
+        return result
+
+    def _choose_stand_ins(self, found: Factorisation, norms: np.ndarray) -> bool:
+        """Replace the troubled columns. False means that there were none, and `found` stands."""
+        inflation = np.einsum("ij,ij->j", found.inverse, found.inverse)
+        if not (self._stand_ins or found.doubtful) and inflation.max(initial=0) <= _MOST_INFLATION:
+            return False
+        directions = {int(j): found.inverse[:, j] for j in np.flatnonzero(inflation > _MOST_INFLATION)}
+        directions |= found.doubtful
+        if directions:
+            columns = np.array(list(directions.values())).T / norms[:, None]
+            columns /= columns[list(directions), np.arange(len(directions))]
+            self._stand_ins |= dict(zip(directions, self._in_columns_of_x(columns).T, strict=True))
+
+        # A stand-in built on a column that has since been dropped spans the wrong space.
+        aliased = ~found.kept
+        aliased[list(found.doubtful)] = False
+        spoilt = [j for j, stand_in in self._stand_ins.items() if stand_in[:j][aliased[:j]].any()]
+        if spoilt:
+            self._stand_ins = {j: stand_in for j, stand_in in self._stand_ins.items() if j < min(spoilt)}
+        return bool(directions or spoilt)
+
+    def _basis(self) -> Basis:
+        p = self._problem.n_columns
+        stand_ins = np.zeros((len(self._stand_ins), self._model.width))
+        stand_ins[:, :p] = np.reshape(list(self._stand_ins.values()), (-1, p))
+        norms = np.sqrt(self.squares)
+        cancellation = (np.abs(stand_ins) @ norms / norms[list(self._stand_ins)]).max(initial=0)
+        return Basis(self._dense_shift, stand_ins, self._thorough or cancellation > _MOST_CANCELLATION)
+
+    def _result(self, found: Factorisation, norms: np.ndarray, used: slice | np.ndarray) -> Decomposition:
+        p, width, kept = self._problem.n_columns, self._model.width, found.kept
+        inverse, factor = (
+            (found.inverse, found.upper) if kept.all() else (found.inverse[:, kept], found.upper[kept])
+        )
+        inverse /= norms[:, None]
+        factor *= norms
+        products = self._products[used]
+        for column in self._stand_ins:
+            factor[:, column] = np.where(np.flatnonzero(kept) <= column, products[:, column] @ inverse, 0)
+        centred_effects = inverse.T @ products[:, p:width]
+        inverse = self._in_columns_of_x(inverse)
+        coefficients, effects = inverse @ centred_effects, centred_effects.copy()
+        if self._dense_shift is not None:
+            coefficients[0] += self._shift[p:]
+            effects[0] += factor[0, 0] * self._shift[p:]
+            factor[0] += factor[0, 0] * self._shift[:p]
+        return Decomposition(
+            kept,
+            factor,
+            inverse,
+            effects,
+            coefficients,
+            self.squares,
+            self._centred_squares,
+            centred_effects,
+            bool(self._stand_ins),
+        )

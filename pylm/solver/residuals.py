@@ -1,0 +1,119 @@
+"""Residuals, computed explicitly, and the refinement of coefficients against them."""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from pylm.solver import exact
+from pylm.solver.blocks import Block
+from pylm.solver.decompose import Decomposition
+from pylm.solver.exact import Pair
+from pylm.solver.problem import Problem
+
+_EPSILON = sys.float_info.epsilon
+_MOST_STEPS = 8
+_NOISE = 2.0**-80  # of the terms that cancel in a residual: what twice the digits cannot resolve
+
+
+@dataclass(frozen=True)
+class Residualiser:
+    """Gives a block's residuals. Each row of `weights` combines [X y] into those of one response."""
+
+    weights: Pair
+    accurate: bool
+    vanishing: np.ndarray | None = None  # responses that are fitted exactly
+
+    def pair(self, block: Block) -> Pair:
+        return block.combine_exactly(self.weights)
+
+    def __call__(self, block: Block) -> np.ndarray:
+        residuals = self.pair(block)[0] if self.accurate else block.combine(self.weights[0])
+        if self.vanishing is not None:
+            fitted_rows = True if block.weights is None else block.weights > 0
+            residuals = np.where(self.vanishing[:, None] & fitted_rows, 0.0, residuals)
+        return residuals
+
+
+@dataclass(frozen=True)
+class ResidualPass:
+    """What one pass found: r'Wr, r'W[X y] if it was accurate, and the residuals if they are kept."""
+
+    products: np.ndarray
+    gradient: Pair | None
+    pieces: list[np.ndarray]
+
+
+def _measure(residualiser: Residualiser, keep: bool, block: Block) -> ResidualPass:
+    weights, gradient = block.weights, None
+    if residualiser.accurate and residualiser.vanishing is None:
+        pair = residualiser.pair(block)
+        residuals = pair[0]
+        gradient = block.dot_exactly(pair if weights is None else exact.multiply(pair, weights))
+    else:
+        residuals = residualiser(block)
+    rooted = residuals if weights is None else residuals * np.sqrt(weights)
+    return ResidualPass(rooted @ rooted.T, gradient, [residuals] if keep else [])
+
+
+def _merge(total: ResidualPass, more: ResidualPass) -> ResidualPass:
+    gradient = total.gradient and more.gradient and exact.add(total.gradient, more.gradient)
+    return ResidualPass(total.products + more.products, gradient, total.pieces + more.pieces)
+
+
+@cache
+def _probes() -> np.ndarray:
+    """Fixed directions that stand for rounding errors."""
+    return np.random.default_rng(0).standard_normal((1021, 4))
+
+
+def _needs_refinement(found: Decomposition, n_rows: int, cancelling: np.ndarray) -> bool:
+    """Whether plain floats may have left an error that matters in a coefficient or in sigma."""
+    p = len(found.kept)
+    rough_rss = found.centred_squares[p:] - np.square(found.centred_effects).sum(axis=0)
+    if found.needed_stand_ins or not (rough_rss > (1e11 * _EPSILON * cancelling) ** 2).all():
+        return True
+    norms = np.sqrt(found.centred_squares)
+    size = np.sqrt(np.square(found.coefficients[1:] * norms[1:p, None]).sum(axis=0) + norms[p:] ** 2)
+    # An error in X'y of the centred columns reaches the coefficients through (X'X)⁻¹ = S·S'.
+    errors = np.resize(_probes(), (p, 4)) * norms[:p, None]
+    spread = np.sqrt(np.square(found.inverse @ (found.inverse[1:].T @ errors[1:])).mean(axis=1))
+    standard_errors = np.outer(np.linalg.norm(found.inverse, axis=1), np.sqrt(rough_rss / n_rows))
+    allowed = np.maximum(1e-12 * np.abs(found.coefficients), 1e-10 * standard_errors)
+    return bool((_EPSILON * np.outer(spread, size) > allowed).any())
+
+
+def settle(
+    problem: Problem, found: Decomposition, thorough: bool
+) -> tuple[np.ndarray, Residualiser, ResidualPass, np.ndarray]:
+    """The final coefficients, how to get residuals, the last pass, and the noise in the fitted norm."""
+    p, n_responses = found.coefficients.shape
+    start = np.concatenate([-found.coefficients.T, np.eye(n_responses)], axis=1)
+    cancelling = np.sqrt(np.square(start) @ found.squares)
+    accurate = thorough or _needs_refinement(found, problem.n_weighted_rows, cancelling)
+    residualiser = Residualiser((start, np.zeros_like(start)), accurate)
+
+    def measure() -> ResidualPass:
+        return problem.fold(partial(_measure, residualiser, problem.in_memory), _merge)
+
+    floor, previous = _NOISE * cancelling, np.inf
+    for _ in range(_MOST_STEPS):
+        last = measure()
+        if last.gradient is None:
+            return found.coefficients, residualiser, last, floor
+        step = last.gradient[0][:, :p] @ found.inverse
+        moved, norm = np.sqrt(np.square(step).sum(axis=1)), np.sqrt(last.products.diagonal())
+        high, low = residualiser.weights
+        low = low.copy()
+        low[:, :p] -= step @ found.inverse.T
+        residualiser = Residualiser(exact.two_sum(high, low), True)
+        if ((moved <= (1e-13 if thorough else 1e-11) * norm + floor) | (moved > previous / 2)).all():
+            break
+        previous = moved
+
+    vanishing = (norm <= 16 * floor) | (found.kept.sum() == problem.n_weighted_rows)
+    if vanishing.any():
+        residualiser = replace(residualiser, vanishing=vanishing)
+        last = measure()
+    return -residualiser.weights[0][:, :p].T, residualiser, last, 1e-6 * moved + floor

@@ -1,0 +1,130 @@
+"""A table in memory, whose columns become R values when first used."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.rlang.values import Record, Vector
+from pylm.sources.columns import library_of, owned, to_vector
+
+_ALWAYS_COPIED_ROWS = 50_000
+_PANDAS_3 = int(pd.__version__.partition(".")[0]) >= 3
+
+
+def is_frame(thing: object) -> bool:
+    """Whether this is a pandas, polars or Arrow table."""
+    return isinstance(thing, pd.DataFrame) or (
+        library_of(thing) in ("polars", "pyarrow")
+        and type(thing).__name__ in ("DataFrame", "Table", "RecordBatch")
+    )
+
+
+def aligned(series: pd.Series, labels: pd.Index) -> pd.Series | None:
+    """The series in the order of the labels, or None if its index does not hold each of them once."""
+    if series.index.equals(labels):
+        return series
+    if not series.index.is_unique or series.index.nlevels != labels.nlevels:
+        return None
+    positions = series.index.get_indexer(labels)
+    return None if (positions < 0).any() else series.iloc[positions]
+
+
+class Table:
+    """Named columns and row labels, as they were when the table was made.
+
+    Large columns are shared rather than copied where their library copies on write.
+    """
+
+    def __init__(self, names: list[str], fetch: Callable[[int], Any], labels: Any, shareable: bool) -> None:
+        self.names = names
+        self._fetch = fetch
+        self._labels = labels  # an Index, or the number of rows
+        self._shareable = shareable
+        self.converted: dict[str, Vector] = {}
+
+    @classmethod
+    def of(cls, data: Any) -> "Table":
+        """A table from a pandas, polars or Arrow frame, a dict of columns or a structured array."""
+        if isinstance(data, pd.DataFrame):
+            frame, keys = data.copy(deep=False), data.columns.tolist()
+            copies_on_write = _PANDAS_3 or pd.get_option("mode.copy_on_write") is True
+            return cls(list(map(str, keys)), lambda i: frame[keys[i]], frame.index, copies_on_write)
+        if is_frame(data) and library_of(data) == "polars":
+            return cls(data.columns, data.clone().to_series, len(data), True)
+        if is_frame(data):
+            return cls(data.schema.names, data.column, len(data), True)
+        if isinstance(data, np.ndarray) and data.dtype.names:
+            data = {name: data[name] for name in data.dtype.names}
+        if isinstance(data, Mapping):
+            return cls._of_mapping(data)
+        if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+            return cls.of(pd.DataFrame(data))
+        hint = " Call .collect() on it first." if type(data).__name__ == "LazyFrame" else ""
+        raise PylmTypeError(
+            f"The data must be a data frame, a dict of columns or a path, not {type(data).__name__}.{hint}"
+        )
+
+    @classmethod
+    def _of_mapping(cls, data: Mapping[Any, Any]) -> "Table":
+        columns = list(data.values())
+        labels = next((column.index for column in columns if isinstance(column, pd.Series)), None)
+        lengths = [len(column) for column in columns if np.iterable(column) and not isinstance(column, str)]
+
+        def fetch(position: int) -> Any:
+            return in_row_order(columns[position], labels)
+
+        return cls(list(map(str, data)), fetch, max(lengths, default=1) if labels is None else labels, False)
+
+    @property
+    def n_rows(self) -> int:
+        return self._labels if isinstance(self._labels, int) else len(self._labels)
+
+    @property
+    def labels(self) -> pd.Index:
+        return pd.RangeIndex(self._labels) if isinstance(self._labels, int) else self._labels
+
+    @cached_property
+    def _positions(self) -> dict[str, int | None]:
+        positions: dict[str, int | None] = {}
+        for position, name in enumerate(self.names):
+            positions[name] = None if name in positions else position
+        return positions
+
+    def column(self, name: str) -> Vector | None:
+        """The column of that name, or None."""
+        if name not in self.converted and name in self._positions:
+            position = self._positions[name]
+            if position is None:
+                raise PylmValueError(f"More than one column is named '{name}'. Rename or drop one.")
+            value = to_vector(self._fetch(position), name)
+            self.converted[name] = (
+                value if self._shareable and len(value) > _ALWAYS_COPIED_ROWS else owned(value)
+            )
+        return self.converted.get(name)
+
+    def _member(self, position: int) -> Vector | None:
+        return self.column(self.names[position])
+
+    def as_record(self) -> Record:
+        return Record(self.names, self._member, self.n_rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Columns that no model used may be large or private, so they stay behind.
+        left_behind = {"_fetch": _left_behind, "_positions": self._positions}
+        return vars(self) | left_behind
+
+
+def _left_behind(position: int) -> Any:
+    raise PylmValueError("A pickled fit holds only the columns that it used. Pass data= to use others.")
+
+
+def in_row_order(column: Any, labels: pd.Index | None) -> Any:
+    """A Series that holds the same labels in another order is put in theirs. Else order decides."""
+    if labels is None or not isinstance(column, pd.Series) or len(column) != len(labels):
+        return column
+    reordered = aligned(column, labels) if labels.is_unique else None
+    return column if reordered is None else reordered
