@@ -1,6 +1,7 @@
 """The columns of the model matrix: their names, their order and how each term's are made."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from pylm.design.schema import MAX_COLUMNS, FactorVariable, NumericVariable, Schema
 from pylm.errors import PylmValueError
-from pylm.formulas.terms import Terms
+from pylm.formulas.terms import Terms, TermSet
 from pylm.rlang.contrasts import Contrasts, indicators, named_contrasts
 from pylm.solver.blocks import Coding
 
@@ -43,7 +44,7 @@ class TermColumns:
     @cached_property
     def level_columns(self) -> tuple[np.ndarray | None, ...]:
         """For each factor, its columns by its levels."""
-        return tuple(contrasts and np.ascontiguousarray(contrasts.matrix.T) for contrasts in self.contrasts)
+        return tuple(None if own is None else np.ascontiguousarray(own.matrix.T) for own in self.contrasts)
 
     @cached_property
     def coding(self) -> Coding:
@@ -92,22 +93,22 @@ def contrasts_of(variable: FactorVariable) -> Contrasts:
     return named_contrasts(chosen, variable.levels) if isinstance(chosen, str) else chosen
 
 
-def _takes_all_levels(terms: Terms, schema: Schema) -> set[tuple[int, int]]:
-    """The (term, variable) pairs in which a factor has a column for every level.
+def codings(terms: Terms, factors: Container[str]) -> dict[TermSet, set[str]]:
+    """For each term, the labels of those of its `factors` that have a column for every level.
 
     Contrasts suffice where the rest of the term is empty or lies within an earlier term. Without
     an intercept, the first factor stands in for it.
     """
-    found: set[tuple[int, int]] = set()
+    found: dict[TermSet, set[str]] = {key: set() for key in terms.term_sets}
     earlier: dict[int, None] = {0: None}
     needs_constant = not terms.intercept
-    for number, term in enumerate(terms.terms):
+    for key, term in zip(terms.term_sets, terms.terms, strict=True):
         bits = sum(1 << variable for variable in term)
         for variable in term:
-            if isinstance(schema[variable], FactorVariable):
+            if terms.variable_labels[variable] in factors:
                 rest = bits ^ 1 << variable
                 if needs_constant or not (rest in earlier or any(rest & other == rest for other in earlier)):
-                    found.add((number, variable))
+                    found[key].add(terms.variable_labels[variable])
                 needs_constant = False
         earlier[bits] = None
     return found
@@ -116,10 +117,11 @@ def _takes_all_levels(terms: Terms, schema: Schema) -> set[tuple[int, int]]:
 @lru_cache(maxsize=16)
 def lay_out(terms: Terms, schema: Schema) -> Design:
     """The design for these terms and variables. It is cached for loops of small fits."""
-    all_levels = _takes_all_levels(terms, schema)
     coded = {
         i: contrasts_of(variable) for i, variable in enumerate(schema) if isinstance(variable, FactorVariable)
     }
+    labels = terms.variable_labels
+    all_levels = codings(terms, {labels[position] for position in coded})
     names = [INTERCEPT] if terms.intercept else []
     term_columns = []
     for number, term in enumerate(terms.terms):
@@ -128,7 +130,11 @@ def lay_out(terms: Terms, schema: Schema) -> Design:
         for position in term:
             variable = schema[position]
             if isinstance(variable, FactorVariable):
-                own = indicators(variable.levels) if (number, position) in all_levels else coded[position]
+                own = (
+                    indicators(variable.levels)
+                    if labels[position] in all_levels[terms.term_sets[number]]
+                    else coded[position]
+                )
                 contrasts.append(own)
                 suffixes.append(own.labels)
             elif isinstance(variable, NumericVariable):
@@ -137,12 +143,11 @@ def lay_out(terms: Terms, schema: Schema) -> Design:
         columns = TermColumns(term, tuple(contrasts), tuple(map(len, suffixes)), len(names))
         if len(names) + columns.width > MAX_COLUMNS:
             raise PylmValueError(
-                f"With the term '{terms.term_labels[number]}' the model has {len(names) + columns.width:,} columns, "
+                f"With the term '{terms.term_labels[number]}' the model has {len(names) + columns.width:,} "
+                "columns, "
                 f"and the limit is {MAX_COLUMNS:,}. Remove it, or merge some levels."
             )
-        parts = [
-            [terms.variable_labels[i] + end for end in ends] for i, ends in zip(term, suffixes, strict=True)
-        ]
+        parts = [[labels[i] + end for end in ends] for i, ends in zip(term, suffixes, strict=True)]
         names += reduce(lambda fast, slow: [f"{first}:{second}" for second in slow for first in fast], parts)
         term_columns.append(columns)
     return Design(terms, schema, tuple(term_columns), tuple(names))

@@ -158,14 +158,16 @@ def _check_values(frame: ModelFrame, screen: _Screen, missing_allowed: bool) -> 
         row = _label_of_first(frame, np.isinf(values).reshape(len(values), -1).any(axis=1))
         if row is not None:
             raise PylmValueError(
-                f"'{name}' is infinite in row {row}. Leave that row out with subset=, or make the value missing."
+                f"'{name}' is infinite in row {row}. "
+                "Leave that row out with subset=, or make the value missing."
             )
     if not missing_allowed and frame.n_omitted:
         whole = replace(frame, complete=None)
         for name, packed in screen.with_gaps:
             if (row := _label_of_first(whole, np.unpackbits(packed)[: len(frame.all_labels)])) is not None:
                 raise PylmValueError(
-                    f"'{name}' is missing in row {row}, which na.fail refuses. To drop such rows, use \"na.omit\"."
+                    f"'{name}' is missing in row {row}, which na.fail refuses. "
+                    'To drop such rows, use "na.omit".'
                 )
         raise PylmValueError('subset is missing in some rows, which na.fail refuses. Use "na.omit".')
     if frame.weights is not None and (row := _label_of_first(frame, frame.weights < 0)) is not None:
@@ -182,11 +184,11 @@ def _check_lengths(named: list[tuple[str, Vector]], n_rows: int, reference: str)
 
 def _subset_rows(evaluator: Evaluator, expr: Expr, labels: pd.Index) -> np.ndarray:
     index = evaluate_variable(evaluator, expr)
-    if isinstance(index, Numeric) and index.kind == "logical" and len(index) != len(labels):
-        if not len(index) or len(labels) % len(index):
-            raise PylmValueError(
-                f"Lengths differ: subset has {len(index):,} and the data has {len(labels):,} rows."
-            )
+    is_mask = isinstance(index, Numeric) and index.kind == "logical"
+    if is_mask and len(index) != len(labels) and (not len(index) or len(labels) % len(index)):
+        raise PylmValueError(
+            f"Lengths differ: subset has {len(index):,} and the data has {len(labels):,} rows."
+        )
     if isinstance(index, Text):
         found = labels.astype(str).get_indexer_for(index.strings())
         if (found < 0).any():
@@ -243,7 +245,8 @@ def fitting_frame(recipe: Recipe, scope: Variables, evaluator: Evaluator) -> Mod
     response, name = values[0], recipe.terms.frame_labels[0]
     if not isinstance(response, Numeric):
         raise PylmTypeError(
-            f"The response '{name}' is {type_name(response)}, and it must be numeric. If it holds numbers, use "
+            f"The response '{name}' is {type_name(response)}, and it must be numeric. "
+            "If it holds numbers, use "
             'as.numeric(as.character(y)). For two classes, use a comparison such as I(y == "yes").'
         )
     labels = scope.labels

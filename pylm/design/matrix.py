@@ -1,6 +1,6 @@
 """A design applied to a frame: the model matrix, one block of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -41,7 +41,7 @@ def _products(factors: list[np.ndarray]) -> np.ndarray:
     """Every product of one row from each array, the first array varying fastest."""
     result = factors[0]
     for factor in factors[1:]:
-        result = (factor[:, None, :] * result).reshape(-1, result.shape[1])
+        result = (factor[:, None, :] * result).reshape(len(factor) * len(result), -1 if result.size else 0)
     return result
 
 
@@ -108,6 +108,18 @@ class ModelMatrix:
         stop, step = self.frame.n_rows if stop is None else stop, block_rows or self.block_rows
         for first in range(start, stop, step):
             yield self._block(first, min(first + step, stop))
+
+    def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
+        """The task's results side by side. `width` is the numbers for each row that it works with."""
+        block_rows = min(self.block_rows, max(1, _MOST_BLOCK_CELLS // max(1, width)))
+        result, at = np.empty(0), 0
+        for block in self.blocks(block_rows=block_rows) if self.frame.n_rows else [self._block(0, 0)]:
+            piece = task(block)
+            if at == 0:
+                result = np.empty((*piece.shape[:-1], self.frame.n_rows))
+            result[..., at : at + block.n_rows] = piece
+            at += block.n_rows
+        return result
 
     def _block(self, start: int, stop: int) -> Block:
         frame = self.frame

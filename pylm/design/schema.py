@@ -50,7 +50,7 @@ class Census:
             value = frame.variables[position]
             if isinstance(value, Coded):
                 counts = np.bincount(frame.used(value.codes))
-                _check_level_count(terms.frame_labels[position], np.count_nonzero(counts))
+                _check_level_count(terms.frame_labels[position], int(np.count_nonzero(counts)))
                 used_levels[position] = {value.levels[code] for code in counts.nonzero()[0].tolist()}
         if frame.weights is None:
             return cls(frame.n_rows, frame.n_rows, frame.n_omitted, (1, 1), used_levels)
@@ -58,7 +58,7 @@ class Census:
         weight_range = weights.min(initial=np.inf), weights.max(initial=0)
         return cls(frame.n_rows, int(np.count_nonzero(weights)), frame.n_omitted, weight_range, used_levels)
 
-    def merged(self, terms: Terms, other: "Census") -> "Census":
+    def merged(self, other: "Census", terms: Terms) -> "Census":
         used_levels = {
             position: levels | other.used_levels[position] for position, levels in self.used_levels.items()
         }
@@ -128,7 +128,8 @@ def learn_schema(
     chosen = {name.strip("`"): choice for name, choice in contrasts.items()}
     for name in chosen.keys() - set(terms.frame_labels):
         warn(
-            f"variable '{name}' is absent, its contrast will be ignored.{did_you_mean(name, terms.frame_labels)}"
+            f"variable '{name}' is absent, its contrast will be "
+            f"ignored.{did_you_mean(name, terms.frame_labels)}"
         )
     schema: list[NumericVariable | FactorVariable | None] = [None] * len(terms.variables)
     for position in terms.predictors:

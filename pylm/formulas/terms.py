@@ -23,6 +23,7 @@ from pylm.rlang.syntax import (
 )
 
 DOT = Name(".")
+TermSet = frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Terms:
         return tuple(":".join(self.variable_labels[number] for number in term) for term in self.terms)
 
     @cached_property
-    def term_sets(self) -> tuple[frozenset[str], ...]:
+    def term_sets(self) -> tuple[TermSet, ...]:
         """Each term as the set of its variables' labels, which compares across models."""
         return tuple(frozenset(self.variable_labels[number] for number in term) for term in self.terms)
 
@@ -101,10 +102,32 @@ class Terms:
     def term_expr(self, position: int) -> Expr:
         return joined([self.variables[number] for number in self.terms[position]], ":")
 
-    def simplified(self) -> Formula:
-        """The formula as a plain sum of its terms, the form in which R's `update` leaves it."""
+    def changed(self, added: Sequence[Sequence[Expr]] = (), dropped: TermSet | None = None) -> "Terms":
+        """What `updated` gives for adding terms, each a list of variables, or dropping one, but sooner."""
+        numbers = {variable: number for number, variable in enumerate(self.variables)}
+        kept = [term for term, key in zip(self.terms, self.term_sets, strict=True) if key != dropped]
+        new = [
+            tuple(sorted(numbers.setdefault(variable, len(numbers)) for variable in term)) for term in added
+        ]
+        terms = tuple(sorted(dict.fromkeys(kept + new), key=len))
+        return Terms(self.formula, tuple(numbers), terms, self.intercept, self.offsets).simplified()
+
+    def simplified(self) -> "Terms":
+        """The terms of the formula as a plain sum, the form in which R's `update` leaves it."""
+        response = [] if self.formula.response is None else [0]
+        used = dict.fromkeys([*response, *(number for term in self.terms for number in term), *self.offsets])
+        renumbered = {old: new for new, old in enumerate(used)}
+        terms = tuple(tuple(sorted(renumbered[number] for number in term)) for term in self.terms)
+        variables, offsets = (
+            tuple(self.variables[i] for i in used),
+            tuple(renumbered[i] for i in self.offsets),
+        )
+        return Terms(self._as_sum(), variables, terms, self.intercept, offsets)
+
+    def _as_sum(self) -> Formula:
         parts = [*map(self.term_expr, range(len(self.terms))), *(self.variables[i] for i in self.offsets)]
-        total = [_term_like(part) for part in parts] or [Literal(1.0)]
+        alone = len(parts) == 1 and self.intercept
+        total = parts if alone else [_term_like(part) for part in parts] or [Literal(1.0)]
         signs = ["+"] * (len(total) - 1)
         if not self.intercept:
             total, signs = [*total, Literal(1.0)], [*signs, "-"]
@@ -183,4 +206,4 @@ def updated(old: Formula, new: Formula) -> Terms:
     response = old.response
     if new.response is not None:
         response = new.response if response is None else _fill_dots(new.response, response, everywhere=True)
-    return terms_of(Formula(response, _fill_dots(new.right, old.right, everywhere=True)))
+    return terms_of(Formula(response, _fill_dots(new.right, old.right, everywhere=True))).simplified()

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pylm.printing.numbers import format_numbers
 
 LINE_WIDTH = 80
-_ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r", "\a": "\\a", "\b": "\\b", "\f": "\\f", "\v": "\\v"}  # fmt: skip
+_ESCAPES = {sign: "\\" + letter for sign, letter in zip("\\\n\t\r\a\b\f\v", "\\ntrabfv", strict=True)}
 
 
 def display_width(text: str) -> int:

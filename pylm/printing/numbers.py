@@ -32,7 +32,7 @@ def _exponent_and_digits(value: float, digits: int) -> tuple[int, int]:
     return int(exponent), max(1, len(mantissa.replace(".", "").rstrip("0")))
 
 
-def _common_layout(finite: list[float], digits: int, nsmall: int) -> tuple[str, int]:
+def _common_layout(finite: list[float], digits: int, nsmall: int, fixed: bool) -> tuple[str, int]:
     """A format and a width that show every value to `digits` digits: fixed, unless that is wider."""
     shapes = [_exponent_and_digits(value, digits) for value in finite]
     decimals = max(0, *(needed - exponent - 1 for exponent, needed in shapes))
@@ -45,17 +45,17 @@ def _common_layout(finite: list[float], digits: int, nsmall: int) -> tuple[str, 
     mantissa_decimals = max(needed for _, needed in shapes) - 1
     exponent_width = 5 if any(exponent >= 100 or exponent <= -99 for exponent, _ in shapes) else 4
     scientific_width = (min(finite) < 0) + 1 + (mantissa_decimals > 0) + mantissa_decimals + exponent_width
-    if whole + (decimals > 0) + decimals > scientific_width:
+    if not fixed and whole + (decimals > 0) + decimals > scientific_width:
         return f".{mantissa_decimals}e", scientific_width
     decimals = max(decimals, nsmall)
     return f".{decimals}f", whole + (decimals > 0) + decimals
 
 
-def format_numbers(values: ArrayLike, digits: int = 7, nsmall: int = 0) -> list[str]:
-    """R's `format` of a vector: one notation and one width for all."""
+def format_numbers(values: ArrayLike, digits: int = 7, nsmall: int = 0, fixed: bool = False) -> list[str]:
+    """R's `format` of a vector: one notation and one width for all. `fixed` rules out exponents."""
     numbers = np.asarray(values, dtype=float).ravel().tolist()
     finite = [value for value in numbers if math.isfinite(value)]
-    layout, width = _common_layout(finite, digits, nsmall) if finite else ("", 0)
+    layout, width = _common_layout(finite, digits, nsmall, fixed) if finite else ("", 0)
     # Adding zero turns -0.0 into 0.0.
     texts = [format(value + 0.0, layout) if math.isfinite(value) else _special(value) for value in numbers]
     width = max([width, *map(len, texts)])

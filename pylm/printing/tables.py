@@ -59,10 +59,10 @@ def coefficient_table(
     for column in set(range(n_plain)) - {*estimates, *statistics}:
         cells[:, column] = format_numbers(numbers[:, column], digits)
 
-    # A number that is not zero must not be shown as zero.
+    # An estimate that is not zero must not be shown as zero.
     vanished = np.zeros(numbers.shape, dtype=bool)
-    for row, column in np.argwhere(np.isfinite(numbers[:, :n_plain]) & (numbers[:, :n_plain] != 0)):
-        vanished[row, column] = float(cells[row, column]) == 0
+    for row, column in np.argwhere(np.isfinite(block) & (block != 0)):
+        vanished[row, estimates[column]] = float(cells[row, estimates[column]]) == 0
     cells[vanished] = format_numbers(numbers[vanished], max(1, digits - 1))
     for row, column in np.argwhere(np.isnan(numbers)):
         cells[row, column] = na_text if is_na(numbers[row, column]) else "NaN"
@@ -85,17 +85,15 @@ def coefficient_table(
 def anova_table(table: pd.DataFrame, digits: int = 5, signif_stars: bool = True) -> list[Part]:
     """R's print of an `anova` table, in which a column's name decides its format."""
     names = [str(name) for name in table.columns]
+    has_p_values = names[-1].startswith(("Pr(", "P("))
+    statistics = [i for i, name in enumerate(names) if name in ("F", "Cp", "Chisq") or name[1:7] == " value"]
     return coefficient_table(
         table,
         digits,
         estimates=(),
-        statistics=[i for i, name in enumerate(names) if name[1:7] in (" value", "p", "hisq")],
-        zapped=[
-            i
-            for i, name in enumerate(names)
-            if name.startswith(("Sum ", "Mean ", "Deviance")) or name.endswith("Df")
-        ],
-        has_p_values=names[-1].startswith(("Pr(", "P(")),
+        statistics=statistics,
+        zapped=[i for i in range(len(names) - has_p_values) if i not in statistics],
+        has_p_values=has_p_values,
         signif_stars=signif_stars,
         na_text="",
     )

@@ -50,7 +50,8 @@ def polynomial(scores: np.ndarray) -> Contrasts:
     n_levels = len(scores)
     if n_levels > MAX_POLYNOMIAL_LEVELS:
         raise PylmValueError(
-            f"Polynomial contrasts are limited to {MAX_POLYNOMIAL_LEVELS} levels, and this ordered factor has "
+            f"Polynomial contrasts are limited to {MAX_POLYNOMIAL_LEVELS} levels, and this ordered factor "
+            "has "
             f"{n_levels:,}. Use factor(x, ordered = FALSE)."
         )
     centred = scores - scores.mean()

@@ -34,7 +34,8 @@ def parse_times(strings: Text, kind: str, layout: str | None = None, zone: Any =
         when = _read(label, layout)
         if when is None and layout is None and count and label:
             raise PylmValueError(
-                f"'{label}' is not a date in the form 2024-01-31. Give its layout, such as format = \"%d/%m/%Y\"."
+                f"'{label}' is not a date in the form 2024-01-31. "
+                'Give its layout, such as format = "%d/%m/%Y".'
             )
         if when is not None and (when.tzinfo is None or kind == "Date"):
             when = when.replace(tzinfo=zone or datetime.UTC)

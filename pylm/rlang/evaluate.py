@@ -162,7 +162,9 @@ class Evaluator:
             case Subscript():
                 if any(argument.name is not None for argument in expr.arguments):
                     raise error_at(expr, "A subscript cannot have named arguments. To compare, write ==.")
-                indexes = [a.value and as_vector(self.evaluate(a.value)) for a in expr.arguments]
+                indexes = [
+                    None if a.value is None else as_vector(self.evaluate(a.value)) for a in expr.arguments
+                ]
                 return subscript(self.evaluate(expr.target), indexes, expr.double)
             case Call():
                 return self._call(expr)

@@ -78,6 +78,11 @@ class Block:
     def n_rows(self) -> int:
         return self.dense.shape[1]
 
+    def without_rows(self) -> "Block":
+        """The layout alone."""
+        groups = tuple(Group(group.cells[:0], None, group.coding, group.positions) for group in self.groups)
+        return Block(self.dense[:, :0], self.dense_positions, groups, None, self.width)
+
     def combine(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ [X y].T, where coefficients for the responses may be left off."""
         positions = self.dense_positions[: len(self.dense) - (self.width - coefficients.shape[1])]

@@ -15,6 +15,7 @@ from pylm.solver.crossproducts import Basis, cross_products
 from pylm.solver.problem import Problem
 
 _MOST_INFLATION = 1e3
+_MOST_INFLATION_IF_THOROUGH = 32
 _MOST_PASSES = 40
 _MOST_CANCELLATION = 1e3  # in a stand-in computed with plain floats
 _SMALLEST_TOL = 1e-14
@@ -46,13 +47,17 @@ def approximate_means(block: Block) -> np.ndarray:
     return shift
 
 
+def _layout_and_means(block: Block) -> tuple[Block, np.ndarray]:
+    return block.without_rows(), approximate_means(block)
+
+
 class Decomposer:
     """Holds the passes of one decomposition. The first is made at once."""
 
     def __init__(self, problem: Problem, thorough: bool) -> None:
         self._problem, self._thorough = problem, thorough
-        self._model = model = problem.first_block()
-        self._dense_shift = approximate_means(model) if problem.has_intercept else None
+        model, means = problem.first(_layout_and_means)
+        self._model, self._dense_shift = model, means if problem.has_intercept else None
         self._shift = np.zeros(model.width)
         if self._dense_shift is not None:
             self._shift[model.dense_positions] = self._dense_shift
@@ -95,10 +100,11 @@ class Decomposer:
 
     def _choose_stand_ins(self, found: Factorisation, norms: np.ndarray) -> bool:
         """Replace the troubled columns. False means that there were none, and `found` stands."""
+        most = _MOST_INFLATION_IF_THOROUGH if self._thorough else _MOST_INFLATION
         inflation = np.einsum("ij,ij->j", found.inverse, found.inverse)
-        if not (self._stand_ins or found.doubtful) and inflation.max(initial=0) <= _MOST_INFLATION:
+        if not (self._stand_ins or found.doubtful) and inflation.max(initial=0) <= most:
             return False
-        directions = {int(j): found.inverse[:, j] for j in np.flatnonzero(inflation > _MOST_INFLATION)}
+        directions = {int(j): found.inverse[:, j] for j in np.flatnonzero(inflation > most)}
         directions |= found.doubtful
         if directions:
             columns = np.array(list(directions.values())).T / norms[:, None]

@@ -25,7 +25,8 @@ class Problem(Protocol):
     def in_memory(self) -> bool:
         """Whether a pass may return a number for every row."""
 
-    def first_block(self) -> Block: ...
+    def first(self, task: Callable[[Block], T]) -> T:
+        """The task's result on the first block."""
 
     def fold(self, task: Callable[[Block], T], merge: Callable[[Any, Any], Any]) -> T:
         """The task's results on all blocks, merged in row order. Both functions must pickle."""

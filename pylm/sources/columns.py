@@ -2,7 +2,9 @@
 
 import datetime
 import decimal
+import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmTypeError
+from pylm.rlang.contrasts import level_label
 from pylm.rlang.values import (
     EPOCH,
     SECONDS,
@@ -18,8 +21,10 @@ from pylm.rlang.values import (
     Numeric,
     Text,
     Vector,
+    as_numeric,
     as_text,
     is_missing,
+    moment,
     relabelled,
     take_or_missing,
     text,
@@ -47,6 +52,12 @@ def _from_strings(strings: Any) -> Text:
     return Text(codes.astype(np.min_scalar_type(-1 - len(labels))), tuple(map(str, labels.tolist())))
 
 
+def _blanked(array: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    objects = array.astype(object)
+    objects[missing] = None
+    return objects
+
+
 def _from_objects(array: np.ndarray, name: str) -> Vector:
     if array.ndim == 1 and pd.api.types.infer_dtype(array, skipna=True) == "string":
         return _from_strings(array)
@@ -67,7 +78,7 @@ def _from_objects(array: np.ndarray, name: str) -> Vector:
     if all_are(numbers.Real, decimal.Decimal, np.bool_):
         return spread(items.astype(float), "integer" if all_are(numbers.Integral) else "double")
     if all_are(str) and array.ndim == 1:
-        return _from_strings(np.where(present, array, None))
+        return _from_strings(_blanked(array, ~present))
     if all_are(datetime.datetime, np.datetime64):
         instants = pd.to_datetime(items, utc=True).tz_localize(None).to_numpy()
         return spread(_seconds(instants), "POSIXct", getattr(items[0], "tzinfo", None))
@@ -177,10 +188,12 @@ def _from_polars(series: Any, name: str) -> Vector:
 
 def to_vector(column: Any, name: str) -> Vector:
     """An R vector that may share memory with the column. `name` is for messages."""
+    if isinstance(column, Vector):
+        return column
     if isinstance(column, pd.Series | pd.Index):
         column = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     if isinstance(column, np.ma.MaskedArray):
-        return _from_numpy(np.where(np.ma.getmaskarray(column), None, column.data.astype(object)), name)
+        return _from_numpy(_blanked(column.data, np.ma.getmaskarray(column)), name)
     if isinstance(column, np.ndarray):
         return _from_numpy(np.asarray(column) if column.ndim else column.reshape(1), name)
     if isinstance(column, pd.api.extensions.ExtensionArray):
@@ -220,3 +233,37 @@ def conformed(value: Vector, model: Vector) -> Vector | None:
     if value.kind == model.kind or {value.kind, model.kind} == {"integer", "double"}:
         return replace(value, kind=model.kind, unit=model.unit)
     return None
+
+
+def concatenated(parts: Sequence[Vector]) -> Vector:
+    """The parts of one column, end to end."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if isinstance(first, Numeric):
+        return replace(first, stored=np.concatenate([as_numeric(part).stored for part in parts]))
+    coded = [part for part in parts if isinstance(part, Coded)]
+    levels = tuple({level: None for part in coded for level in part.levels})
+    return replace(first, codes=np.concatenate([part.codes_in(levels) for part in coded]), levels=levels)
+
+
+def to_column(value: Vector) -> Any:
+    """A copy of a vector as a pandas column would hold it. `to_vector` turns it back."""
+    if isinstance(value, Factor):
+        labels = [level_label(level) for level in value.levels]
+        return pd.Categorical.from_codes(value.codes.copy(), labels, value.ordered)
+    if isinstance(value, Text):
+        return value.strings()
+    values = value.values
+    if value.kind == "logical" and values.ndim == 1:
+        return pd.array(values, dtype="boolean") if np.isnan(values).any() else values != 0
+    if value.kind == "Date":
+        return np.array([None if math.isnan(day) else moment(value, day).date() for day in values.tolist()])
+    if value.kind == "POSIXct":
+        instants = pd.to_datetime(values, unit="s", utc=True)
+        return (instants.tz_convert(value.unit) if value.unit else instants.tz_localize(None)).array
+    if value.kind == "timedelta":
+        return pd.to_timedelta(values, unit="s").array
+    if value.kind == "integer" and value.stored.dtype.kind == "f" and (np.abs(values) < 2**53).all():
+        return values.astype(np.int64)
+    return value.stored.copy() if value.kind == "integer" else values.copy()

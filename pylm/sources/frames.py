@@ -1,5 +1,6 @@
 """A table in memory, whose columns become R values when first used."""
 
+import weakref
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,10 @@ def is_frame(thing: object) -> bool:
     )
 
 
+def _is_sequence(thing: object) -> bool:
+    return np.iterable(thing) and hasattr(thing, "__len__") and not isinstance(thing, str)
+
+
 def aligned(series: pd.Series, labels: pd.Index) -> pd.Series | None:
     """The series in the order of the labels, or None if its index does not hold each of them once."""
     if series.index.equals(labels):
@@ -44,6 +49,7 @@ class Table:
         self._fetch = fetch
         self._labels = labels  # an Index, or the number of rows
         self._shareable = shareable
+        self._origin: Callable[[], pd.DataFrame | None] | None = None
         self.converted: dict[str, Vector] = {}
 
     @classmethod
@@ -52,7 +58,9 @@ class Table:
         if isinstance(data, pd.DataFrame):
             frame, keys = data.copy(deep=False), data.columns.tolist()
             copies_on_write = _PANDAS_3 or pd.get_option("mode.copy_on_write") is True
-            return cls(list(map(str, keys)), lambda i: frame[keys[i]], frame.index, copies_on_write)
+            table = cls(list(map(str, keys)), lambda i: frame[keys[i]], frame.index, copies_on_write)
+            table._origin = weakref.ref(data)
+            return table
         if is_frame(data) and library_of(data) == "polars":
             return cls(data.columns, data.clone().to_series, len(data), True)
         if is_frame(data):
@@ -69,10 +77,16 @@ class Table:
         )
 
     @classmethod
+    def of_vectors(cls, columns: dict[str, Vector], labels: pd.Index) -> "Table":
+        table = cls(list(columns), list(columns.values()).__getitem__, labels, True)
+        table.converted = dict(columns)
+        return table
+
+    @classmethod
     def _of_mapping(cls, data: Mapping[Any, Any]) -> "Table":
         columns = list(data.values())
         labels = next((column.index for column in columns if isinstance(column, pd.Series)), None)
-        lengths = [len(column) for column in columns if np.iterable(column) and not isinstance(column, str)]
+        lengths = [len(column) for column in columns if _is_sequence(column)]
 
         def fetch(position: int) -> Any:
             return in_row_order(columns[position], labels)
@@ -86,6 +100,11 @@ class Table:
     @property
     def labels(self) -> pd.Index:
         return pd.RangeIndex(self._labels) if isinstance(self._labels, int) else self._labels
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the labels are the data's own, rather than row numbers."""
+        return not isinstance(self._labels, int)
 
     @cached_property
     def _positions(self) -> dict[str, int | None]:
@@ -106,6 +125,21 @@ class Table:
             )
         return self.converted.get(name)
 
+    def with_new_columns(self) -> "Table":
+        """The table and the columns that its pandas frame has gained since, if the rows are the same."""
+        frame = self._origin and self._origin()
+        if frame is None or len(frame.columns) == len(self.names) or not frame.index.equals(self.labels):
+            return self
+        current = Table.of(frame)
+        names = self.names + [name for name in current.names if name not in self._positions]
+
+        def fetch(position: int) -> Vector | None:
+            return (self if position < len(self.names) else current).column(names[position])
+
+        table = Table(names, fetch, self._labels, True)
+        table._origin = self._origin
+        return table
+
     def _member(self, position: int) -> Vector | None:
         return self.column(self.names[position])
 
@@ -114,7 +148,7 @@ class Table:
 
     def __getstate__(self) -> dict[str, Any]:
         # Columns that no model used may be large or private, so they stay behind.
-        left_behind = {"_fetch": _left_behind, "_positions": self._positions}
+        left_behind = {"_fetch": _left_behind, "_origin": None, "_positions": self._positions}
         return vars(self) | left_behind
 
 

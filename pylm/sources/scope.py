@@ -124,7 +124,8 @@ class Variables:
         if isinstance(thing, str) and not did_you_mean(name, columns):
             return "A formula does not read the caller's strings. Write it in quotes, or pass it in env."
         if self.table is not None:
-            return f"It is not a column of the data.{did_you_mean(name, columns) or f' It has: {listed(columns)}.'}"
+            hint = did_you_mean(name, columns) or f" It has: {listed(columns)}."
+            return f"It is not a column of the data.{hint}"
         visible = [
             key
             for mapping in self.surroundings.mappings

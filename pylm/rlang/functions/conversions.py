@@ -168,7 +168,8 @@ def _each_string(change: Callable[[str], str], x: Value) -> Text:
     return relabelled(strings, map(change, strings.levels))
 
 
-for _name, _change in {"tolower": str.lower, "toupper": str.upper, "trimws": str.strip}.items():
+_CHANGES: dict[str, Callable[[str], str]] = {"tolower": str.lower, "toupper": str.upper, "trimws": str.strip}
+for _name, _change in _CHANGES.items():
     r_function(_name)(partial(_each_string, _change))
 
 

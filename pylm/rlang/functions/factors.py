@@ -6,6 +6,7 @@ Those that take their levels from the data are stateful, so new data gets the sa
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,8 @@ def _coded(levels: tuple[Any, ...], known: frozenset[Any] | None, x: Vector) -> 
         new = [label for label in strings.used_levels() if label not in known]
         if new:
             raise PylmValueError(
-                f"The new level(s) {listed(new)} did not occur in the fitted data, which had {listed(levels)}."
+                f"The new level(s) {listed(new)} did not occur in the fitted data, which had "
+                f"{listed(levels)}."
             )
     return strings.codes_in(levels)
 
@@ -215,7 +217,7 @@ def _interval_labels(breaks: np.ndarray, right: bool, include_lowest: bool, digi
     else:
         return tuple(f"Range_{number}" for number in range(1, len(breaks)))
     opener, closer = "(]" if right else "[)"
-    labels = [f"{opener}{low},{high}{closer}" for low, high in zip(ends[:-1], ends[1:], strict=True)]
+    labels = [f"{opener}{low},{high}{closer}" for low, high in pairwise(ends)]
     if include_lowest:
         outermost = 0 if right else -1
         labels[outermost] = f"[{labels[outermost][1:-1]}]"
@@ -293,8 +295,6 @@ def set_contrasts(
     if base is not None and name != "contr.treatment":
         raise PylmValueError("'base' goes only with contr.treatment.")
     chosen = named_contrasts(name, original.levels, 1 if base is None else count(base, "base"))
-    if base is not None:
-        chosen = named_contrasts(name, range(1, n_levels + 1), count(base, "base"))
     if n_columns is not None:
         chosen = matrix_contrasts(chosen.matrix, chosen.column_names, n_levels, n_columns)
     return replace(original, contrasts=chosen if base is not None or n_columns is not None else name)

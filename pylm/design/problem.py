@@ -1,0 +1,91 @@
+"""A design and its rows, as passes over blocks of [X y]."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from pylm.design.columns import Design
+from pylm.design.frame import ModelFrame
+from pylm.design.matrix import ModelMatrix, grouped_terms
+from pylm.design.rows import Rows
+from pylm.design.schema import Census
+from pylm.solver.blocks import Block
+from pylm.sources.partitions import Merge
+
+T = TypeVar("T")
+
+
+def _fold_part(
+    design: Design, grouped: frozenset[int], task: Callable[[Block], T], merge: Merge, frame: ModelFrame
+) -> T | None:
+    return reduce(merge, map(task, ModelMatrix(design, frame, grouped).blocks())) if frame.n_rows else None
+
+
+def _first_of_part(
+    design: Design, grouped: frozenset[int], task: Callable[[Block], T], frame: ModelFrame
+) -> T | None:
+    return task(next(ModelMatrix(design, frame, grouped).blocks())) if frame.n_rows else None
+
+
+def _per_row_of_part(
+    design: Design,
+    grouped: frozenset[int],
+    task: Callable[[Block], np.ndarray],
+    width: int,
+    frame: ModelFrame,
+) -> np.ndarray | None:
+    return ModelMatrix(design, frame, grouped).per_row(task, width) if frame.n_rows else None
+
+
+@dataclass(frozen=True)
+class DesignProblem:
+    """The solver's view of a model. There must be at least one row."""
+
+    design: Design
+    rows: Rows
+    census: Census
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.design.column_names)
+
+    @property
+    def n_weighted_rows(self) -> int:
+        return self.census.n_weighted_rows
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.design.terms.intercept
+
+    @property
+    def in_memory(self) -> bool:
+        return self.rows.in_memory
+
+    @cached_property
+    def _grouped(self) -> frozenset[int]:
+        return grouped_terms(self.design, self.census.n_rows)
+
+    def first(self, task: Callable[[Block], T]) -> T:
+        return _present(self.rows.first(partial(_first_of_part, self.design, self._grouped, task)))
+
+    def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
+        return _present(self.rows.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
+
+    def per_row_in_parts(
+        self, task: Callable[[Block], np.ndarray], width: int = 1
+    ) -> Callable[[ModelFrame], np.ndarray | None]:
+        """A task for parts, from one that gives a column for each row of a block."""
+        return partial(_per_row_of_part, self.design, self._grouped, task, width)
+
+    def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
+        """The task's results side by side. `width` is the numbers for each row that it works with."""
+        parts = list(self.rows.map(self.per_row_in_parts(task, width)))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def _present(result: T | None) -> T:
+    assert result is not None
+    return result

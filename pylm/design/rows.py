@@ -1,0 +1,76 @@
+"""The rows of a model, in memory or in parts, behind one interface."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, TypeVar
+
+from pylm.design.frame import ModelFrame, Recipe, fitting_frame
+from pylm.rlang.evaluate import Evaluator
+from pylm.sources.frames import Table
+from pylm.sources.partitions import Merge, Partitions
+from pylm.sources.scope import Captured, Variables
+
+T = TypeVar("T")
+
+
+class Rows(Protocol):
+    """Runs tasks on the parts of a model frame. A task returns None for a part that adds nothing."""
+
+    @property
+    def in_memory(self) -> bool: ...
+
+    @property
+    def sample(self) -> ModelFrame:
+        """A frame whose variables have the types and levels of those of every part."""
+
+    def map(self, task: Callable[[ModelFrame], T | None]) -> Iterable[T]: ...
+
+    def fold(self, task: Callable[[ModelFrame], T | None], merge: Merge) -> T | None: ...
+
+    def first(self, task: Callable[[ModelFrame], T | None]) -> T | None: ...
+
+
+@dataclass(frozen=True)
+class RowsInMemory:
+    sample: ModelFrame
+    in_memory = True
+
+    def map(self, task: Callable[[ModelFrame], T | None]) -> Iterable[T]:
+        result = task(self.sample)
+        return [] if result is None else [result]
+
+    def fold(self, task: Callable[[ModelFrame], T | None], merge: Merge) -> T | None:
+        return task(self.sample)
+
+    def first(self, task: Callable[[ModelFrame], T | None]) -> T | None:
+        return task(self.sample)
+
+
+def _on_frame(recipe: Recipe, captured: Captured, task: Callable[[ModelFrame], T], part: Table) -> T:
+    scope = Variables(part, captured)
+    return task(fitting_frame(recipe, scope, Evaluator(scope)))
+
+
+@dataclass(frozen=True)
+class RowsInParts:
+    """Each pass evaluates the recipe on each part. All that it needs of whole columns is built in."""
+
+    data: Partitions
+    columns: tuple[str, ...]
+    recipe: Recipe
+    captured: Captured
+    sample: ModelFrame
+    in_memory = False
+
+    def _for_tables(self, task: Callable[[ModelFrame], T]) -> Callable[[Table], T]:
+        return partial(_on_frame, self.recipe, self.captured, task)
+
+    def map(self, task: Callable[[ModelFrame], T | None]) -> Iterable[T]:
+        return self.data.map(self.columns, self._for_tables(task))
+
+    def fold(self, task: Callable[[ModelFrame], T | None], merge: Merge) -> T | None:
+        return self.data.fold(self.columns, self._for_tables(task), merge)
+
+    def first(self, task: Callable[[ModelFrame], T | None]) -> T | None:
+        return self.data.first(self.columns, self._for_tables(task))

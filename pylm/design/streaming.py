@@ -1,0 +1,166 @@
+"""Make a recipe safe to evaluate one part at a time.
+
+Whatever looks at a whole column is worked out first, in passes of its own, and built into the
+expression. Whatever depends on the order or number of rows is refused.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from pylm.design.frame import ModelFrame, Recipe, evaluate_variable
+from pylm.design.rows import RowsInParts
+from pylm.errors import FormulaError, PylmError, PylmValueError
+from pylm.rlang.column import Column
+from pylm.rlang.deparse import deparse
+from pylm.rlang.evaluate import Evaluator, find_function, matched_arguments
+from pylm.rlang.parse import error_at
+from pylm.rlang.registry import FUNCTIONS, Function, Reach
+from pylm.rlang.syntax import Call, Chain, Expr, Name, Subscript, children, variable_names, with_children
+from pylm.rlang.values import Numeric, Vector, as_vector
+from pylm.sources.frames import Table
+from pylm.sources.partitions import Partitions
+from pylm.sources.scope import Captured, Surroundings, Variables
+
+_WAY_OUT = "Store it as a column first, or load the data into memory."
+
+
+def columns_used(expressions: Iterable[Expr], names: Iterable[str]) -> tuple[str, ...]:
+    """The columns of the data that the expressions name."""
+    available = set(names)
+    return tuple(name for name in variable_names(*expressions) if name in available)
+
+
+def _on_values(expr: Expr, captured: Captured, function: Callable[[Vector], Any], part: Table) -> Any:
+    return function(as_vector(Evaluator(Variables(part, captured)).evaluate(expr)))
+
+
+def _is_summary(expr: Expr) -> bool:
+    learned = isinstance(expr, Call) and expr.learned is not None
+    return learned and isinstance(expr, Call) and FUNCTIONS[expr.function].reach is Reach.SUMMARY
+
+
+def _for_new_data(expr: Expr) -> Expr:
+    """As in memory, and as in R, `mean(x)` is taken afresh from new data."""
+    copy = with_children(expr, _for_new_data)
+    return replace(copy, learned=None) if isinstance(copy, Call) and _is_summary(copy) else copy
+
+
+class _Planner:
+    def __init__(self, data: Partitions, columns: tuple[str, ...], scope: Variables) -> None:
+        self._data, self._columns, self._scope = data, set(columns), scope
+        self.evaluator = Evaluator(scope)
+        self._settled: dict[Expr, Expr] = {}
+
+    def runs_along_rows(self, expr: Expr) -> bool:
+        if isinstance(expr, Name):
+            return expr.name in self._columns
+        return not _is_summary(expr) and any(map(self.runs_along_rows, children(expr)))
+
+    def settled(self, expr: Expr) -> Expr:
+        """The expression with what it needs of whole columns built in."""
+        if expr not in self._settled:
+            inner = with_children(expr, self.settled)
+            self._settled[expr] = self._checked(inner) if self.runs_along_rows(inner) else inner
+        return self._settled[expr]
+
+    def _checked(self, expr: Expr) -> Expr:
+        if isinstance(expr, Call):
+            return self._call(expr)
+        if isinstance(expr, Subscript):
+            rows, *others = [argument.value for argument in expr.arguments] or [None]
+            if rows is not None or any(self.runs_along_rows(other) for other in others if other):
+                raise self._refusal(expr, "A subscript")
+        if isinstance(expr, Chain):
+            for operator, operand in zip(("", *expr.operators), expr.operands, strict=True):
+                if operator not in ("%in%", "%*%"):
+                    self._check_not_recycled(operand)
+                elif self.runs_along_rows(operand):
+                    raise self._refusal(operand, f"A column on the right of {operator}")
+        return expr
+
+    def _call(self, call: Call) -> Call:
+        function = find_function(call, self._scope)
+        if function.reach is Reach.POSITION:
+            raise self._refusal(call, f"{call.function}()")
+        for parameter, _, argument in matched_arguments(call, function):
+            if function.runs_along_rows(parameter):
+                self._check_not_recycled(argument)
+            elif self.runs_along_rows(argument):
+                raise self._refusal(argument, f"A column as '{parameter}' of {call.function}()")
+        return call if function.reach is Reach.ROW else replace(call, learned=self._learn(call, function))
+
+    def _learn(self, call: Call, function: Function) -> Any:
+        given = []
+        for parameter, _, argument in matched_arguments(call, function):
+            value: Any = self.evaluator.evaluate(argument)
+            if function.runs_along_rows(parameter):
+                parts = partial(self._parts, argument) if self.runs_along_rows(argument) else None
+                value = Column(as_vector(value), parts)
+            given.append((parameter, value))
+        try:
+            return function.call(given)
+        except FormulaError:
+            raise
+        except PylmError as error:
+            raise error_at(call, str(error)) from None
+
+    def _parts(self, expr: Expr, function: Callable[[Vector], Any]) -> Iterable[Any]:
+        task = partial(_on_values, expr, self._scope.captured, function)
+        return self._data.map(columns_used([expr], self._columns), task)
+
+    def _check_not_recycled(self, expr: Expr) -> None:
+        if not self.runs_along_rows(expr) and len(as_vector(self.evaluator.evaluate(expr))) > 1:
+            raise self._refusal(expr, f"The vector {deparse(expr)[:60]}")
+
+    @staticmethod
+    def _refusal(expr: Expr, subject: str) -> FormulaError:
+        return error_at(
+            expr, f"{subject} needs all the rows at once, and this data is read in parts. {_WAY_OUT}"
+        )
+
+    def column(self, expr: Expr | None, role: str) -> Any:
+        """A whole variable, settled. It must come from the data's columns."""
+        if expr is None:
+            return None
+        settled = self.settled(expr)
+        value = evaluate_variable(self.evaluator, settled)
+        if role == "subset" and not (isinstance(value, Numeric) and value.kind == "logical"):
+            raise PylmValueError(
+                'For data that is read in parts, subset must be a condition such as "x > 0".'
+            )
+        if not self.runs_along_rows(settled):
+            raise PylmValueError(
+                f"The {role} {deparse(expr).strip('`')} does not come from the data's columns, and the "
+                "data is "
+                f"read in parts. {_WAY_OUT}"
+            )
+        return settled
+
+
+def rows_in_parts(
+    recipe: Recipe, data: Partitions, captured: Captured, surroundings: Surroundings | None
+) -> tuple[RowsInParts, Recipe]:
+    """The rows to fit, and the recipe for new data."""
+    columns = columns_used(recipe.expressions, data.names)
+    samples, labels = data.samples(columns), pd.RangeIndex(1)
+    table = Table(data.names, lambda position: samples[data.names[position]], labels, True)
+    planner = _Planner(data, columns, Variables(table, captured, surroundings))
+    settled = replace(
+        recipe,
+        variables=tuple(planner.column(expr, "variable") for expr in recipe.variables),
+        subset=planner.column(recipe.subset, "subset"),
+        weights=planner.column(recipe.weights, "weights"),
+        offset=planner.column(recipe.offset, "offset"),
+    )
+    variables = tuple(evaluate_variable(planner.evaluator, expr) for expr in settled.variables)
+    sample = ModelFrame(variables, None, None, labels, None, None)
+    for_new_data = replace(
+        recipe,
+        variables=tuple(map(_for_new_data, settled.variables)),
+        offset=settled.offset and _for_new_data(settled.offset),
+    )
+    return RowsInParts(data, columns, settled, captured, sample), for_new_data

@@ -1,0 +1,240 @@
+"""Run the passes that fit a model, and hold what they found."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pylm.design.columns import Design, lay_out
+from pylm.design.frame import ModelFrame, Recipe, fitting_frame
+from pylm.design.problem import DesignProblem
+from pylm.design.rows import Rows, RowsInMemory
+from pylm.design.schema import Census, learn_schema
+from pylm.design.streaming import columns_used, rows_in_parts
+from pylm.errors import PylmTypeError, PylmValueError, listed, warn
+from pylm.formulas.terms import Terms
+from pylm.printing.numbers import NA
+from pylm.rlang.evaluate import Evaluator
+from pylm.rlang.values import Vector, as_numeric, doubles
+from pylm.solver.solve import Solution, solve
+from pylm.sources.columns import concatenated
+from pylm.sources.frames import Table
+from pylm.sources.partitions import Partitions
+from pylm.sources.scope import Surroundings, Variables
+from pylm.specification import Specification
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model as arrays.
+
+    The *rows in use* are those that `subset` picked and that have no missing value, zero weights
+    included. Each `row_` attribute has an entry for each of them along its last axis; those of the
+    response have a first axis for the responses. They are computed when first asked for, and must
+    not be changed.
+    """
+
+    specification: Specification
+    recipe: Recipe  # with what its functions learned, for new data
+    problem: DesignProblem
+    solution: Solution
+
+    @classmethod
+    def of(cls, specification: Specification, surroundings: Surroundings | None = None) -> Self:
+        """Fit a model. Names that are not columns, nor captured already, come from the surroundings."""
+        with np.errstate(all="ignore"):
+            specification, recipe, problem = prepare(specification, surroundings)
+            solution = solve(problem, specification.tol)
+        if not specification.singular_ok and not solution.kept.all():
+            aliased = np.array(problem.design.column_names)[~solution.kept].tolist()
+            raise PylmValueError(
+                f"singular fit encountered: {listed(aliased)} can be made from earlier columns. "
+                "Remove what is redundant, or pass singular_ok=True."
+            )
+        return cls(specification, recipe, problem, solution)
+
+    @property
+    def design(self) -> Design:
+        return self.problem.design
+
+    @property
+    def census(self) -> Census:
+        return self.problem.census
+
+    @property
+    def terms(self) -> Terms:
+        return self.specification.terms
+
+    @property
+    def table(self) -> Table | None:
+        """The data, if it is in memory."""
+        data = self.specification.data
+        return data if isinstance(data, Table) else None
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients that are not aliased."""
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.census.n_weighted_rows - self.rank
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.specification.weights is not None
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.terms.offsets or self.specification.offset)
+
+    @cached_property
+    def response_names(self) -> tuple[str, ...] | None:
+        """The names of several responses, "" for one that has no name. None for a single response."""
+        n_responses = len(self.solution.rss)
+        names = as_numeric(self.problem.rows.sample.variables[0]).column_names
+        return None if n_responses == 1 else names or ("",) * n_responses
+
+    @property
+    def residual_variance(self) -> np.ndarray:
+        """One for each response, NaN if there are no residual degrees of freedom."""
+        return self.solution.rss / (self.df_residual or np.nan)
+
+    def require_one_response(self, purpose: str) -> None:
+        if self.response_names is not None:
+            raise PylmTypeError(f"{purpose} needs a model with one response. Fit the responses one by one.")
+
+    def _gathered(self, task: Callable[[ModelFrame], np.ndarray]) -> np.ndarray:
+        parts = list(self.problem.rows.map(task))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+    @cached_property
+    def row_response(self) -> np.ndarray:
+        """The response, offset and all."""
+        return self._gathered(_response)
+
+    @cached_property
+    def row_weights(self) -> np.ndarray | None:
+        return self._gathered(_weights) if self.is_weighted else None
+
+    @cached_property
+    def row_offset(self) -> np.ndarray | None:
+        """The sum of all offsets."""
+        return self._gathered(_offset) if self.has_offset else None
+
+    @cached_property
+    def row_residuals(self) -> np.ndarray:
+        """The response less the fitted values, unweighted."""
+        kept = self.solution.residuals
+        return self.problem.per_row(self.solution.residuals_of) if kept is None else kept
+
+    @property
+    def row_weighted_residuals(self) -> np.ndarray:
+        return (
+            self.row_residuals if self.row_weights is None else self.row_residuals * np.sqrt(self.row_weights)
+        )
+
+    @property
+    def row_fitted(self) -> np.ndarray:
+        return self.row_response - self.row_residuals
+
+    def row_variable(self, position: int) -> Vector:
+        """One of `terms.variables`, evaluated."""
+        return concatenated(list(self.problem.rows.map(partial(ModelFrame.variable, position=position))))
+
+    @cached_property
+    def selection(self) -> tuple[pd.Index, np.ndarray]:
+        """The labels of the rows that `subset` picked, and which of them are in use."""
+        labels, in_use = zip(*self.problem.rows.map(_selection), strict=True)
+        return labels[0].append(list(labels[1:])) if labels[1:] else labels[0], np.concatenate(in_use)
+
+    @property
+    def row_labels(self) -> pd.Index:
+        labels, in_use = self.selection
+        return labels[in_use] if self.census.n_omitted else labels
+
+    def labelled(
+        self,
+        values: np.ndarray,
+        columns: Sequence[Any] | None = None,
+        *,
+        weighted_only: bool = False,
+        padded: bool = True,
+        fill: float | np.ndarray = NA,
+    ) -> Any:
+        """A copy of values for the rows in use, as a Series or, with `columns`, a DataFrame.
+
+        `weighted_only` leaves out rows of zero weight. Under na.exclude, `padded` puts back the
+        rows that had missing values, with `fill` in them.
+        """
+        labels, in_use = self.selection
+        values = np.array(values.T, dtype=float)
+        if self.census.n_omitted and padded and self.specification.na_action == "na.exclude":
+            values, given = np.full((len(labels), *values.shape[1:]), fill, float), values
+            values[in_use] = given
+        elif self.census.n_omitted:
+            labels, in_use = labels[in_use], in_use[in_use]
+        if weighted_only and self.row_weights is not None and not self.row_weights.all():
+            shown = ~in_use
+            shown[in_use] = self.row_weights > 0
+            labels, values = labels[shown], values[shown]
+        if columns is None:
+            return pd.Series(values.reshape(len(labels)), labels, copy=False)
+        return pd.DataFrame(values, labels, list(columns), copy=False)
+
+
+def _response(frame: ModelFrame) -> np.ndarray:
+    return np.atleast_2d(doubles(frame.variable(0)).T)
+
+
+def _weights(frame: ModelFrame) -> np.ndarray:
+    return frame.used(np.asarray(frame.weights))
+
+
+def _offset(frame: ModelFrame) -> np.ndarray:
+    return frame.used(np.asarray(frame.offset))
+
+
+def _selection(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
+    labels = frame.selected_labels()
+    return labels, np.ones(len(labels), dtype=bool) if frame.complete is None else frame.complete
+
+
+def _check_rows(specification: Specification, census: Census) -> None:
+    if census.n_rows == 0 and census.n_omitted:
+        raise PylmValueError(
+            f"There are no complete rows: each of the {census.n_omitted:,} has a missing value. "
+            "Look for a variable that is all missing, and leave it out."
+        )
+    if census.n_rows == 0:
+        raise PylmValueError("subset picks no rows." if specification.subset else "The data has no rows.")
+    if census.n_weighted_rows == 0:
+        raise PylmValueError("All the weights are zero. At least one row needs a positive weight.")
+
+
+def prepare(
+    specification: Specification, surroundings: Surroundings | None
+) -> tuple[Specification, Recipe, DesignProblem]:
+    """Evaluate the variables and lay out the design. Small files are read into memory here."""
+    recipe, data, terms = specification.recipe, specification.data, specification.terms
+    if isinstance(data, Partitions):
+        data = data.in_memory(columns_used(recipe.expressions, data.names)) or data
+        specification = replace(specification, data=data)
+    rows: Rows
+    if isinstance(data, Partitions):
+        rows, recipe = rows_in_parts(recipe, data, specification.captured, surroundings)
+    else:
+        scope = Variables(data, specification.captured, surroundings)
+        evaluator = Evaluator(scope)
+        rows = RowsInMemory(fitting_frame(recipe, scope, evaluator))
+        recipe = recipe.with_learned_state(evaluator)
+    if terms.response_dropped:
+        warn("the response appeared on the right-hand side and was dropped")
+    census = rows.fold(partial(Census.of, terms), partial(Census.merged, terms=terms))
+    assert census is not None
+    _check_rows(specification, census)
+    schema = learn_schema(terms, rows.sample, census, specification.contrasts)
+    return specification, recipe, DesignProblem(lay_out(terms, schema), rows, census)

@@ -1,0 +1,1 @@
+"""What follows from a fit: each result beside its printed form."""

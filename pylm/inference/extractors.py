@@ -1,0 +1,156 @@
+"""The plain parts of a fit, under R's names."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.design.frame import ModelFrame
+from pylm.design.schema import FactorVariable, numeric_variable
+from pylm.fit import Fit
+from pylm.rlang.column import Column
+from pylm.rlang.values import Coded, Factor, Numeric, Vector
+from pylm.solver.blocks import Block
+from pylm.sources.columns import to_column
+
+
+def by_response(fit: Fit, values: np.ndarray) -> Any:
+    """A number, or a Series of them for several responses."""
+    return (
+        float(values[0]) if fit.response_names is None else pd.Series(values, fit.response_names, copy=True)
+    )
+
+
+def fitted(fit: Fit) -> Any:
+    """The fitted values, offset included."""
+    return fit.labelled(fit.row_fitted, fit.response_names)
+
+
+def weights(fit: Fit, padded: bool = True) -> pd.Series | None:
+    """The weights, or None for an unweighted fit."""
+    return None if fit.row_weights is None else fit.labelled(fit.row_weights, padded=padded)
+
+
+def weighted_residuals(fit: Fit, drop0: bool = True) -> Any:
+    """The residuals times the roots of the weights. `drop0` leaves out rows of zero weight."""
+    return fit.labelled(fit.row_weighted_residuals, fit.response_names, weighted_only=drop0)
+
+
+def deviance(fit: Fit) -> Any:
+    """The weighted residual sum of squares."""
+    return by_response(fit, fit.solution.rss)
+
+
+def sigma(fit: Fit) -> Any:
+    """The residual standard error."""
+    return by_response(fit, np.sqrt(fit.residual_variance))
+
+
+def nobs(fit: Fit) -> int:
+    """The number of rows fitted, not counting those of zero weight."""
+    return fit.census.n_weighted_rows
+
+
+def df_residual(fit: Fit) -> int:
+    """The residual degrees of freedom."""
+    return fit.df_residual
+
+
+def formula(fit: Fit) -> str:
+    """The model's formula, with `.` written out."""
+    return str(fit.terms.formula)
+
+
+def na_action(fit: Fit) -> pd.Index | None:
+    """The labels of the rows left out for missing values, or None if there are none."""
+    return fit.selection[0][~fit.selection[1]] if fit.census.n_omitted else None
+
+
+def case_names(fit: Fit, full: bool = False) -> pd.Index:
+    """The labels of the rows fitted. `full` includes those of zero weight."""
+    return fit.labelled(np.zeros(fit.census.n_rows), weighted_only=not full).index
+
+
+def variable_names(fit: Fit, full: bool = False) -> list[str]:
+    """The names of the coefficients. `full` includes the aliased ones."""
+    return [
+        name for name, kept in zip(fit.design.column_names, fit.solution.kept, strict=True) if kept or full
+    ]
+
+
+def labels(fit: Fit) -> list[str]:
+    """The labels of the terms that have a coefficient."""
+    estimated = np.unique(fit.design.assign[fit.solution.kept])
+    return [fit.terms.term_labels[number - 1] for number in estimated if number]
+
+
+def _design_columns(n_columns: int, block: Block) -> np.ndarray:
+    return block.columns()[:n_columns]
+
+
+def design_matrix(fit: Fit) -> np.ndarray:
+    """The model matrix, with a row for each row in use."""
+    n_columns = fit.problem.n_columns
+    return fit.problem.per_row(partial(_design_columns, n_columns), n_columns).T
+
+
+def model_matrix(fit: Fit) -> pd.DataFrame:
+    """The model matrix. `.attrs["assign"]` has each column's term, counted from 1."""
+    matrix = pd.DataFrame(design_matrix(fit), fit.row_labels, list(fit.design.column_names), copy=False)
+    matrix.attrs["assign"] = fit.design.assign.tolist()
+    return matrix
+
+
+def _frame_columns(name: str, value: Vector, variable: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, Numeric) and value.stored.ndim == 2:
+        suffixes = numeric_variable(value).suffixes
+        names = [f"{name}.{suffix or number + 1}" for number, suffix in enumerate(suffixes)]
+        return list(zip(names if len(names) > 1 else [name], to_column(value).T, strict=True))
+    if isinstance(value, Coded) and isinstance(variable, FactorVariable) and variable.kind != "character":
+        value = Factor(value.codes_in(variable.levels), variable.levels, variable.kind == "ordered")
+    return [(name, to_column(value))]
+
+
+def model_frame(fit: Fit) -> pd.DataFrame:
+    """The variables in the rows used. A matrix such as `poly(x, 2)` gives one column for each of its own."""
+    columns = [
+        column
+        for position, name in enumerate(fit.terms.frame_labels)
+        for column in _frame_columns(name, fit.row_variable(position), fit.design.schema[position])
+    ]
+    if fit.is_weighted:
+        columns.append(("(weights)", fit.row_weights))
+    if fit.specification.offset is not None:
+        in_formula = sum(to_column(fit.row_variable(position)).ravel() for position in fit.terms.offsets)
+        columns.append(("(offset)", np.asarray(fit.row_offset) - in_formula))
+    return pd.DataFrame(dict(columns), index=fit.row_labels)
+
+
+def _weighted_residuals(
+    residuals_of: Callable[[Block], np.ndarray], response: int, block: Block
+) -> np.ndarray:
+    residuals = residuals_of(block)[response]
+    return residuals if block.weights is None else residuals * np.sqrt(block.weights)
+
+
+def _on_part(
+    values_of: Callable[[ModelFrame], Any], function: Callable[[Vector], Any], part: ModelFrame
+) -> Any:
+    values = values_of(part)
+    return None if values is None else function(Numeric(values))
+
+
+def residual_quartiles(fit: Fit, response: int) -> np.ndarray:
+    """The least, the quartiles and the greatest of the weighted residuals, exactly, in bounded memory."""
+    if fit.problem.in_memory:
+        column = Column(Numeric(fit.row_weighted_residuals[response]))
+    else:
+        values_of = fit.problem.per_row_in_parts(
+            partial(_weighted_residuals, fit.solution.residuals_of, response)
+        )
+        column = Column(
+            Numeric(np.empty(0)), lambda task: fit.problem.rows.map(partial(_on_part, values_of, task))
+        )
+    return column.quantiles([0, 0.25, 0.5, 0.75, 1], fit.census.n_rows)

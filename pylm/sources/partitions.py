@@ -1,0 +1,168 @@
+"""Data that is seen one part at a time, with each column given one type in all parts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pylm.errors import PylmValueError
+from pylm.rlang.values import Factor, Text, Vector, is_missing, take, type_name
+from pylm.sources.columns import concatenated, conformed, to_vector
+from pylm.sources.frames import Table
+
+T = TypeVar("T")
+Merge = Callable[[Any, Any], Any]
+
+
+def merge_present(merge: Merge, first: Any, second: Any) -> Any:
+    """A merge that passes over the None of an empty part."""
+    return second if first is None else first if second is None else merge(first, second)
+
+
+def _in_common_type(name: str, value: Vector, model: Vector) -> Vector:
+    same_family = type(value) is type(model) or {type(value), type(model)} == {Text, Factor}
+    result = conformed(value, model) if same_family or is_missing(value).all() else None
+    if result is None:
+        raise PylmValueError(
+            f"The column '{name}' changes type: it is {type_name(model)} in one part of the data and "
+            f"{type_name(value)} in another. Give it one type throughout."
+        )
+    return result
+
+
+def _on_table(types: dict[str, Vector], task: Callable[[Table], T], part: pd.DataFrame) -> T | None:
+    if not len(part.index):
+        return None
+    columns = {name: _in_common_type(name, to_vector(part[name], name), types[name]) for name in types}
+    with np.errstate(all="ignore"):
+        return task(Table.of_vectors(columns, part.index))
+
+
+def _contents(table: Table) -> tuple[dict[str, Vector], pd.Index]:
+    return table.converted, table.labels
+
+
+def _first_rows(part: pd.DataFrame) -> dict[str, Vector] | None:
+    if not len(part.index):
+        return None
+    return {name: take(to_vector(part[name], name), np.arange(1)) for name in part.columns}
+
+
+def _sightings(part: pd.DataFrame) -> dict[str, list[Vector]]:
+    """For each column, one value that is not missing, if there is any."""
+    values = {name: to_vector(part[name], name) for name in part.columns}
+    present = {name: np.flatnonzero(~is_missing(value))[:1] for name, value in values.items()}
+    return {name: [take(values[name], rows)] if rows.size else [] for name, rows in present.items()}
+
+
+def _merge_sightings(*parts: dict[str, list[Vector]]) -> dict[str, list[Vector]]:
+    def distinct(values: list[Vector]) -> list[Vector]:
+        return list({isinstance(value, Factor) and value.levels: value for value in values}.values())
+
+    return {name: distinct([value for part in parts for value in part[name]]) for name in parts[0]}
+
+
+def _common_levels(orders: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """All the levels, in an order that agrees with that of every part where there is one."""
+    levels = tuple(dict.fromkeys(level for order in orders for level in order))
+    complete = next((order for order in orders if len(order) == len(levels)), None)
+    if complete is not None:
+        return complete
+    keys: tuple[Callable[[Any], Any], ...] = (float, str)
+    for key in keys:
+        with suppress(ValueError):
+            if all(list(order) == sorted(order, key=key) for order in orders):
+                return tuple(sorted(levels, key=key))
+    precedence: TopologicalSorter[Any] = TopologicalSorter(dict.fromkeys(levels, ()))
+    for earlier, later in (pair for order in orders for pair in pairwise(order)):
+        precedence.add(later, earlier)
+    with suppress(CycleError):
+        return tuple(precedence.static_order())
+    return levels
+
+
+class Partitions(ABC):
+    """A table in parts. Tasks get each part that has rows, and may be sent to other processes."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        self.n_passes = 0
+        self._samples: dict[str, Vector] = {}
+
+    @abstractmethod
+    def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> Iterable[T]:
+        """One pass: the task's result for each part, in order."""
+
+    def _first(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T | None]) -> T | None:
+        """The first result that is not None, from no more parts than it takes."""
+        return next((found for found in self._map(columns, task) if found is not None), None)
+
+    def _fold(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T], merge: Merge) -> T:
+        return reduce(merge, self._map(columns, task))
+
+    def in_memory(self, columns: Sequence[str]) -> Table | None:
+        """All the rows as one table, if these columns are small enough."""
+        return None
+
+    def samples(self, columns: Sequence[str]) -> dict[str, Vector]:
+        """One value of each column, in the type and with the levels that it has in every part."""
+        unseen = [name for name in columns if name not in self._samples]
+        for name in unseen:
+            if self.names.count(name) > 1:
+                raise PylmValueError(f"More than one column is named '{name}'. Rename or drop one.")
+        if unseen:
+            found = self._first(unseen, _first_rows)
+            if found is None:
+                raise PylmValueError("The data has no rows.")
+            self._samples |= found | self._survey(
+                [
+                    name
+                    for name, value in found.items()
+                    if isinstance(value, Factor) or is_missing(value).any()
+                ]
+            )
+        return {name: self._samples[name] for name in columns}
+
+    def _survey(self, columns: list[str]) -> dict[str, Vector]:
+        """Samples of the columns whose type or levels the first part does not settle."""
+        samples: dict[str, Vector] = {}
+        for name, seen in (self._fold(columns, _sightings, _merge_sightings) if columns else {}).items():
+            factors = [value for value in seen if isinstance(value, Factor)]
+            if factors:
+                levels = _common_levels([factor.levels for factor in factors])
+                samples[name] = replace(factors[0], codes=factors[0].codes_in(levels), levels=levels)
+            elif seen:
+                samples[name] = seen[0]
+        return samples
+
+    def _for_frames(
+        self, columns: Sequence[str], task: Callable[[Table], T]
+    ) -> Callable[[pd.DataFrame], T | None]:
+        return partial(_on_table, self.samples(columns), task)
+
+    def map(self, columns: Sequence[str], task: Callable[[Table], T | None]) -> Iterable[T]:
+        """The task's results in row order, less those that are None."""
+        return (found for found in self._map(columns, self._for_frames(columns, task)) if found is not None)
+
+    def fold(self, columns: Sequence[str], task: Callable[[Table], T | None], merge: Merge) -> T | None:
+        """The task's results, merged in row order."""
+        return self._fold(columns, self._for_frames(columns, task), partial(merge_present, merge))
+
+    def first(self, columns: Sequence[str], task: Callable[[Table], T | None]) -> T | None:
+        """The first result that is not None."""
+        return self._first(columns, self._for_frames(columns, task))
+
+    def whole(self, columns: Sequence[str]) -> Table:
+        """All the rows of these columns as one table, however large."""
+        parts = list(self.map(columns, _contents))
+        if not parts:
+            raise PylmValueError("The data has no rows.")
+        vectors = {name: concatenated([part[name] for part, _ in parts]) for name in columns}
+        return Table.of_vectors(vectors, parts[0][1].append([labels for _, labels in parts[1:]]))

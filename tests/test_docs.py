@@ -1,0 +1,43 @@
+"""Every Python block of the README and the docs runs, in order within its page.
+
+A text block straight after a Python block is what that block must print.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parent.parent
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
+
+
+def trimmed(text):
+    return [line.rstrip() for line in text.strip("\n").splitlines()]
+
+
+@pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
+)
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    examples = EXAMPLE.findall(page.read_text())
+    assert len(examples) == page.read_text().count("```python")
+    for number, (code, shown) in enumerate(examples):
+        # From a file, so that a Call line can quote the example's source.
+        script = tmp_path / f".example_{number}.py"
+        script.write_text(code)
+        exec(compile(code, script, "exec"), namespace)
+        output = capsys.readouterr().out
+        if shown:
+            assert trimmed(output) == trimmed(shown)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
