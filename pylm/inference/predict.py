@@ -267,7 +267,7 @@ def predict(
     --------
     >>> from pylm import data, lm
     >>> predict(lm("Y ~ X", data("heights")), {"X": [170, 180]}).round(2).tolist()
-    [64.42, 75.39]
+    [64.41, 75.38]
     """
     interval = match_arg("interval", interval, ("none", "confidence", "prediction"))
     by_term = match_arg("type", type, ("response", "terms")) == "terms"

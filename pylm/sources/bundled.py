@@ -32,7 +32,7 @@ def data(name: str) -> pd.DataFrame:
         hint = did_you_mean(str(name), DATASETS)
         raise PylmValueError(f"There is no data set {name!r}. pylm has: {', '.join(DATASETS)}.{hint}")
     with (resources.files(__package__) / "datasets" / f"{name}.csv").open("rb") as file:
-        frame = pd.read_csv(file, float_precision="round_trip")
+        frame = pd.read_csv(file)
     if frame.columns[0].startswith("Unnamed"):
         frame = frame.set_index(frame.columns[0]).rename_axis(None)
     else:
