@@ -1,0 +1,1 @@
+"""R's plots of a fit, drawn with matplotlib."""
