@@ -1,33 +1,37 @@
 """Reading one local data file as a table: delimited text, Parquet, a workbook or R data."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pylm.sources.files.delimited import DelimitedFile
 from pylm.sources.files.options import Options
-from pylm.sources.files.parquet import ParquetFile
-from pylm.sources.files.rfiles import RDataFile
 from pylm.sources.files.source import PathOrFile, Source
-from pylm.sources.files.table import TableFile
-from pylm.sources.files.workbook import Workbook
 
-__all__ = ["TableFile", "open_table", "read"]
+if TYPE_CHECKING:
+    from pylm.sources.files.table import TableFile
 
-_READERS: dict[str, Callable[[Source, Options], TableFile]] = {
-    "text": DelimitedFile,
-    "parquet": ParquetFile,
-    "workbook": Workbook,
-    "r": RDataFile,
+# By name, so that a format's libraries are loaded only when such a file is opened.
+_READERS = {
+    "delimited": "DelimitedFile",
+    "parquet": "ParquetFile",
+    "workbook": "Workbook",
+    "rfiles": "RDataFile",
 }
 
 
-def open_table(path: PathOrFile, **options: Any) -> TableFile:
-    """Open a file to read chosen columns, whole or in chunks. The options are those of `read`."""
-    checked = Options.checked(options)
+def open_table(path: PathOrFile, if_untyped: Mapping[str, Any] | None = None, **options: Any) -> "TableFile":
+    """Open a file to read chosen columns, whole or in chunks.
+
+    The options are those of `read`. `if_untyped` holds defaults for them that apply only to text and
+    workbooks, whose columns have no stored type.
+    """
     source = Source(path)
-    return _READERS[source.format()](source, checked)
+    module = source.format()
+    defaults = if_untyped if module in ("delimited", "workbook") else None
+    checked = Options.checked({**(defaults or {}), **options})
+    return getattr(import_module(f"{__name__}.{module}"), _READERS[module])(source, checked)
 
 
 def read(

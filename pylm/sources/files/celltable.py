@@ -30,7 +30,7 @@ from pylm.sources.files.layout import Layout
 from pylm.sources.files.numerals import Numbers, decimal_marks, infer_numbers, plain_numbers
 from pylm.sources.files.options import Options
 from pylm.sources.files.source import Source
-from pylm.sources.files.table import TableFile, to_series
+from pylm.sources.files.table import TableFile, shared_series
 
 _WHOLE_NUMBER = r"0|-?[1-9]\d{0,17}"
 _DATE_NAME = r"(?i)(?<![a-z])(date|day|datum)(?![a-z])"
@@ -88,7 +88,9 @@ class CellTable(TableFile):
         for table in self._blocks(self._fields(positions)):
             block = self._by_position(table, positions)
             self._settle(block)
-            columns = [to_series(self._convert(position, block[position], start)) for position in positions]
+            columns = [
+                shared_series(self._convert(position, block[position], start)) for position in positions
+            ]
             yield self._frame(positions, columns, self._index(table, start))
             start += len(table)
 
@@ -160,7 +162,7 @@ class CellTable(TableFile):
         if isinstance(rule, Numbers) and not rule.unit:
             values = plain_numbers(without(cells, ["", "NA", *self._na_strings]), rule.dec)
             if values is not None:
-                return values
+                return rule.typed(values)
         tidied = tidy(cells, self._na_strings)
         try:
             return rule.convert(tidied if isinstance(rule, Text) else without(tidied, MISSING_MARKS))
@@ -192,7 +194,7 @@ class CellTable(TableFile):
                 f"the row names are whole numbers up to '{first(labels, is_other)}'. "
                 "Use row_names=False to read them as a column."
             )
-        return pd.Index(to_series(labels.cast(pa.int64()) if self._row_names_are_numbers else labels))
+        return pd.Index(shared_series(labels.cast(pa.int64()) if self._row_names_are_numbers else labels))
 
 
 def _warn_of_other_readings(name: str, cells: pa.Array, numbers: Numbers) -> None:

@@ -22,6 +22,8 @@ from pylm.sources.files.totals import warn_of_note, without_summaries
 MOST_ROW_CHARACTERS = 2**22
 MOST_COLUMNS = 50_000
 MOST_BLOCK_CHARACTERS = 2**25
+# Small blocks reuse their memory, which halves the time. Wide tables need more, to have enough rows.
+_USUAL_BLOCK_CHARACTERS, _FEWEST_BLOCK_ROWS = 2**23, 5_000
 _HEAD_CHARACTERS = 2**18
 _SAMPLE_CELLS = 2_000
 
@@ -52,7 +54,9 @@ class DelimitedFile(CellTable):
             options = replace(options, skip=0)
         layout = find_layout(rows, options, source)
         self._lines_above += last_lines[layout.first_data_row]
-        self._block_size = min(MOST_BLOCK_CHARACTERS, CHUNK_ROWS * len(head) // max(1, head.count("\n")))
+        row_size = len(head) // max(1, head.count("\n"))
+        usual_size = max(_USUAL_BLOCK_CHARACTERS, _FEWEST_BLOCK_ROWS * row_size)
+        self._block_size = min(usual_size, CHUNK_ROWS * row_size, MOST_BLOCK_CHARACTERS)
         sample = islice((cell for row in rows[layout.first_data_row :] for cell in row), _SAMPLE_CELLS)
         super().__init__(source, options, layout, sample, point_is_usual=self._dialect.sep != ";")
 

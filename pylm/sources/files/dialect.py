@@ -2,21 +2,23 @@
 
 import csv
 import io
-import math
 import re
 import statistics
 from dataclasses import dataclass
 from typing import Any
 
+from pylm.errors import warn
 from pylm.sources.files.numerals import is_number_like
 from pylm.sources.files.options import Options
 from pylm.sources.files.source import Source
 
 _ENCODING_SAMPLE_BYTES = 8 * 2**20
-# Among all code pages, a few accented letters are nearly always assigned to a wrong one.
-_NARROW_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_MOST_CHAOS = 0.5
+# Unicode, and the code pages in which Excel saves text on Windows.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)),
+    "gb18030",
+]
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
 _NO_SEPARATOR = "\x1f"
 
@@ -60,23 +62,25 @@ class Dialect:
 
 
 def detect_encoding(source: Source) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
     sample = source.head(_ENCODING_SAMPLE_BYTES)
-    end = len(sample)
-    if end == _ENCODING_SAMPLE_BYTES:
-        while end > 4 and sample[end - 1] >= 0x80:  # not in the middle of a character
-            end -= 4
-    candidates = _WIDE_ENCODINGS if 8 * sample.count(0) > len(sample) else _NARROW_ENCODINGS
-    found = from_bytes(sample[:end], cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
-    # Tables full of symbols look chaotic to the library, but bytes are not valid UTF-8 by chance.
-    best = min(found, key=lambda match: (match.encoding != "utf_8", match.chaos), default=None)
-    if best is None or (best.encoding != "utf_8" and not best.bom and best.chaos > _MOST_CHAOS):
+    # The library knows prose, so it gets each accented word once. Text with zero bytes has no such words.
+    words = [word for word in dict.fromkeys(re.findall(rb"[@-\xff]+", sample)) if not word.isascii()]
+    shown = sample if b"\0" in sample else b" ".join(words)
+    encoding = chardet.detect(shown, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if encoding is None:
         raise source.error(
-            "it is not Parquet, Excel or R data, nor text in Unicode or Windows-1252. "
+            "it is not Parquet, Excel or R data, nor text in a known encoding. "
             'If it is text, name its encoding, such as encoding="cp1251".'
         )
-    return best.encoding
+    if words and not encoding.startswith(("utf", "cp1252")):
+        warn(
+            f"Read {source.label} as {encoding}, which gives words such as "
+            f"'{words[0].decode(encoding, 'replace')[:40]}'. If that is garbled, name its encoding, "
+            'such as encoding="cp1252".'
+        )
+    return encoding
 
 
 def detect_dialect(head: str, options: Options) -> Dialect:

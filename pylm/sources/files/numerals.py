@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -43,17 +44,26 @@ class Numbers:
 
     dec: str
     unit: str = ""
+    is_whole: bool = False
+
+    def typed(self, values: pa.Array) -> pa.Array:
+        """Integers for a column that began with whole numbers, as far as it goes on with them."""
+        if self.is_whole:
+            with suppress(pa.ArrowInvalid):
+                if (pc.max(pc.abs(values)).as_py() or 0) < 2**53:
+                    return values.cast(pa.int64())
+        return values
 
     def convert(self, cells: pa.Array) -> pa.Array:
         if not self.unit and (plain := plain_numbers(cells, self.dec)) is not None:
-            return plain
+            return self.typed(plain)
         bare = _bare(cells, self.unit)
         bare = pc.if_else(matches(bare, _GRAMMAR[self.dec]), bare, None)
         digits = pc.replace_substring(pc.replace_substring_regex(bare, _THOUSANDS[self.dec], ""), ",", ".")
         values = digits.cast(pa.float64())
         manner = f" in {self.unit}" if self.unit else " with a decimal comma" if self.dec == "," else ""
         check_all_read(cells, values, f"is not a number{manner}, as other cells of the column are.")
-        return values
+        return self.typed(values)
 
 
 def plain_numbers(cells: pa.Array, dec: str) -> pa.Array | None:
@@ -96,7 +106,7 @@ def infer_numbers(
     """How these cells write numbers, or None if they are text. Stray cells are left to `convert`."""
     is_plain = plain_numbers(cells, ".") is not None
     if is_plain and (dec == "." or (dec is None and point_is_usual and "," not in file_marks)):
-        return Numbers(".")
+        return Numbers(".", "", _are_whole(cells, "."))
     if is_plain or _mostly_numbers(cells):
         unit = _usual_unit(cells, _WITH_UNIT)
     else:
@@ -105,7 +115,14 @@ def infer_numbers(
         unit = _usual_unit(cells, _WITH_WORD) if is_measured else ""
         if not unit:
             return None
-    return Numbers(dec or _decimal_mark(cells, _bare(cells, unit), file_marks, point_is_usual), unit)
+    bare = _bare(cells, unit)
+    dec = dec or _decimal_mark(cells, bare, file_marks, point_is_usual)
+    return Numbers(dec, unit, _are_whole(bare, dec))
+
+
+def _are_whole(cells: pa.Array, dec: str) -> bool:
+    """As in R, the spelling decides: 1.0 and 1e+05 are doubles."""
+    return not any(pc.match_substring_regex(part, f"[{dec}eE]").true_count for part in (cells[:100], cells))
 
 
 def _mostly_numbers(cells: pa.Array) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pylm.errors import PylmError
 from pylm.sources.files.options import Options
 from pylm.sources.files.source import Source
-from pylm.sources.files.table import CHUNK_ROWS, TableFile, to_series
+from pylm.sources.files.table import CHUNK_ROWS, TableFile, shared_series
 
 
 class ParquetFile(TableFile):
@@ -94,7 +94,7 @@ class ParquetFile(TableFile):
         levels: dict[Any, None] = {}
         has_order = True
         for batch in self._batches([name]):
-            values = to_series(batch.column(name))
+            values = shared_series(batch.column(name))
             has_order = isinstance(values.dtype, pd.CategoricalDtype)  # Parquet keeps it only for strings
             levels.update(dict.fromkeys(values.cat.categories if has_order else values.dropna().unique()))
         return pd.CategoricalDtype(list(levels) if has_order else sorted(levels), self._is_ordered[name])
@@ -102,8 +102,10 @@ class ParquetFile(TableFile):
     def _column(self, name: str, values: pa.Array) -> pd.Series:
         if name in self._factor_types:
             levels = self._factor_types[name]
-            return to_series(values).astype("category").cat.set_categories(levels.categories, levels.ordered)
-        return to_series(
+            return (
+                shared_series(values).astype("category").cat.set_categories(levels.categories, levels.ordered)
+            )
+        return shared_series(
             values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
         )
 

@@ -26,9 +26,9 @@ ALWAYS_ALLOWED_BYTES = 256 * 2**20
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "r": rb"RD[XAB][23]\r?\n|[XB]\n[\x00\x02\x03]\x00\x00|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n",
+    "rfiles": rb"RD[XAB][23]\r?\n|[XB]\n[\x00\x02\x03]\x00\x00|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n",
 }
-_FORMAT_OF_SUFFIX = {".parquet": "parquet", ".rds": "r", ".rdata": "r", ".rda": "r"}
+_FORMAT_OF_SUFFIX = {".parquet": "parquet", ".rds": "rfiles", ".rdata": "rfiles", ".rda": "rfiles"}
 
 
 class Source:
@@ -79,14 +79,14 @@ class Source:
             )
 
     def format(self) -> str:
-        """One of parquet, workbook, r and text. Content decides, since standard input has no name."""
+        """The module that reads the file. Content decides, since standard input has no name."""
         start = self.head(64)
         if not start:
             raise self.error("it is empty.")
         for name, signature in _SIGNATURES.items():
             if re.match(signature, start):
                 return name
-        return _FORMAT_OF_SUFFIX.get(os.path.splitext(self.path)[1].lower(), "text")
+        return _FORMAT_OF_SUFFIX.get(os.path.splitext(self.path)[1].lower(), "delimited")
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -27,10 +28,19 @@ class TableFile(ABC):
     def read(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The given columns, or all, as one frame."""
         chunks = list(self.chunks(columns))
-        return chunks[0] if len(chunks) == 1 else pd.concat(chunks)
+        if len(chunks) == 1:
+            return chunks[0].copy()  # Arrow lends its numbers read-only, and users edit their frames
+        frame = pd.concat(chunks)
+        # Whole numbers with gaps in one chunk and fractions in another join as a nullable type.
+        for position in np.flatnonzero(frame.dtypes == pd.Float64Dtype()):
+            frame.isetitem(position, frame.iloc[:, position].astype(float))
+        return frame
 
     def chunks(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
-        """The rows of `read` as one frame or more. Each call is a new pass over the file."""
+        """The rows of `read` as one read-only frame or more. Each call is a new pass over the file.
+
+        A column of numbers may be integers in one frame and floats in another.
+        """
         if columns is None:
             return self._chunks(list(range(len(self.names))))
         return self._chunks(self._positions([columns] if isinstance(columns, str) else columns))
@@ -59,7 +69,13 @@ class TableFile(ABC):
         return frame
 
 
+def shared_series(values: pa.Array | pa.ChunkedArray) -> pd.Series:
+    """A column that may share Arrow's memory, and is then read-only."""
+    if pa.types.is_integer(values.type) and values.null_count:
+        return pd.Series(pd.array(values.fill_null(0).to_numpy())).mask(np.asarray(values.is_null()))
+    return values.to_pandas(types_mapper=_PANDAS_TYPES.get)
+
+
 def to_series(values: pa.Array | pa.ChunkedArray) -> pd.Series:
-    series = values.to_pandas(types_mapper=_PANDAS_TYPES.get)
-    # Arrow lends its numbers read-only, and users edit their frames.
-    return series.copy() if series.dtype.kind in "fiuMm" else series
+    """A column that can be edited."""
+    return shared_series(values).copy()

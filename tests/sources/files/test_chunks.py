@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from pylm import lm
 from pylm.errors import PylmValueError
+from pylm.sources import file_partitions
 from pylm.sources.files import open_table, read
 
 pytestmark = [pytest.mark.usefixtures("small_chunks"), pytest.mark.filterwarnings("error")]
@@ -46,6 +48,25 @@ def test_text_in_chunks(saved, frame, compress):
     pd.testing.assert_frame_equal(in_chunks(path, ["late"]), frame[["late"]])
     assert in_chunks(path, []).shape == (ROWS, 0)
     assert len(in_chunks(path, nrows=1234)) == 1234
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "dtype"),
+    [("1", "2", "int64"), ("1", "NA", "Int64"), ("1", "2.5", "float64"), ("NA", "2.5", "float64")],
+)
+def test_whole_numbers_that_change_in_a_later_chunk(saved, first, last, dtype):
+    column = read(saved(f"x,y\n{first},1\n" + "100000,2\n" * ROWS + f"{last},3\n"))["x"]
+    assert column.dtype == dtype
+    expected = [float(cell.replace("NA", "nan")) for cell in (first, last)]
+    np.testing.assert_array_equal(column.astype(float).iloc[[0, -1]], expected)
+
+
+@pytest.mark.parametrize("most_cells", [0, 10**6], ids=["streamed", "in memory"])
+def test_a_model_has_the_same_labels_and_values_in_every_chunk(saved, monkeypatch, most_cells):
+    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", most_cells)
+    path = saved("x,y\n" + "100000,1\n7,2\n100000,4\n" * 500 + "2.5,3\n")
+    assert lm("y ~ factor(x)", path).xlevels == {"factor(x)": ["2.5", "7", "100000"]}
+    assert lm("y ~ x", path).model["x"].iloc[-1] == 2.5
 
 
 def test_only_wholly_empty_rows_are_left_out(saved):
@@ -103,6 +124,13 @@ def test_parquet_without_pandas_notes(tmp_path):
     assert in_chunks(tmp_path / "t.parquet", []).shape == (ROWS, 0)
     pq.write_table(table.slice(0, 0), tmp_path / "t.parquet")
     assert read(tmp_path / "t.parquet").shape == (0, 1)
+
+
+def test_parquet_integers_keep_their_gaps_and_can_be_edited(tmp_path):
+    pq.write_table(pa.table({"id": [2**60 + 1, None], "x": [0.5, 1.5]}), tmp_path / "t.parquet")
+    frame = read(tmp_path / "t.parquet")
+    frame.loc[0, "x"] = 5
+    assert frame.to_dict("list") == {"id": [2**60 + 1, None], "x": [5, 1.5]}
 
 
 def test_truncated_parquet(saved, frame):

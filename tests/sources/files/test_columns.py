@@ -42,6 +42,23 @@ def test_values(cells, expected):
     assert column(cells) == expected
 
 
+@pytest.mark.parametrize(
+    ("cells", "dtype"),
+    [
+        ("100000 -2 +3", "int64"),
+        ("100000 NA 3", "Int64"),
+        ("1,000,000 (2)", "int64"),
+        ("1.0 2", "float64"),
+        ("1e+05 2", "float64"),
+        ("1 Inf", "float64"),
+        ("1 9007199254740993", "float64"),
+    ],
+)
+def test_whole_numbers_are_integers(cells, dtype):
+    lines = ["g\tx", *(f"a\t{cell}" for cell in cells.split())]
+    assert read(io.BytesIO("\n".join(lines).encode()))["x"].dtype == dtype
+
+
 @pytest.mark.parametrize("dec", ".,")
 def test_numbers_round_trip(dec):
     random = np.random.default_rng(1)

@@ -3,6 +3,8 @@ import csv
 import gzip
 import io
 import lzma
+import subprocess
+import sys
 import zipfile
 
 import pandas as pd
@@ -15,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 CLEAN = "town,dose,gain\nÉvora,1,0.5\nSão Brás,2,1.25\nNone,3,-2\nF,4,1000.75\n"
 EXPECTED = pd.DataFrame(
-    {"town": ["Évora", "São Brás", "None", "F"], "dose": [1.0, 2, 3, 4], "gain": [0.5, 1.25, -2, 1000.75]}
+    {"town": ["Évora", "São Brás", "None", "F"], "dose": [1, 2, 3, 4], "gain": [0.5, 1.25, -2, 1000.75]}
 )
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 ALL_QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
@@ -58,11 +60,38 @@ def test_encodings(saved, encoding):
     pd.testing.assert_frame_equal(read(saved(CLEAN, encoding=encoding)), EXPECTED)
 
 
-def test_another_code_page_needs_its_name(saved):
-    path = saved("город,x\nМосква,1\nКазань,2\n", encoding="cp1251")
-    with pytest.raises(PylmValueError, match="encoding="):
-        read(path)
-    assert read(path, encoding="cp1251")["город"].tolist() == ["Москва", "Казань"]
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("cp1250", ["Plzeň", "Brno", "Třebíč"]),
+        ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("cp1253", ["Αθήνα", "Πάτρα", "Βόλος"]),
+        ("cp1254", ["İstanbul", "Muğla", "Eskişehir"]),
+        ("cp932", ["東京", "大阪", "さいたま"]),
+    ],
+)
+def test_other_code_pages_are_read_aloud(saved, encoding, towns):
+    path = saved("town,x\n" + "".join(f"{town},1\n" for town in towns), encoding=encoding)
+    with pytest.warns(PylmWarning, match=f"as {encoding}, .* '{towns[0]}'.*encoding="):
+        assert read(path)["town"].tolist() == towns
+    assert read(path, encoding=encoding)["town"].tolist() == towns
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_far_down(saved, encoding):
+    path = saved("town,x\n" + "Faro,1.5\n" * 50_000 + "Logroño,2\n", encoding=encoding)
+    assert read(path)["town"].iloc[-1] == "Logroño"
+
+
+def test_importing_pylm_loads_no_reader():
+    code = (
+        "import sys, pandas; before = set(sys.modules); import pylm.sources.files;"
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before})"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "pylm" in loaded.split()
+    assert not {"pyarrow", "rdata", "clevercsv", "python_calamine", "chardet"} & set(loaded.split())
 
 
 def zipped(content, names=("table.csv", "__MACOSX/._table.csv")):

@@ -104,8 +104,9 @@ def test_r_data_sets(folder, name, suffix):
     expected, frame = read(folder / f"{name}.rds"), read(folder / f"{name}.{suffix}")
     assert list(frame.columns) == list(expected.columns)
     for column in expected:
-        if frame[column].dtype == float:
-            np.testing.assert_allclose(frame[column], expected[column].astype(float), rtol=1e-14)
+        if frame[column].dtype.kind in "fi":
+            both = frame[column].astype(float), expected[column].astype(float)
+            np.testing.assert_allclose(*both, rtol=1e-14)
         else:
             assert values(frame[column]) == values(expected[column])
             assert expected[column].dtype == "category"

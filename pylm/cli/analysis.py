@@ -1,0 +1,108 @@
+"""Fitting the model that the command's arguments describe, and whatever else they ask for."""
+
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pylm.errors import PylmFileNotFoundError, PylmValueError, check_level, did_you_mean
+from pylm.inference.newdata import fitted_variables
+from pylm.inference.results import AnovaTable
+from pylm.model import LinearModel, specify
+from pylm.rlang.syntax import Name
+from pylm.rlang.values import Text
+from pylm.sources import bundled
+from pylm.sources.file_partitions import Files
+from pylm.sources.scope import Surroundings
+
+_MODEL_ARGUMENTS = ("subset", "weights", "na_action", "contrasts", "offset")
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A fit and its results. Those that were not asked for are None."""
+
+    fit: LinearModel
+    summary: Any
+    anova: AnovaTable | None
+    confint: pd.DataFrame | None
+    check: Any
+    predictions: pd.Series | pd.DataFrame | None = None
+
+    @classmethod
+    def of(cls, arguments: Namespace) -> "Analysis":
+        check_level(arguments.level)  # before a fit that may be long
+        digits = {} if arguments.digits is None else {"digits": arguments.digits}
+        fit = _fit(arguments)
+        return cls(
+            fit,
+            fit.summary(rss=arguments.rss, **digits),
+            fit.anova(**digits) if arguments.anova else None,
+            fit.confint(level=arguments.level) if arguments.confint else None,
+            _crosscheck(fit) if arguments.check else None,
+        )
+
+    def with_predictions(self, arguments: Namespace) -> "Analysis":
+        shared = _shared_options(self.fit, arguments.data_options)
+        new = _open(arguments.predict, arguments.new_options, shared)
+        predictions = self.fit.predict(new, interval=arguments.interval or "none", level=arguments.level)
+        predictions.attrs = {}  # a warning has named the doubtful rows
+        return replace(self, predictions=predictions)
+
+
+def _open(name: str, options: dict[str, Any], if_untyped: dict[str, Any]) -> pd.DataFrame | Files:
+    if name in bundled.DATASETS and not os.path.exists(name):
+        for option in options:
+            raise PylmValueError(f"{option}= does not apply to the bundled data set '{name}'. Leave it out.")
+        return bundled.data(name)
+    try:
+        return Files(sys.stdin.buffer if name == "-" else name, options | {"if_untyped": if_untyped}, 1)
+    except PylmFileNotFoundError as error:
+        hint = "" if "Did you mean" in str(error) else did_you_mean(name, bundled.DATASETS)
+        raise PylmFileNotFoundError(f"{error}{hint}") from None
+
+
+def _fit(arguments: Namespace) -> LinearModel:
+    data = _open(arguments.data, arguments.data_options, {})
+    given = {name: getattr(arguments, name) for name in _MODEL_ARGUMENTS}
+    specification = specify(arguments.formula, "lm", data=data, **given)
+    if not isinstance(data, Files) or data.path is None:
+        shown = Name("stdin" if arguments.data == "-" else arguments.data)
+        specification = replace(specification, shown={**specification.shown, "data": shown})
+    return LinearModel.of(specification, Surroundings.of_caller(env={}))
+
+
+def _shared_options(fit: LinearModel, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that make a cell mean in new data what it meant in the fitted data."""
+    predictors = fitted_variables(fit)
+    shared = {name: options.get(name) for name in ("dec", "na_strings", "date_format")}
+    if isinstance(formats := shared["date_format"], Mapping):
+        shared["date_format"] = {name: formats[name] for name in formats if name in predictors}
+    return shared | {"text": [name for name, value in predictors.items() if isinstance(value, Text)]}
+
+
+def _crosscheck(fit: LinearModel) -> Any:
+    from pylm.r import crosscheck
+
+    return crosscheck(fit)
+
+
+def save_plot(fit: LinearModel, path: str) -> None:
+    """Draw first and write afterwards, so that a failure leaves an earlier file as it was."""
+    import matplotlib
+
+    matplotlib.use("Agg")  # needs no display
+    from pylm.plots import plot
+
+    image = io.BytesIO()
+    plot(fit).savefig(image, format=Path(path).suffix[1:].lower(), dpi=150)
+    try:
+        Path(path).write_bytes(image.getvalue())
+    except OSError as error:
+        raise PylmValueError(f"Cannot write the plot to '{path}': {error.strerror}.") from error
