@@ -1,0 +1,41 @@
+"""A fit as a statsmodels result."""
+
+from typing import Any
+
+from pylm.errors import PylmValueError
+from pylm.fit import Fit
+from pylm.inference.extractors import design_matrix, variable_names
+from pylm.inference.fit_argument import require_fit
+
+
+def to_statsmodels(fit: Fit) -> Any:
+    """The same regression as a statsmodels OLS or WLS result, with R's column names and the row labels.
+
+    Aliased columns and rows of zero weight are left out. Any offset is subtracted from the response,
+    so `fittedvalues` lacks it. statsmodels does not count the error variance in `aic` and `bic`, and
+    its `predict` takes rows of the model matrix.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> to_statsmodels(lm("dist ~ speed", data("cars"))).params.round(3).to_dict()
+    {'(Intercept)': -17.579, 'speed': 3.932}
+    """
+    from statsmodels.regression.linear_model import OLS, WLS
+
+    require_fit(fit, "to_statsmodels", one_response=True)
+    if not fit.rank:
+        raise PylmValueError("statsmodels needs a model with at least one coefficient.")
+    rows = {"weighted_only": True, "padded": False}
+    columns = fit.labelled(design_matrix(fit).T[fit.solution.kept], variable_names(fit), **rows)
+    offset, name = (0, "") if fit.row_offset is None else (fit.row_offset, " - offset")
+    response = fit.labelled(fit.row_response - offset, **rows).rename(fit.terms.frame_labels[0] + name)
+    # As in R, only an intercept centres R², not a factor that stands in for one.
+    options = {"hasconst": fit.terms.intercept}
+    if fit.row_weights is None:
+        model = OLS(response, columns, **options)
+    else:
+        model = WLS(response, columns, fit.row_weights[fit.row_weights > 0], **options)
+    # statsmodels' own estimate of the rank is too low when the columns differ greatly in size.
+    model.df_model, model.df_resid = float(fit.rank - fit.terms.intercept), float(fit.df_residual)
+    return model.fit(method="qr")
