@@ -1,0 +1,160 @@
+# The R side of pylm.r. It runs in an environment of its own, and takes its input as serialized data.
+
+# Evaluates `code` with R's default options, in English and UTF-8, then puts everything back.
+with_defaults <- function(code) {
+  undo <- list()
+  later <- function(step) undo <<- c(list(step), undo)
+  on.exit(for (step in undo) suppressWarnings(step()))
+
+  saved <- options(
+    contrasts = c(unordered = "contr.treatment", ordered = "contr.poly"), na.action = "na.omit",
+    digits = 7, scipen = 0, OutDec = ".", width = 80, max.print = 1e7, useFancyQuotes = "UTF-8",
+    show.signif.stars = TRUE, show.coef.Pvalues = TRUE, digits.secs = NULL, expressions = 50000
+  )
+  later(function() options(saved))
+
+  variables <- Sys.getenv(c("TZ", "LANGUAGE"), NA)
+  later(function() {
+    Sys.unsetenv(names(variables)[is.na(variables)])
+    if (!all(is.na(variables))) do.call(Sys.setenv, as.list(variables[!is.na(variables)]))
+    bindtextdomain(NULL)
+  })
+  Sys.setenv(TZ = "UTC", LANGUAGE = "en")
+  bindtextdomain(NULL)
+
+  use_locale <- function(category, candidates) {
+    before <- Sys.getlocale(category)
+    later(function() Sys.setlocale(category, before))
+    Find(function(name) nzchar(suppressWarnings(Sys.setlocale(category, name))), candidates)
+  }
+  english <- c("en_US.UTF-8", "C.UTF-8", "English_United States.utf8")
+  use_locale("LC_TIME", "C")
+  if (!l10n_info()[["UTF-8"]]) use_locale("LC_CTYPE", english)
+
+  # The order of strings decides the reference level.
+  is_english <- identical(sort(c("B", "A", "a", "_")), c("_", "a", "A", "B"))
+  if (!is_english || icuGetCollate() != "root") {
+    collator <- icuGetCollate("valid")
+    if (!collator %in% c("unknown", "ICU not in use")) later(function() icuSetCollate(locale = collator))
+    use_locale("LC_COLLATE", english)
+    if (capabilities("ICU")) icuSetCollate(locale = "en_US")
+  }
+  suppressWarnings(code)
+}
+
+# An error comes back as its message, so that R does not also write it to the console.
+attempt <- function(task, input) {
+  tryCatch(list(get(task)(input)), error = function(error) enc2utf8(conditionMessage(error)))
+}
+
+# Base R and stats come before the user's globals, and splines need not be attached.
+model_environment <- function(variables) {
+  functions <- list2env(list(ns = splines::ns, bs = splines::bs), parent = asNamespace("stats"))
+  list2env(variables, parent = functions)
+}
+
+fit_job <- function(job) {
+  home <- model_environment(job$variables)
+  if (is.null(job$stored)) return(eval(job$call, home))
+  # Only the model frame is at hand, so its columns stand in for the variables while fitting.
+  call <- job$call
+  call$formula <- structure(stats::terms(eval(job$formula, home)), predvars = job$stored)
+  fit <- eval(call, home)
+  attr(fit$terms, "predvars") <- attr(attr(fit$model, "terms"), "predvars") <- job$predvars
+  fit$call <- job$call
+  fit
+}
+
+refit <- function(bytes) with_defaults({
+  job <- unserialize(bytes)
+  fit <- fit_job(job)
+  if (!is.null(job$offset)) fit$call$offset <- job$offset
+  fit
+})
+
+receive <- function(bytes) unserialize(bytes)
+
+# A fit's environment may hold anything, so only the plain values that its formula names go along.
+send <- function(object) {
+  if (inherits(object, "lm") && is.list(object) && inherits(object$terms, "terms")) {
+    if (is.null(object$model)) object$model <- tryCatch(stats::model.frame(object), error = function(e) NULL)
+    names <- c(all.vars(attr(object$terms, "predvars")), all.vars(object$call$offset))
+    home <- environment(object$terms)
+    found <- lapply(stats::setNames(nm = names), function(name) {
+      tryCatch(get0(name, home), error = function(e) NULL)
+    })
+    is_plain <- function(value) is.numeric(value) || is.character(value) || is.logical(value) ||
+      inherits(value, c("factor", "Date", "POSIXct"))
+    environment(object$terms) <- list2env(Filter(is_plain, found), parent = emptyenv())
+    if (!is.null(object$model)) attr(object$model, "terms") <- NULL
+    if (inherits(object$call$formula, "formula")) attributes(object$call$formula) <- NULL
+    object$qr <- object$qr["tol"]
+    object$residuals <- object$effects <- object$x <- object$y <- NULL
+    object$fitted.values <- unname(object$fitted.values)
+  }
+  serialize(object, NULL, version = 3)
+}
+
+summaries_of <- function(fit) if (inherits(fit, "mlm")) unclass(summary(fit)) else list(summary(fit))
+
+printed <- function(fit, summaries) {
+  whole <- if (inherits(fit, "mlm")) structure(summaries, class = "listof") else summaries[[1]]
+  enc2utf8(utils::capture.output(print(fit), print(whole)))
+}
+
+# R's printout of pylm's numbers, which tells a difference in rounding from one in printing.
+printed_with <- function(fit, summaries, numbers) {
+  fit$coefficients[] <- numbers$coefficients
+  for (i in seq_along(summaries)) {
+    own <- summaries[[i]]
+    estimates <- numbers$coefficients[!own$aliased, i]
+    errors <- numbers$errors[!own$aliased, i]
+    own$coefficients[] <- c(
+      estimates, errors, estimates / errors, 2 * stats::pt(-abs(estimates / errors), own$df[2])
+    )
+    own$residuals[] <- numbers$residuals[, i] * sqrt(if (is.null(fit$weights)) 1 else fit$weights)
+    own$sigma <- numbers$sigma[i]
+    own$r.squared <- numbers$r_squared[1, i]
+    own$adj.r.squared <- numbers$r_squared[2, i]
+    if (!is.null(own$fstatistic)) own$fstatistic[1] <- numbers$f[i]
+    summaries[[i]] <- own
+  }
+  printed(fit, summaries)
+}
+
+# R's own results for a job, and what is needed to bound their rounding errors.
+results <- function(bytes) with_defaults({
+  job <- unserialize(bytes)
+  fit <- fit_job(job)
+  class(fit) <- setdiff(class(fit), c("aov", "maov"))
+  residuals <- as.matrix(unclass(fit$residuals))
+  if (length(job$labels) == nrow(residuals)) {
+    if (is.matrix(fit$residuals)) rownames(fit$residuals) <- job$labels else names(fit$residuals) <- job$labels
+  }
+  summaries <- summaries_of(fit)
+  each <- function(part) as.double(unlist(lapply(summaries, part)))
+  coefficients <- as.matrix(fit$coefficients)
+  kept <- seq_len(fit$rank)
+  weights <- if (is.null(fit$weights)) rep(1, nrow(residuals)) else fit$weights
+  same_shape <- identical(dim(residuals), dim(job$numbers$residuals)) &&
+    identical(dim(coefficients), dim(job$numbers$coefficients))
+  list(
+    version = paste(R.version$major, R.version$minor, sep = "."),
+    names = enc2utf8(as.character(rownames(coefficients))),
+    counts = as.double(c(nrow(residuals), ncol(residuals), fit$df.residual, attr(fit$terms, "intercept"))),
+    coefficients = as.double(coefficients),
+    errors = each(function(own) own$coefficients[, 2]),
+    sigma = each(function(own) own$sigma),
+    rss = as.double(colSums(weights * residuals^2)),
+    r_squared = each(function(own) c(own$r.squared, own$adj.r.squared)),
+    f = each(function(own) if (is.null(own$fstatistic)) NA else own$fstatistic[1]),
+    residuals = as.double(residuals),
+    fitted = as.double(unclass(fit$fitted.values)),
+    offset = as.double(if (is.null(fit$offset)) 0 else fit$offset),
+    weights = as.double(weights),
+    triangle = as.double(if (fit$rank) qr.R(fit$qr)[kept, kept]),
+    unweighted_rows = as.double(if (any(weights == 0)) stats::model.matrix(fit)[weights == 0, ]),
+    printout = printed(fit, summaries),
+    reprinted = if (same_shape) printed_with(fit, summaries, job$numbers) else character()
+  )
+})

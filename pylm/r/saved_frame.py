@@ -1,0 +1,109 @@
+"""A model frame that stands in for the data of a fit saved by R.
+
+The frame has `log(x)` but not `x`. So the rows are fitted from its columns, and new data goes
+through R's `predvars`, the variables with what they learned written in.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from pylm.design.frame import Recipe
+from pylm.errors import PylmValueError, listed
+from pylm.formulas.terms import Formula
+from pylm.rlang.deparse import bare_label
+from pylm.rlang.evaluate import Evaluator
+from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
+from pylm.rlang.values import Vector
+from pylm.sources.frames import Table
+from pylm.specification import Specification
+
+
+class SavedFrame(Table):
+    """`names` are what new data must have, though only those that are variables themselves have values.
+
+    `predvars` has an entry for each variable, and `arguments` holds the expressions that gave the
+    subset, the weights and the offset.
+    """
+
+    def __init__(
+        self,
+        names: list[str],
+        columns: dict[str, Vector],
+        labels: pd.Index,
+        predvars: dict[Expr, Expr],
+        arguments: dict[str, Expr | None],
+    ) -> None:
+        super().__init__(names, list(columns.values()).__getitem__, labels, shareable=True)
+        self.converted, self.predvars, self.arguments = columns, predvars, arguments
+
+    def column(self, name: str) -> Vector | None:
+        return self.converted.get(name)
+
+    def checked(self, expr: Expr | None) -> Expr | None:
+        """An expression that the saved fit did not have, if the frame has what it needs."""
+        absent = [name for name in variable_names(*filter(None, [expr])) if name in self.names]
+        if absent := [name for name in absent if name not in self.converted]:
+            raise PylmValueError(
+                f"A fit from R holds only its model frame, which lacks {listed(absent)}. Pass data=."
+            )
+        return expr
+
+
+@dataclass(frozen=True, eq=False)
+class StoredRecipe(Recipe):
+    """A recipe that names the columns of a saved frame. `for_new_data` maps those to their expressions."""
+
+    for_new_data: dict[Expr | None, Expr] = field(default_factory=dict)
+
+    def with_learned_state(self, evaluator: Evaluator) -> Recipe:
+        learned = super().with_learned_state(evaluator)
+        variables = tuple(self.for_new_data.get(variable, variable) for variable in learned.variables)
+        return replace(
+            learned, variables=variables, offset=self.for_new_data.get(self.offset, learned.offset)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SavedSpecification(Specification):
+    """`written` is the call as R recorded it, perhaps with a name in place of the `original` formula."""
+
+    written: Call | None = None
+    original: Formula | None = None
+
+    @property
+    def call(self) -> Call:
+        call = super().call
+        if self.written is None:
+            return call
+        given = [argument for argument in self.written.arguments if argument.name == "formula"]
+        first: list[Argument] = given if self.formula is self.original and given else [call.arguments[0]]
+        return replace(self.written, arguments=(*first, *call.arguments[1:]))
+
+    @property
+    def recipe(self) -> Recipe:
+        recipe, data = super().recipe, self.data
+        if not isinstance(data, SavedFrame):
+            return recipe
+        if data.arguments["subset"] not in (None, self.subset):
+            raise PylmValueError("A fit from R holds only the rows of its own subset. Pass data=.")
+        for_new_data: dict[Expr | None, Expr] = {}
+
+        def stored(expr: Expr, column: str, predvar: Expr | None) -> Expr:
+            if predvar is None:
+                return data.checked(expr) or expr
+            for_new_data[Name(column)] = predvar
+            return Name(column)
+
+        def argument(role: str, expr: Expr | None) -> Expr | None:
+            return expr and stored(expr, f"({role})", expr if expr == data.arguments[role] else None)
+
+        return StoredRecipe(
+            self.terms,
+            tuple(stored(expr, bare_label(expr), data.predvars.get(expr)) for expr in recipe.variables),
+            None if data.arguments["subset"] else data.checked(self.subset),
+            argument("weights", self.weights),
+            argument("offset", self.offset),
+            recipe.missing_allowed,
+            for_new_data,
+        )

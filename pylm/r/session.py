@@ -1,0 +1,79 @@
+"""The embedded R session, which starts when it is first needed."""
+
+import os
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from pylm.errors import PylmImportError, PylmValueError
+from pylm.fit import Fit
+from pylm.r import serial
+from pylm.r.export import Export
+from pylm.rlang.syntax import Argument, Call, Expr
+
+_GET_R = "Install R from https://cran.r-project.org, and put it on the PATH or set R_HOME."
+_WITHOUT = "pylm.r.write_script(), readRDS() and load() need neither."
+
+
+def interface() -> Any:
+    """rpy2's low-level interface, with R running."""
+    try:
+        from rpy2 import situation
+    except ImportError as error:
+        raise PylmImportError(
+            f"This needs R and rpy2, and rpy2 is not installed. {_GET_R} Then run: pip install rpy2. "
+            f"{_WITHOUT}"
+        ) from error
+    # An R that cannot find its own files ends the whole process.
+    if not os.path.isdir(os.path.join(_home(situation), "library", "base")):
+        raise PylmImportError(f"This needs R and rpy2, and R was not found. {_GET_R} {_WITHOUT}")
+    try:
+        from rpy2 import rinterface
+
+        rinterface.initr()
+    except Exception as error:  # rpy2 has no one error for an R that will not load
+        raise PylmImportError(
+            f"rpy2 could not start R ({error}). {_GET_R} Then reinstall rpy2, so that it is built for that R."
+        ) from error
+    return rinterface
+
+
+@cache
+def _home(situation: Any) -> str:
+    return situation.get_r_home() or ""
+
+
+@cache
+def _attempt() -> Any:
+    r = interface()
+    home = r.baseenv["new.env"](parent=r.baseenv)
+    r.baseenv["eval"](r.parse(files("pylm.r").joinpath("bridge.R").read_text("ascii")), home)
+    return home["attempt"]
+
+
+def run(task: str, given: Any, failure: str) -> Any:
+    """Call a function of bridge.R on an R object, or on a value from `serial`."""
+    r = interface()
+    with r.openrlib.rlock:
+        if isinstance(given, bytes):
+            given = r.ByteSexpVector.from_memoryview(memoryview(serial.serialized(given)))
+        result = _attempt()(task, given)
+        if isinstance(result, r.StrSexpVector):
+            raise PylmValueError(f"{failure}: {result[0]}")
+        return result[0]
+
+
+def _listed(expressions: tuple[Expr, ...]) -> bytes:
+    return serial.language(Call("list", tuple(map(Argument, expressions))))
+
+
+def run_job(task: str, fit: Fit, exported: Export, **more: bytes) -> Any:
+    """Have R fit the model, and do a task with it."""
+    job = {
+        "call": serial.language(exported.specification.call),
+        "variables": serial.named(exported.variables),
+    }
+    if exported.stored is not None:
+        job["formula"] = serial.language(fit.terms.formula.expr)
+        job["stored"], job["predvars"] = _listed(exported.stored.variables), _listed(fit.recipe.variables)
+    return run(task, serial.named(job | more), "R could not fit the model")
