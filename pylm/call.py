@@ -44,7 +44,7 @@ def _written(node: ast.expr, text: str) -> str | None:
 def shown_as(value: Any, parameter: str, function: str, position: int | None = None) -> Expr:
     """The caller's name for an argument of `function`, or else its source, or else `parameter`."""
     frame = user_frame()[0]
-    names = [name for name, held in frame.f_locals.items() if held is value]
+    names = [name for name, held in frame.f_locals.items() if held is value and name.isidentifier()]
     if not names and frame.f_locals is not frame.f_globals:
         names = [name for name, held in frame.f_globals.items() if held is value]
     # Consoles keep recent results under names such as _ and _12.

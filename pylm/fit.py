@@ -148,8 +148,7 @@ class Fit:
     @cached_property
     def selection(self) -> tuple[pd.Index, np.ndarray]:
         """The labels of the rows that `subset` picked, and which of them are in use."""
-        labels, in_use = zip(*self.problem.rows.map(_selection), strict=True)
-        return labels[0].append(list(labels[1:])) if labels[1:] else labels[0], np.concatenate(in_use)
+        return selection_of(self.problem.rows)
 
     @property
     def row_labels(self) -> pd.Index:
@@ -201,6 +200,12 @@ def _offset(frame: ModelFrame) -> np.ndarray:
 def _selection(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
     labels = frame.selected_labels()
     return labels, np.ones(len(labels), dtype=bool) if frame.complete is None else frame.complete
+
+
+def selection_of(rows: Rows) -> tuple[pd.Index, np.ndarray]:
+    """The labels of the rows that `subset` picked, and which of them are complete."""
+    labels, in_use = zip(*rows.map(_selection), strict=True)
+    return labels[0].append(list(labels[1:])) if labels[1:] else labels[0], np.concatenate(in_use)
 
 
 def _check_rows(specification: Specification, census: Census) -> None:

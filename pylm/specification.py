@@ -92,7 +92,9 @@ class Specification:
     @property
     def call(self) -> Call:
         """The call as R records it."""
-        others = (Argument(expr, name.replace("_", ".")) for name, expr in self.shown.items())
+        others = (
+            Argument(self.shown[name], name.replace("_", ".")) for name in ARGUMENTS if name in self.shown
+        )
         return Call(self.function, (Argument(self.formula.expr, "formula"), *others))
 
 

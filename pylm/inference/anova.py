@@ -180,7 +180,7 @@ def anova(
             heading = [TITLE, *notes]
         else:
             table, notes = compared_multivariate(fits, test)
-            heading = [TITLE, model_list(fits), *(["", *notes] if notes else [])]
+            heading = [TITLE, model_list(fits), *notes]
     else:
         test = test and match_arg("test", "F" if test == "default" else test, ("F", "Chisq", "LRT", "Cp"))
         if len(fits) == 1 and (test != "F" or scale):

@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 
 from pylm.design.frame import ModelFrame
+from pylm.design.problem import DesignProblem
 from pylm.design.schema import FactorVariable, numeric_variable
-from pylm.fit import Fit
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.fit import Fit, prepare, selection_of
+from pylm.formulas.terms import Formula, terms_of
 from pylm.rlang.column import Column
+from pylm.rlang.syntax import Name
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
 from pylm.solver.blocks import Block
 from pylm.sources.columns import to_column
+from pylm.sources.frames import Table
+from pylm.sources.scope import Surroundings
+from pylm.specification import Specification
 
 
 def by_response(fit: Fit, values: np.ndarray) -> Any:
@@ -92,14 +99,38 @@ def _design_columns(n_columns: int, block: Block) -> np.ndarray:
 
 def design_matrix(fit: Fit) -> np.ndarray:
     """The model matrix, with a row for each row in use."""
-    n_columns = fit.problem.n_columns
-    return fit.problem.per_row(partial(_design_columns, n_columns), n_columns).T
+    return _design_matrix(fit.problem)
 
 
-def model_matrix(fit: Fit) -> pd.DataFrame:
-    """The model matrix. `.attrs["assign"]` has each column's term, counted from 1."""
-    matrix = pd.DataFrame(design_matrix(fit), fit.row_labels, list(fit.design.column_names), copy=False)
-    matrix.attrs["assign"] = fit.design.assign.tolist()
+def _design_matrix(problem: DesignProblem) -> np.ndarray:
+    return problem.per_row(partial(_design_columns, problem.n_columns), problem.n_columns).T
+
+
+def _problem_of(formula: str, data: Any, contrasts: Any) -> DesignProblem:
+    given = {name: value for name, value in (("data", data), ("contrasts", contrasts)) if value is not None}
+    specification = Specification.of(formula, given, "model_matrix")
+    if specification.formula.response is None:
+        if not isinstance(specification.data, Table):
+            raise PylmValueError("A formula with no response needs a frame in memory as data.")
+        specification.captured.values["(response)"] = Numeric(np.zeros(specification.data.n_rows))
+        sides = Formula(Name("(response)"), specification.terms.formula.right)
+        specification = specification.with_terms(terms_of(sides))
+    with np.errstate(all="ignore"):
+        return prepare(specification, Surroundings.of_caller())[2]
+
+
+def model_matrix(object: Fit | str, data: Any = None, contrasts: Any = None) -> pd.DataFrame:
+    """The model matrix of a fit, or of a formula with one side or two on `data`.
+
+    `.attrs["assign"]` has each column's term, counted from 1.
+    """
+    if isinstance(object, Fit) and not (data is None and contrasts is None):
+        raise PylmTypeError("A fit has its own data and contrasts. Pass formula(fit) to use others.")
+    problem = object.problem if isinstance(object, Fit) else _problem_of(object, data, contrasts)
+    row_labels, in_use = object.selection if isinstance(object, Fit) else selection_of(problem.rows)
+    names = list(problem.design.column_names)
+    matrix = pd.DataFrame(_design_matrix(problem), row_labels[in_use], names, copy=False)
+    matrix.attrs["assign"] = problem.design.assign.tolist()
     return matrix
 
 

@@ -84,7 +84,7 @@ def influence_measures(fit: Fit) -> InfluenceMeasures:
         measures = np.concatenate([found.dfbeta(scaled=True)[:, 0], *others])
     names = ["1_" if name == "(Intercept)" else name for name in variable_names(fit)]
     columns = [*(f"dfb.{name}" for name in abbreviated(names)), "dffit", "cov.r", "cook.d", "hat"]
-    table = fit.labelled(measures, columns, weighted_only=True, fill=np.array([0] * k + [NA, NA, NA, 0]))
+    table = fit.labelled(measures, columns, weighted_only=True, fill=np.array([0] * k + [NA, 1, NA, 0]))
     centres = np.array([0] * k + [0, 1, 0, 0])
     limits = [1] * k + [3 * np.sqrt(k / (n - k)), 3 * k / (n - k), special.fdtri(k, n - k, 0.5), 3 * k / n]
     return InfluenceMeasures(table, (table - centres).abs() > limits, deparse_lines(fit.specification.call))

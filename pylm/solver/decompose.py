@@ -17,7 +17,7 @@ from pylm.solver.problem import Problem
 _MOST_INFLATION = 1e3
 _MOST_INFLATION_IF_THOROUGH = 32
 _MOST_PASSES = 40
-_MOST_CANCELLATION = 1e3  # in a stand-in computed with plain floats
+_MOST_CANCELLATION = 1e4  # in a stand-in computed with plain floats
 _SMALLEST_TOL = 1e-14
 
 
@@ -55,7 +55,7 @@ class Decomposer:
     """Holds the passes of one decomposition. The first is made at once."""
 
     def __init__(self, problem: Problem, thorough: bool) -> None:
-        self._problem, self._thorough = problem, thorough
+        self._problem, self._thorough, self._exact = problem, thorough, thorough
         model, means = problem.first(_layout_and_means)
         self._model, self._dense_shift = model, means if problem.has_intercept else None
         self._shift = np.zeros(model.width)
@@ -81,7 +81,9 @@ class Decomposer:
             unit_gram = gram / norms
             unit_gram /= norms[:, None]
             found = factorise(unit_gram, thresholds, self._problem.n_weighted_rows)
-            if not passes_left or not self._choose_stand_ins(found, norms):
+            if not passes_left or not (
+                self._choose_stand_ins(found, norms) or self._turn_exact(found, norms)
+            ):
                 break
             self._products = cross_products(self._problem, self._model, self._basis())
         return self._result(found, norms, used)
@@ -119,13 +121,22 @@ class Decomposer:
             self._stand_ins = {j: stand_in for j, stand_in in self._stand_ins.items() if j < min(spoilt)}
         return bool(directions or spoilt)
 
+    def _turn_exact(self, found: Factorisation, norms: np.ndarray) -> bool:
+        """Whether a kept stand-in lost too many digits in plain floats, so that the pass must be redone."""
+        if self._exact or not self._stand_ins:
+            return False
+        sizes = np.sqrt(self.squares[: len(norms)])
+        self._exact = any(
+            found.kept[j] and np.abs(stand_in) @ sizes > _MOST_CANCELLATION * norms[j]
+            for j, stand_in in self._stand_ins.items()
+        )
+        return self._exact
+
     def _basis(self) -> Basis:
         p = self._problem.n_columns
         stand_ins = np.zeros((len(self._stand_ins), self._model.width))
         stand_ins[:, :p] = np.reshape(list(self._stand_ins.values()), (-1, p))
-        norms = np.sqrt(self.squares)
-        cancellation = (np.abs(stand_ins) @ norms / norms[list(self._stand_ins)]).max(initial=0)
-        return Basis(self._dense_shift, stand_ins, self._thorough or cancellation > _MOST_CANCELLATION)
+        return Basis(self._dense_shift, stand_ins, self._exact)
 
     def _result(self, found: Factorisation, norms: np.ndarray, used: slice | np.ndarray) -> Decomposition:
         p, width, kept = self._problem.n_columns, self._model.width, found.kept
@@ -153,5 +164,5 @@ class Decomposer:
             self.squares,
             self._centred_squares,
             centred_effects,
-            bool(self._stand_ins),
+            bool(kept[list(self._stand_ins)].any()),
         )

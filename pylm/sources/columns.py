@@ -134,11 +134,7 @@ def _from_arrow(array: Any, name: str) -> Vector:
     if types.is_dictionary(array.type):
         array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-        coded = (
-            _labelled(codes, _from_arrow(array.dictionary, name))
-            if len(array.dictionary)
-            else Text(codes, ())
-        )
+        coded = _labelled(codes, _from_objects(np.array(array.dictionary.to_pylist(), object), name))
         return Factor(coded.codes, coded.levels, True) if array.type.ordered else coded
     if types.is_null(kind):
         return Numeric(np.full(len(array), np.nan), "logical")
