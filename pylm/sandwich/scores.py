@@ -112,3 +112,13 @@ class Scores:
         sides = self.inverse if sandwich else self.factor.T / np.sqrt(self.n_rows)
         matrix = sides @ products @ sides.T
         return self.labelled((matrix + matrix.T) / 2)
+
+
+def _rotated(inverse: np.ndarray, block: Block) -> np.ndarray:
+    rotated = block.combine(inverse.T)
+    return rotated if block.weights is None else rotated * np.sqrt(block.weights)
+
+
+def orthonormal_basis(fit: Fit) -> np.ndarray:
+    """√W·X·S, with a row for each row in use."""
+    return fit.problem.per_row(partial(_rotated, fit.solution.inverse), fit.rank).T

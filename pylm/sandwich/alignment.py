@@ -1,0 +1,140 @@
+"""Variables given after a fit, such as clusters and times, lined up with the rows that it uses."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.design.frame import ModelFrame, evaluate_variable
+from pylm.design.streaming import columns_used
+from pylm.errors import PylmValueError
+from pylm.fit import Fit
+from pylm.formulas.terms import Formula, Terms, parse_formula, terms_of
+from pylm.rlang.collate import r_sorted
+from pylm.rlang.evaluate import Evaluator
+from pylm.rlang.values import Numeric, Text, Vector, is_missing, take
+from pylm.sources.columns import to_vector
+from pylm.sources.frames import Table, aligned, is_frame
+from pylm.sources.opening import open_data
+from pylm.sources.partitions import Partitions
+from pylm.sources.scope import Surroundings, Variables
+
+
+def _places(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
+    return frame.all_labels, frame.used(np.arange(len(frame.all_labels)))
+
+
+class Alignment:
+    """Picks a fit's rows from values for all of its data, for its subset, or for those rows alone."""
+
+    def __init__(self, fit: Fit, name: str) -> None:
+        self.fit, self.name = fit, name
+
+    @cached_property
+    def in_data(self) -> tuple[pd.Index, np.ndarray]:
+        """The labels of all rows of the data, and the positions of those in use."""
+        labels, positions = zip(*self.fit.problem.rows.map(_places), strict=True)
+        starts = np.cumsum([0, *map(len, labels[:-1])])
+        every = labels[0].append(list(labels[1:])) if labels[1:] else labels[0]
+        return every, np.concatenate([own + start for own, start in zip(positions, starts, strict=True)])
+
+    def positions(self, length: int, labels: pd.Index | None = None) -> np.ndarray:
+        """Where the rows in use lie among some values: by label if both sides have labels, else by count."""
+        fit, (every, in_data) = self.fit, self.in_data
+        if labels is not None and labels.equals(every):
+            return in_data
+        if labels is not None and (fit.table is None or fit.table.has_labels):
+            found = aligned(pd.Series(np.arange(length), labels), fit.row_labels)
+            if found is not None:
+                return found.to_numpy()
+            if not labels.equals(fit.selection[0]):
+                raise PylmValueError(
+                    f"The index of {self.name} does not match the data's, so its values cannot be paired "
+                    "with rows. Give it the same index, or pass .to_numpy() to pair them by position."
+                )
+        if length == len(in_data):
+            return np.arange(length)
+        if length == len(fit.selection[1]):
+            return np.flatnonzero(fit.selection[1])
+        if length == len(every):
+            return in_data
+        raise PylmValueError(
+            f"{self.name} has {length:,} values. It needs one for each of the {len(in_data):,} rows fitted"
+            + (f", or for each of the data's {len(every):,}." if len(every) != len(in_data) else ".")
+        )
+
+    def _complete(self, value: Vector) -> Vector:
+        missing = is_missing(value).reshape(len(value), -1).any(axis=1)
+        if missing.any():
+            raise PylmValueError(
+                f"{self.name} is missing in row {self.fit.row_labels[missing.argmax()]}. "
+                "Fill it in, or fit the model without the rows that lack it."
+            )
+        return value
+
+    def of_column(self, column: Any) -> Vector:
+        value = to_vector(column, self.name)
+        labels = column.index if isinstance(column, pd.Series) else None
+        return self._complete(take(value, self.positions(len(value), labels)))
+
+    def of_formula(self, text: str, data: Any = None) -> tuple[Terms, list[Vector]]:
+        """The terms of a formula's right side, and its variables from `data` or else the fit's data."""
+        specification = self.fit.specification
+        source = specification.data if data is None else open_data(data)
+        source = source.with_new_columns() if isinstance(source, Table) else source
+        formula = parse_formula(text if "~" in text else f"~{text}")
+        terms = terms_of(Formula(None, terms_of(formula, source.names if source else None).formula.right))
+        if isinstance(source, Partitions):
+            columns = columns_used(terms.variables, source.names)
+            source = source.whole(columns) if columns else None
+        evaluator = Evaluator(Variables(source, specification.captured.copy(), Surroundings.of_caller()))
+        with np.errstate(all="ignore"):
+            values = [evaluate_variable(evaluator, expr) for expr in terms.variables]
+        labels = self.in_data[0] if data is None else source.labels if source and source.has_labels else None
+        picked = (
+            take(
+                value,
+                self.positions(
+                    len(value), labels if labels is not None and len(labels) == len(value) else None
+                ),
+            )
+            for value in values
+        )
+        return terms, [self._complete(value) for value in picked]
+
+    def variables(self, given: Any, data: Any = None) -> list[Vector]:
+        """The variables of a formula, the columns of a frame, a dict, a list or a matrix, or one column."""
+        if isinstance(given, str):
+            terms, values = self.of_formula(given, data)
+            values = [values[position] for position in terms.predictors]
+        else:
+            values = [self.of_column(column) for column in _columns(given)]
+        if not values or any(
+            isinstance(value, Numeric) and value.stored.size != len(value) for value in values
+        ):
+            raise PylmValueError(f'{self.name} must give plain columns, as in "~ firm" or data["firm"].')
+        return values
+
+
+def _columns(given: Any) -> list[Any]:
+    if isinstance(given, pd.DataFrame | Mapping):
+        return [column for _, column in given.items()]
+    if is_frame(given):
+        return list(map(Table.of(given).column, Table.of(given).names))
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        return list(given.T)
+    return list(given) if isinstance(given, list | tuple) and given and np.ndim(given[0]) else [given]
+
+
+def row_order(fit: Fit, order_by: Any, data: Any = None) -> np.ndarray | slice:
+    """The rows in use, sorted by a variable. As in R, it is a formula's last, and ties keep their order."""
+    if order_by is None:
+        return slice(None)
+    value = Alignment(fit, "order_by").variables(order_by, data)[-1]
+    if isinstance(value, Numeric):
+        return np.argsort(value.stored.ravel(), kind="stable")
+    return np.argsort(
+        value.codes_in(r_sorted(value.levels)) if isinstance(value, Text) else value.codes, kind="stable"
+    )
