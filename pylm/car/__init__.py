@@ -1,0 +1,12 @@
+"""R's car package: tests of terms and hypotheses, and regression diagnostics."""
+
+from pylm.car.anova import Anova
+from pylm.car.hypothesis import linearHypothesis
+from pylm.car.inflation import vif
+from pylm.car.influence_plot import influencePlot
+from pylm.car.outliers import outlierTest
+from pylm.car.quantile_plot import qqPlot
+from pylm.car.term_plots import avPlots, crPlots, residualPlots
+from pylm.car.variances import leveneTest, ncvTest
+
+lht = linearHypothesis

@@ -1,0 +1,186 @@
+"""Analysis of variance in which each term is tested after the others."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pylm.call import shown_as
+from pylm.car.common import message, single_response, term_columns
+from pylm.car.wald import (
+    aliasing_error,
+    check_error_variance,
+    hypothesis_products,
+    supplied_covariance,
+    wald_statistic,
+)
+from pylm.errors import PylmValueError, match_arg, warn
+from pylm.fit import Fit
+from pylm.inference.anova import response_lines
+from pylm.inference.distributions import f_upper
+from pylm.inference.multivariate import TESTS, multivariate_test
+from pylm.inference.results import AnovaTable
+from pylm.inference.submodels import Reduction, Submodel
+from pylm.printing.numbers import NA
+from pylm.rlang.deparse import deparse
+from pylm.sandwich.scores import require_fit
+
+_TYPES = {"II": "II", "2": "II", "III": "III", "3": "III"}
+
+
+class _Hypothesis(NamedTuple):
+    """`columns` holds those of the terms that are ignored, and then the `df` of the term itself."""
+
+    label: str
+    columns: np.ndarray
+    df: int
+
+    @property
+    def n_ignored(self) -> int:
+        return len(self.columns) - self.df
+
+    def products(self, fit: Fit) -> np.ndarray:
+        solution = fit.solution
+        return hypothesis_products(
+            solution.coefficients[self.columns], solution.inverse[self.columns], self.n_ignored
+        )
+
+
+def _hypotheses(fit: Fit, type: str) -> Iterator[_Hypothesis]:
+    if type == "III" and fit.terms.intercept:
+        yield _Hypothesis("(Intercept)", np.array([0]), 1)
+    columns = dict(zip(fit.terms.term_sets, term_columns(fit), strict=True))
+    interactions = [term for term in columns if len(term) > 1 and type == "II"]
+    for label, (term, own) in zip(fit.terms.term_labels, columns.items(), strict=True):
+        relatives = [columns[other] for other in interactions if term < other]
+        yield _Hypothesis(label, np.concatenate([*relatives, own]), len(own))
+
+
+def _by_comparison(fit: Fit, type: str) -> list[tuple[str, float, int]]:
+    message("Note: model has aliased coefficients\n      sums of squares computed by model comparison")
+    reduction, terms = Reduction(fit), fit.terms.term_sets
+    rows = []
+    for label, term in zip(fit.terms.term_labels, terms, strict=True):
+        others = (other for other in terms if type == "III" or not term < other)
+        df, squares, _ = Submodel(reduction, others).without(term)
+        rows.append((label, squares if df or type == "III" else NA, df))
+    return rows
+
+
+def _by_squares(fit: Fit, type: str, error: Fit) -> AnovaTable:
+    is_aliased = not fit.solution.kept.all()
+    labels, squares, df = zip(
+        *(
+            _by_comparison(fit, type)
+            if is_aliased
+            else [(own.label, own.products(fit).item(), own.df) for own in _hypotheses(fit, type)]
+        ),
+        strict=True,
+    )
+    testable = np.array(df) > 0
+    ratios = np.divide(squares, np.maximum(df, 1)) / error.residual_variance
+    columns = {
+        "Sum Sq": [*squares, error.solution.rss[0]],
+        "Df": [*df, error.df_residual],
+        "F values" if is_aliased and type == "III" else "F value": [*np.where(testable, ratios, NA), NA],
+        "Pr(>F)": [*np.where(testable, f_upper(ratios, df, error.df_residual), NA), NA],
+    }
+    heading = [f"Anova Table (Type {type} tests)\n", *response_lines(fit)]
+    return AnovaTable(pd.DataFrame(columns, [*labels, "Residuals"]), heading)
+
+
+def _by_covariance(fit: Fit, type: str, covariance: np.ndarray) -> AnovaTable:
+    hypotheses, estimates = list(_hypotheses(fit, type)), fit.solution.coefficients[:, 0]
+    df = [own.df for own in hypotheses]
+    ratios = [
+        wald_statistic(estimates[own.columns], covariance[np.ix_(own.columns, own.columns)], own.n_ignored)
+        / own.df
+        for own in hypotheses
+    ]
+    columns = {
+        "Df": [*df, fit.df_residual],
+        "F": [*ratios, NA],
+        "Pr(>F)": [*f_upper(ratios, df, fit.df_residual), NA],
+    }
+    heading = [f"Analysis of Deviance Table (Type {type} tests)\n", *response_lines(fit)]
+    return AnovaTable(pd.DataFrame(columns, [*(own.label for own in hypotheses), "Residuals"]), heading)
+
+
+def _multivariate(fit: Fit, type: str, test: str) -> AnovaTable:
+    error = fit.solution.residual_products
+    rows = {
+        own.label: [own.df, *multivariate_test(test, own.products(fit), error, own.df, fit.df_residual)]
+        for own in _hypotheses(fit, type)
+    }
+    names = ["Df", "test stat", "approx F", "num Df", "den Df", "Pr(>F)"]
+    table = pd.DataFrame(list(rows.values()), list(rows), names)
+    return AnovaTable(table, [f"\nType {type} MANOVA Tests: {test} test statistic"])
+
+
+def _type_for(fit: Fit, type: int | str) -> str:
+    if str(type) not in _TYPES:
+        raise PylmValueError(f"type must be 2, 3, 'II' or 'III', not {type!r}. For type I, use anova().")
+    if not fit.design.column_names:
+        raise PylmValueError("The model has no coefficients, so there is nothing to test.")
+    if not fit.terms.terms and _TYPES[str(type)] == "II":
+        warn("the model contains only an intercept: Type III test substituted")
+        return "III"
+    return _TYPES[str(type)]
+
+
+def Anova(
+    mod: Fit,
+    error: Fit | None = None,
+    type: int | str = "II",
+    white_adjust: bool | str = False,
+    vcov_: Any = None,
+    singular_ok: bool | None = None,
+    *,
+    test_statistic: str | None = None,
+) -> AnovaTable:
+    """Test each term after all the others (type III), or all that do not contain it (type II).
+
+    Parameters
+    ----------
+    error : fit
+        Another model, whose residual mean square divides each F.
+    type : {2, 3, "II", "III"}
+        With interactions, type III needs contrasts that sum to zero, such as "contr.sum".
+    white_adjust, vcov_
+        Another covariance for the coefficients, as in `linearHypothesis`.
+    singular_ok : bool
+        Whether to accept aliased coefficients. By default, only for type II.
+    test_statistic : {"Pillai", "Wilks", "Hotelling-Lawley", "Roy"}
+        For several responses.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> Anova(lm("mpg ~ wt * hp", data("mtcars")))["Sum Sq"].round(2).tolist()
+    [252.63, 83.27, 65.29, 129.76]
+    """
+    fit = require_fit(mod, "Anova")
+    type = _type_for(fit, type)
+    is_adjusted, is_multivariate = white_adjust or vcov_ is not None, fit.response_names is not None
+    if not fit.solution.kept.all():
+        if is_adjusted or is_multivariate:
+            raise aliasing_error(fit, "With white_adjust, vcov_ or several responses, remove them first.")
+        if not (type == "II" if singular_ok is None else singular_ok):
+            raise aliasing_error(fit, "Remove them, or pass singular_ok=True.")
+    if is_adjusted or error is not None:
+        fit.require_one_response("Anova() with error, white_adjust or vcov_")
+    if is_adjusted and error is not None:
+        raise PylmValueError("error has no part in tests with white_adjust or vcov_. Give only one.")
+    error = fit if error is None else single_response(error, "Anova")
+    check_error_variance(error)
+    if is_multivariate:
+        return _multivariate(fit, type, match_arg("test_statistic", test_statistic or TESTS[0], TESTS[:4]))
+    if test_statistic not in (None, "F"):
+        raise PylmValueError("With one response, test_statistic can only be 'F'.")
+    covariance = supplied_covariance(fit, vcov_, white_adjust)
+    if covariance is None:
+        return _by_squares(fit, type, error)
+    source = "hccm()" if white_adjust else deparse(shown_as(vcov_, "vcov_", "Anova", 4))
+    message(f"Coefficient covariances computed by {source}")
+    return _by_covariance(fit, type, covariance)

@@ -1,0 +1,78 @@
+"""Variance inflation factors, generalised as by Fox and Monette (1992)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.car.common import message, single_response, term_columns
+from pylm.car.wald import aliasing_error
+from pylm.errors import PylmValueError, match_arg, warn
+from pylm.fit import Fit
+from pylm.inference.newdata import fitted_variables
+from pylm.rlang.syntax import variable_names
+
+
+def _log_volume(vectors: np.ndarray) -> float:
+    return float(np.log(np.abs(np.linalg.qr(vectors, mode="r").diagonal())).sum())
+
+
+def _table(fit: Fit, groups: dict[str, np.ndarray]) -> pd.DataFrame:
+    """With A the centred X'WX, a group's GVIF is its block's determinant in A times that in A⁻¹."""
+    centred = slice(fit.terms.intercept, None)  # F's first row holds the columns' means
+    factor, inverse = fit.solution.factor[centred], fit.solution.inverse
+    logs = np.array([_log_volume(factor[:, own]) + _log_volume(inverse[own].T) for own in groups.values()])
+    if fit.df_residual == 0:  # the coefficients have no variances to inflate
+        logs[:] = np.nan
+    df = np.array([len(own) for own in groups.values()])
+    return pd.DataFrame(
+        {"GVIF": np.exp(2 * logs), "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / df)}, list(groups)
+    )
+
+
+def _by_predictor(fit: Fit) -> pd.DataFrame:
+    known = fitted_variables(fit)
+    used = [
+        [name for name in variable_names(fit.terms.term_expr(number)) if name in known] or [label]
+        for number, label in enumerate(fit.terms.term_labels)
+    ]
+    predictors, columns = list(dict.fromkeys(name for own in used for name in own)), term_columns(fit)
+    groups, partners, others = {}, [], []
+    for name in predictors:
+        related = {other for own in used if name in own for other in own}
+        groups[name] = np.concatenate(
+            [at for at, own in zip(columns, used, strict=True) if related >= {*own}]
+        )
+        partners.append(", ".join(other for other in predictors if other in related - {name}) or "--")
+        others.append(", ".join(other for other in predictors if other not in related) or "--")
+    return _table(fit, groups).assign(**{"Interacts With": partners, "Other Predictors": others})
+
+
+def vif(mod: Fit, type: str = "terms") -> Any:
+    """How much collinearity inflates each term's variance.
+
+    It is a Series or, if some term has several coefficients, a table of generalised factors.
+    `type="predictor"` takes each predictor together with those that it interacts with.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> vif(lm("mpg ~ wt + hp + qsec", data("mtcars"))).round(2).to_dict()
+    {'wt': 2.53, 'hp': 4.92, 'qsec': 2.87}
+    """
+    fit, type = single_response(mod, "vif"), match_arg("type", type, ("terms", "predictor"))
+    if not fit.solution.kept.all():
+        raise aliasing_error(fit, "Their inflation is infinite. Remove them; alias() shows what they repeat.")
+    if len(fit.terms.terms) < 2:
+        raise PylmValueError("The model contains fewer than 2 terms, so none can inflate another's variance.")
+    if not fit.terms.intercept:
+        warn("No intercept: vifs may not be sensible.")
+    if type == "predictor":
+        table = _by_predictor(fit)
+    else:
+        if any(len(term) > 1 for term in fit.terms.terms):
+            message(
+                "there are higher-order terms (interactions) in this model\nconsider setting type='predictor'"
+            )
+        table = _table(fit, dict(zip(fit.terms.term_labels, term_columns(fit), strict=True)))
+    return table["GVIF"].rename(None) if (table["Df"] == 1).all() else table

@@ -1,0 +1,271 @@
+"""Plots with a panel for each term: residual, added-variable and component-plus-residual plots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial import Polynomial
+
+from pylm.car.common import ColumnSpace, combined_columns, counted_rows, single_response, term_columns
+from pylm.car.panels import (
+    GUIDE,
+    LINE,
+    Coordinates,
+    Identification,
+    car_panels,
+    chosen_terms,
+    draw_boxes,
+    draw_line,
+    from_mean,
+)
+from pylm.car.wald import aliasing_error
+from pylm.errors import PylmValueError, match_arg, warn
+from pylm.fit import Fit
+from pylm.inference.distributions import t_two_sided
+from pylm.inference.influence import Diagnostics
+from pylm.plots.drawing import add_lowess, scatter, set_titles
+from pylm.printing.layout import as_text
+from pylm.printing.numbers import NA
+from pylm.printing.tables import coefficient_table
+from pylm.rlang.syntax import Call
+from pylm.rlang.values import doubles
+
+_RESIDUALS = ("pearson", "working", "response", "deviance", "rstudent", "rstandard")
+
+
+def _is_factor(fit: Fit, term: int) -> bool:
+    return bool(fit.design.term_columns[term].factors)
+
+
+def _is_call(fit: Fit, term: int, function: str) -> bool:
+    expr = fit.terms.term_expr(term)
+    return isinstance(expr, Call) and expr.function == function
+
+
+def _variable(fit: Fit, term: int) -> np.ndarray:
+    """The columns of a term that is one numeric variable."""
+    return doubles(fit.row_variable(fit.terms.terms[term][0])).reshape(fit.census.n_rows, -1)
+
+
+def _component(fit: Fit, term: int) -> np.ndarray:
+    """The term's part of the fitted values, centred as by `predict(type="terms")`."""
+    coefficients = np.where(fit.design.assign == term + 1, fit.solution.coefficients.T, 0)
+    values = combined_columns(fit, coefficients)[0]
+    return values - values.mean() if fit.terms.intercept else values
+
+
+def _horizontal(fit: Fit, term: int) -> np.ndarray:
+    """A numeric term as one column: itself, or its component if it has several."""
+    columns = _variable(fit, term)
+    return columns[:, 0] if columns.shape[1] == 1 else _component(fit, term)
+
+
+def _curvature(fit: Fit, space: ColumnSpace, x: np.ndarray, may_centre: bool) -> float:
+    """The t statistic of x² when it is added to the model, NA if the model holds it already."""
+    # Where the model holds x and a constant, centring changes nothing but the digits that are kept.
+    square = space.roots * np.square(x - x.mean() if may_centre and fit.terms.intercept else x)
+    rest, residuals = space.rest(square), fit.row_weighted_residuals[0]
+    size = np.linalg.norm(rest)
+    if size <= 1e-7 * np.linalg.norm(square) or fit.df_residual < 2:
+        return NA
+    effect = rest @ residuals / size
+    with np.errstate(all="ignore"):
+        return effect * np.sqrt(fit.df_residual - 1) / np.linalg.norm(residuals - effect * rest / size)
+
+
+def _curvature_tests(fit: Fit, terms: list[int], fitted: bool) -> pd.DataFrame:
+    space, columns, rows = ColumnSpace(fit), term_columns(fit), {}
+    for term in terms:
+        is_testable = len(columns[term]) == 1 and not _is_factor(fit, term)
+        t = _curvature(fit, space, _horizontal(fit, term), True) if is_testable else NA
+        rows[fit.terms.term_labels[term]] = t, t_two_sided(t, fit.df_residual - 1)
+    if fitted:
+        varies = bool(fit.terms.terms) or fit.has_offset
+        t = _curvature(fit, space, fit.row_fitted[0], not fit.has_offset) if varies else NA
+        rows["Tukey test"] = t, t_two_sided(t, np.inf)
+    numbers = np.reshape(list(rows.values()), (-1, 2))
+    return pd.DataFrame(
+        np.where(np.isnan(numbers), NA, numbers), list(rows), ["Test stat", "Pr(>|Test stat|)"]
+    )
+
+
+def _residuals(fit: Fit, type: str) -> np.ndarray:
+    if type in ("rstudent", "rstandard"):
+        with np.errstate(all="ignore"):
+            return getattr(Diagnostics(fit), "studentised" if type == "rstudent" else "standardised")[0]
+    return (fit.row_weighted_residuals if type in ("pearson", "deviance") else fit.row_residuals)[0]
+
+
+def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
+    """The least-squares polynomial, of a lower degree if x has too few values."""
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    if not len(x) or np.ptp(x) == 0:
+        return Polynomial([y.mean() if len(y) else np.nan])
+    has_middle = ((x > x.min()) & (x < x.max())).any()
+    return Polynomial.fit(x, y, degree if has_middle else 1, full=True)[0]
+
+
+def _residual_axis(fit: Fit, term: int | None) -> tuple[np.ndarray, str]:
+    if term is None:
+        return fit.row_fitted[0], "Fitted values"
+    label = fit.terms.term_labels[term]
+    if _is_call(fit, term, "poly"):
+        return _variable(fit, term)[:, 0], f"Linear part of {label}"
+    return _horizontal(fit, term), label
+
+
+def residualPlots(
+    model: Fit,
+    terms: str | Sequence[str] = "~ .",
+    *,
+    main: str = "",
+    fitted: bool = True,
+    AsIs: bool = True,
+    plot: bool = True,
+    tests: bool = True,
+    type: str = "pearson",
+    linear: bool = True,
+    quadratic: bool = True,
+    smooth: bool = False,
+    id: bool | Mapping[str, Any] = False,
+    grid: bool = True,
+    ax: Any = None,
+) -> pd.DataFrame:
+    """Plot residuals against each term and the fitted values. Print and return the tests of curvature.
+
+    A term's test is the t test of its square, added to the model. That of the fitted values is Tukey's.
+
+    Parameters
+    ----------
+    terms : formula or labels
+        Interactions are skipped, and so are `I()` terms if `AsIs` is False.
+    fitted, plot, tests : bool
+        Whether to include the fitted values, to draw, and to print the tests.
+    type : {"pearson", "working", "response", "deviance", "rstudent", "rstandard"}
+    linear, quadratic, smooth : bool
+        Whether to draw the line at zero, a fitted parabola, and a lowess curve.
+    id : bool or dict
+        Label the largest residuals. A dict may give `n`, `labels` and `method` ("x", "y" or "r").
+    ax : list of matplotlib axes
+    """
+    fit, type = single_response(model, "residualPlots"), match_arg("type", type, _RESIDUALS)
+    first_order = (term for term in chosen_terms(fit, terms) if len(fit.terms.terms[term]) == 1)
+    chosen = [term for term in first_order if AsIs or not _is_call(fit, term, "I")]
+    if plot:
+        rows, shown = counted_rows(fit), [*chosen, None] if fitted else [*chosen]
+        points, y = Identification.of(id, fit.row_labels).among(rows), _residuals(fit, type)[rows]
+        for term, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
+            if term is not None and _is_factor(fit, term):
+                x, label = (
+                    draw_boxes(own, fit, fit.terms.terms[term][0], rows, y),
+                    fit.terms.term_labels[term],
+                )
+            else:
+                x, label = _residual_axis(fit, term)
+                x = x[rows]
+                scatter(own, x, y)
+                if quadratic:
+                    across = np.linspace(x.min(), x.max(), 200)
+                    own.plot(across, _polynomial(x, y, 2)(across), **LINE)
+                if smooth:
+                    add_lowess(own, x, y)
+            if linear:
+                own.axhline(0, **GUIDE)
+            set_titles(own, label, f"{type.capitalize()} residuals")
+            points.mark(own, x, y, np.abs(y))
+    table = _curvature_tests(fit, chosen, fitted)
+    if tests and table.isna().all(axis=None):
+        warn("No possible lack-of-fit tests")
+    elif tests:
+        print(as_text(coefficient_table(table, estimates=(), statistics=(0,), na_text="")))
+    return table
+
+
+def avPlots(
+    model: Fit,
+    terms: str | Sequence[str] = "~ .",
+    intercept: bool = False,
+    *,
+    main: str | None = None,
+    id: bool | Mapping[str, Any] = True,
+    grid: bool = True,
+    ax: Any = None,
+) -> Coordinates:
+    """For each coefficient, plot the response against its column, both freed of the other columns.
+
+    The line's slope is the coefficient. Aliased coefficients have no panel. It returns a dict of the
+    points, with the `figure`. See `residualPlots` for the arguments.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> avPlots(lm("mpg ~ wt + factor(am)", data("mtcars")))
+    <coordinates of the panels for wt, factor(am)1>
+    """
+    fit, found = single_response(model, "avPlots"), Coordinates()
+    solution, response, rows = fit.solution, fit.terms.frame_labels[0], counted_rows(fit)
+    points, spans = Identification.of(id, fit.row_labels).among(rows), term_columns(fit)
+    columns = [0] if intercept and fit.terms.intercept else []
+    columns += [
+        column for term in chosen_terms(fit, terms) for column in spans[term] if solution.kept[column]
+    ]
+    main = "Added-Variable Plots" if main is None and ax is None else main
+    found.figure, axes = car_panels(len(columns), ax, grid, main)
+    for column, own in zip(columns, axes, strict=True):
+        # What the others leave of a column is X times its column of (X'WX)⁻¹, over the diagonal entry.
+        direction = solution.inverse @ solution.inverse[column]
+        x = combined_columns(fit, direction[None] / direction[column])[0, rows]
+        name, slope = fit.design.column_names[column], solution.coefficients[column, 0]
+        y = slope * x + fit.row_residuals[0, rows]
+        scatter(own, x, y)
+        draw_line(own, x, 0, slope)
+        set_titles(own, f"{name} | others", f"{response} | others")
+        points.mark(own, x, y, np.abs(fit.row_weighted_residuals[0, rows]), from_mean(x))
+        found[name] = pd.DataFrame(np.column_stack([x, y]), fit.row_labels[rows], [name, response])
+    return found
+
+
+def crPlots(
+    model: Fit,
+    terms: str | Sequence[str] = "~ .",
+    *,
+    main: str | None = None,
+    id: bool | Mapping[str, Any] = False,
+    line: bool = True,
+    smooth: bool = True,
+    grid: bool = True,
+    ax: Any = None,
+) -> Coordinates:
+    """For each term, plot its part of the fitted values plus the residuals, against the term.
+
+    A smooth that leaves the dashed least-squares `line` suggests a transformation. It returns a dict
+    of the points of the numeric terms, with the `figure`. See `residualPlots` for the arguments.
+    """
+    fit, found = single_response(model, "crPlots"), Coordinates()
+    if any(len(term) > 1 for term in fit.terms.terms):
+        raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
+    if not fit.solution.kept.all():
+        raise aliasing_error(fit, "The components are ambiguous until they are removed.")
+    chosen, response, rows = chosen_terms(fit, terms), fit.terms.frame_labels[0], counted_rows(fit)
+    points = Identification.of(id, fit.row_labels).among(rows)
+    main = "Component + Residual Plots" if main is None and ax is None else main
+    found.figure, axes = car_panels(len(chosen), ax, grid, main)
+    for term, own in zip(chosen, axes, strict=True):
+        label, y = fit.terms.term_labels[term], (_component(fit, term) + fit.row_residuals[0])[rows]
+        sizes = [np.abs(fit.row_weighted_residuals[0, rows])]
+        if _is_factor(fit, term):
+            x = draw_boxes(own, fit, fit.terms.terms[term][0], rows, y)
+        else:
+            x = _horizontal(fit, term)[rows]
+            scatter(own, x, y)
+            if line:
+                ends = np.array([x.min(), x.max()])
+                own.plot(ends, _polynomial(x, y, 1)(ends), **LINE, linestyle="--")
+            if smooth:
+                add_lowess(own, x, y)
+            sizes.append(from_mean(x))
+            found[label] = pd.DataFrame(np.column_stack([x, y]), fit.row_labels[rows], [label, response])
+        set_titles(own, label, f"Component+Residual({response})")
+        points.mark(own, x, y, *sizes)
+    return found

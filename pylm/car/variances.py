@@ -1,0 +1,167 @@
+"""Tests of constant variance: Cook and Weisberg's score test, and Levene's test."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.car.common import counted_rows, single_response
+from pylm.car.wald import check_error_variance
+from pylm.errors import PylmTypeError, PylmValueError, match_arg
+from pylm.fit import Fit
+from pylm.formulas.terms import parse_formula
+from pylm.inference.distributions import chisq_upper, f_upper
+from pylm.inference.extractors import design_matrix
+from pylm.inference.results import AnovaTable, HypothesisTest
+from pylm.model import lm
+from pylm.printing.layout import Part
+from pylm.printing.numbers import NA, format_number, format_pvalue
+from pylm.rlang.deparse import deparse
+from pylm.rlang.values import as_factor
+from pylm.updating import update
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoreTest(HypothesisTest):
+    """A `HypothesisTest` that also has car's names for its parts, and car's printout."""
+
+    ChiSquare = property(lambda self: self.statistic)
+    Df = property(lambda self: self.parameters["Df"])
+    p = property(lambda self: self.p_value)
+    formula = property(lambda self: self.data_name)
+
+    def printout(self) -> list[Part]:
+        return [
+            f"{self.method} ",
+            f"Variance formula: {self.formula} ",
+            f"Chisquare = {format_number(self.statistic)}, Df = {self.Df}, p = {format_pvalue(self.p_value)}",
+        ]
+
+
+def _variance_columns(fit: Fit, var_formula: str, env: Mapping[str, Any] | None) -> tuple[np.ndarray, str]:
+    """The formula's columns in the fit's rows, NaN where it has a missing value, and its text."""
+    formula = parse_formula(var_formula)
+    if formula.response is not None:
+        raise PylmValueError('var_formula must have one side, as in "~ x + z".')
+    # I(.) keeps the response from being dropped if it is also a term.
+    other = update(fit, f"I(.) {formula}", env=env, contrasts=None, singular_ok=None)
+    in_use, matrix = other.selection[1], design_matrix(other)
+    columns = np.full((len(in_use), matrix.shape[1]), np.nan)
+    columns[in_use] = matrix
+    return columns[fit.selection[1]], deparse(formula.right)
+
+
+def ncvTest(model: Fit, var_formula: str | None = None, *, env: Mapping[str, Any] | None = None) -> ScoreTest:
+    """Test whether the error variance changes with the fitted values, or with `var_formula`.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> round(ncvTest(lm("dist ~ speed", data("cars")), "~ speed").p, 4)
+    0.031
+    """
+    fit = single_response(model, "ncvTest")
+    check_error_variance(fit)
+    if var_formula is None:
+        columns, name = fit.row_fitted.T, "fitted.values"
+    else:
+        columns, name = _variance_columns(fit, var_formula, env)
+    counted = counted_rows(fit)
+    scaled = np.square(fit.row_weighted_residuals[0, counted]) / (fit.solution.rss[0] / counted.sum())
+    auxiliary = lm("scaled ~ columns", env={"scaled": scaled, "columns": columns[counted]})
+    statistic = float(np.square(auxiliary.solution.effects[1:]).sum() / 2)
+    df = 1 if var_formula is None else auxiliary.rank - 1
+    if df == 0:
+        raise PylmValueError("var_formula has no term that varies. Name one, or leave var_formula out.")
+    p_value = float(chisq_upper(statistic, df))
+    return ScoreTest(
+        "Non-constant Variance Score Test", f"~ {name}", "Chisquare", statistic, p_value, {"Df": df}
+    )
+
+
+def crossed_groups(fit: Fit) -> np.ndarray:
+    """Each row's cell among the model's factors, which must be fully crossed, counted from 0."""
+    terms = fit.terms
+    for position in terms.predictors:
+        if (name := terms.frame_labels[position]) not in fit.design.factors:
+            raise PylmValueError(f"The groups must be factors, and '{name}' is numeric. Use factor({name}).")
+    if terms.predictors not in terms.terms:
+        raise PylmValueError(
+            'The model must be one factor, or factors completely crossed, as in "y ~ a * b".'
+        )
+    cells = np.zeros(fit.census.n_rows, dtype=np.intp)
+    for position in terms.predictors:
+        factor = as_factor(fit.row_variable(position))
+        cells = pd.factorize(cells * len(factor.levels) + factor.codes)[0]
+    return cells
+
+
+def _centre(center: str | Callable[..., float], trim: float | None) -> tuple[Any, str]:
+    """What pandas should apply to each group, and its name in the heading."""
+    name = (
+        getattr(center, "__name__", "center")
+        if callable(center)
+        else match_arg("center", center, ("median", "mean"))
+    )
+    if trim is None:
+        return (lambda values: center(values.to_numpy())) if callable(center) else name, name
+    if name != "mean" or not 0 <= trim < 0.5:
+        raise PylmValueError('trim needs center="mean", and must be at least 0 and under 0.5.')
+    from scipy.stats import trim_mean
+
+    return partial(trim_mean, proportiontocut=trim), f"mean: {format_number(trim)}"
+
+
+def _as_fit(y: Any, group: Any, data: Any) -> Fit:
+    if isinstance(y, str) and (group is None or data is None):
+        return lm(y, group if data is None else data)
+    if isinstance(y, Fit) and group is None and data is None:
+        return y
+    if isinstance(y, str | Fit) or group is None or data is not None:
+        raise PylmTypeError("leveneTest() takes a fit, a formula and its data, or values and their groups.")
+    return lm("y ~ factor(group)", env={"y": y, "group": group})
+
+
+def leveneTest(
+    y: Any,
+    group: Any = None,
+    center: str | Callable[..., float] = "median",
+    *,
+    data: Any = None,
+    trim: float | None = None,
+) -> AnovaTable:
+    """Test whether groups have equal variances, by an ANOVA of the distances from their centres.
+
+    Parameters
+    ----------
+    y : fit, formula or values
+        A formula is followed by its data, and values by their groups. A fit's weights play no part.
+    center : {"median", "mean"} or function
+    trim : float
+        The share to leave out at each end of a group before taking its mean.
+
+    Examples
+    --------
+    >>> from pylm import data
+    >>> leveneTest("weight ~ group", data("PlantGrowth"))["Df"].tolist()
+    [2, 27]
+    """
+    centre, name = _centre(center, trim)
+    fit = single_response(_as_fit(y, group, data), "leveneTest")
+    cells, values = crossed_groups(fit), pd.Series(fit.row_response[0])
+    distances = (values - values.groupby(cells).transform(centre)).abs().to_numpy()
+    counts = np.bincount(cells)
+    means, df, df_residual = np.bincount(cells, distances) / counts, len(counts) - 1, len(cells) - len(counts)
+    between, within = counts @ np.square(means - distances.mean()), np.square(distances - means[cells]).sum()
+    with np.errstate(all="ignore"):
+        ratio = (between / df) / (within / df_residual)
+    columns = {
+        "Df": [df, df_residual],
+        "F value": [ratio, NA],
+        "Pr(>F)": [f_upper(ratio, df, df_residual), NA],
+    }
+    heading = [f"Levene's Test for Homogeneity of Variance (center = {name})"]
+    return AnovaTable(pd.DataFrame(columns, ["group", " "]), heading)
