@@ -1,0 +1,74 @@
+"""P-values and critical values for one family of t statistics, adjusted for its size."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pylm.inference.distributions import f_upper, t_quantile, t_two_sided
+from pylm.inference.studentised_range import ptukey_upper, qtukey
+from pylm.printing.numbers import number_label
+
+_IN_STATSMODELS = {"hochberg": "sh", "hommel": "hommel", "BH": "fdr_bh", "BY": "fdr_by", "fdr": "fdr_bh"}
+STEPWISE = ("holm", *_IN_STATSMODELS)
+METHODS = ("tukey", "scheffe", "sidak", "bonferroni", *STEPWISE, "none")
+
+
+@dataclass(frozen=True)
+class Family:
+    """`size` counts the estimates that exist. `side` is 0 for two tails, or the sign of the one."""
+
+    size: int
+    rank: int
+    df: float
+    side: int
+
+    @property
+    def n_means(self) -> float:
+        """How many means have this many pairs. It is a fraction if some pairs cannot be estimated."""
+        return (1 + math.sqrt(1 + 8 * self.size)) / 2
+
+    def p_values(self, method: str, t: np.ndarray) -> np.ndarray:
+        plain = special.stdtr(self.df, -self.side * t) if self.side else t_two_sided(t, self.df)
+        if method == "none" or self.size == 1 or not len(t):
+            return plain
+        if method == "tukey":
+            return ptukey_upper(math.sqrt(2) * np.abs(t), self.n_means, self.df)
+        if method == "scheffe":
+            return f_upper(t**2 / self.rank, self.rank, self.df)
+        if method == "sidak":
+            return -np.expm1(self.size * np.log1p(-plain))
+        if method == "bonferroni":
+            return np.minimum(self.size * plain, 1)
+        if method == "holm":  # statsmodels runs the garbage collector for each family
+            order = np.argsort(plain)
+            plain[order] = np.maximum.accumulate(plain[order] * np.arange(len(t), 0, -1))
+            return np.minimum(plain, 1)
+        from statsmodels.stats.multitest import multipletests
+
+        return multipletests(plain, method=_IN_STATSMODELS[method])[1]
+
+    def critical_value(self, method: str, level: float) -> float:
+        if method == "tukey" and self.size > 1:
+            return float(qtukey(level, self.n_means, self.df)) / math.sqrt(2)
+        if method == "scheffe":
+            return math.sqrt(self.rank * special.fdtri(self.rank, self.df, level))
+        alpha = 1 - level ** (1 / self.size) if method == "sidak" else 1 - level
+        alpha /= self.size if method == "bonferroni" else 1
+        return -float(t_quantile(alpha if self.side else alpha / 2, self.df))
+
+
+def description(method: str, families: list[Family], members: str) -> str:
+    """emmeans' words for an adjustment."""
+    first = families[0]
+    if method == "scheffe":
+        varies = any(family.rank != first.rank for family in families)
+        return f"scheffe method with {'varying rank' if varies else f'rank {first.rank}'}"
+    if any(family.size != first.size for family in families):
+        return (
+            f"{method} method for varying {'family sizes' if method == 'tukey' else f'numbers of {members}'}"
+        )
+    if method == "tukey":
+        return f"tukey method for comparing a family of {number_label(first.n_means)} estimates"
+    return f"{method} method for {first.size} {members}"

@@ -1,0 +1,238 @@
+"""Average the model matrix over the reference grid, one group of terms at a time.
+
+The weights are a product of stages, each of which spreads a weight of 1 over the levels of some
+predictors, given those of others. A term's columns depend only on its own predictors, so the rest
+are summed out of each stage first. Forty additive factors then cost forty small tables.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pylm.design.columns import Design
+from pylm.design.frame import prediction_frame
+from pylm.design.matrix import ModelMatrix
+from pylm.emmeans.nesting import Nesting
+from pylm.emmeans.reference import WEIGHT, ReferenceGrid, summed
+from pylm.errors import PylmValueError, listed, match_arg
+from pylm.rlang.values import take
+from pylm.sources.frames import Table
+from pylm.sources.scope import Variables
+
+MOST_ROWS = 1_000_000
+_MOST_NUMBERS = 200_000_000
+_SCHEMES = ("equal", "proportional", "outer", "cells", "flat")
+_SHARE, _MEAN = -2, -3
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """`table` has the codes of `spread` and of `given`, and weights in any unit."""
+
+    spread: list[int]
+    given: list[int]
+    table: pd.DataFrame
+
+
+class Averaging:
+    """The means for each combination of the `shown` predictors, of which the first varies fastest."""
+
+    def __init__(self, grid: ReferenceGrid, nesting: Nesting, shown: list[int]) -> None:
+        self._grid, self._nesting, self._shown = grid, nesting, shown
+        self._groupers = {outer for outers in nesting.values() for outer in outers}
+        self._varying = {number for number, axis in enumerate(grid.axes) if len(axis) > 1}
+        self._averaged = self._outermost_first(self._varying - set(shown))
+        rows = pd.DataFrame({WEIGHT: [1.0]})
+        for number in self._outermost_first(set(shown)):
+            stage = self._equal(number)
+            rows = self._joined(rows, stage.table.drop(columns=WEIGHT), stage.given)
+        self.rows = rows.sort_values(shown[::-1], ignore_index=True)[shown]
+        if len(rows) * grid.fit.problem.n_columns > _MOST_NUMBERS:
+            raise PylmValueError(
+                f"{len(rows):,} means of {grid.fit.problem.n_columns:,} coefficients pass the limit of "
+                f"{_MOST_NUMBERS:,} numbers. Pick fewer levels with at=."
+            )
+
+    def _outermost_first(self, numbers: set[int]) -> list[int]:
+        return sorted(numbers, key=lambda number: (len(self._nesting.get(number, ())), number))
+
+    @property
+    def averaged_names(self) -> list[str]:
+        """What the means are averaged over, in the order of emmeans' note."""
+
+        def place(number: int) -> tuple[int, ...]:
+            depth = len(self._nesting.get(number, ()))
+            return (1, -depth, number) if number in self._groupers else (0, 0, number)
+
+        def has_choice(number: int) -> bool:
+            stage = self._equal(number)
+            return not stage.given or bool(stage.table.duplicated(stage.given).any())
+
+        return [
+            self._grid.axes[number].name for number in sorted(self._averaged, key=place) if has_choice(number)
+        ]
+
+    def _check_size(self, n_rows: int, numbers: Any) -> None:
+        if n_rows > MOST_ROWS:
+            names = [self._grid.axes[number].name for number in numbers if number >= 0]
+            raise PylmValueError(
+                f"The levels of {listed(names)} make {n_rows:,} combinations, and the limit is "
+                f"{MOST_ROWS:,}. Pick fewer levels with at=."
+            )
+
+    def _joined(self, left: pd.DataFrame, right: pd.DataFrame, keys: list[int]) -> pd.DataFrame:
+        columns = dict.fromkeys([*left, *right])
+        if not keys:
+            self._check_size(len(left) * len(right), columns)
+            return left.merge(right, how="cross")
+        sizes = summed(right[keys].assign(n=1).rename(columns={"n": WEIGHT}), keys)
+        self._check_size(int(left[keys].merge(sizes, on=keys)[WEIGHT].sum()), columns)
+        return left.merge(right, on=keys)
+
+    def _observed(self, spread: list[int], given: list[int], flat: bool = False) -> _Stage:
+        table = summed(self._grid.cells, spread + given)
+        if flat:
+            table[WEIGHT] = 1.0
+        return _Stage(spread, given, table)
+
+    def _equal(self, number: int) -> _Stage:
+        if number in self._nesting:
+            return self._observed([number], self._nesting[number], flat=True)
+        return _Stage([number], [], pd.DataFrame({number: range(len(self._grid.axes[number])), WEIGHT: 1.0}))
+
+    def _given_weights(self, weights: Any) -> _Stage:
+        sizes = [len(self._grid.axes[number]) for number in self._averaged]
+        given = np.asarray(weights)
+        if self._nesting:
+            raise PylmValueError(f"With nested factors, weights must be one of {listed(_SCHEMES)}.")
+        is_numeric = given.dtype.kind in "fiu" and given.shape == (math.prod(sizes),)
+        if not (is_numeric and np.isfinite(given).all() and given.min() >= 0 and given.max() > 0):
+            raise PylmValueError(
+                f"weights must be one of {listed(_SCHEMES)}, or {math.prod(sizes):,} numbers, none negative "
+                f"and not all zero, for the levels of: {listed(self.averaged_names) or 'nothing'}."
+            )
+        codes = np.unravel_index(np.arange(len(given)), sizes, order="F") if sizes else ()
+        return _Stage(
+            self._averaged, [], pd.DataFrame(dict(zip(self._averaged, codes, strict=True)) | {WEIGHT: given})
+        )
+
+    def _stages(self, weights: Any) -> list[_Stage]:
+        """Each stage is given only shown predictors and those that earlier stages spread."""
+        if not isinstance(weights, str):
+            return [self._given_weights(weights)]
+        scheme, axes = match_arg("weights", weights, _SCHEMES), self._grid.axes
+        factors = [number for number in self._averaged if axes[number].is_factor and scheme != "equal"]
+        stages = [self._equal(number) for number in self._averaged if number not in factors]
+        shown = [number for number in self._shown if axes[number].is_factor]
+        shown_groupers = [number for number in shown if number in self._groupers]
+        if scheme == "outer":
+            for number in factors:
+                stages.append(
+                    self._observed([number], list({*shown_groupers, *self._nesting.get(number, ())}))
+                )
+        elif scheme == "flat":
+            groupers = [number for number in factors if number in self._groupers]
+            others = [number for number in factors if number not in groupers]
+            stages += [self._observed(groupers, shown, True), self._observed(others, shown + groupers, True)]
+        else:
+            stages.append(self._observed(factors, shown if scheme == "cells" else shown_groupers))
+        return stages
+
+    def _points(self, inputs: frozenset[int], stages: list[_Stage]) -> tuple[pd.DataFrame, np.ndarray]:
+        """Weighted points for each distinct mean of a function of `inputs`, and each row's mean."""
+        needed, tables = set(inputs), []
+        for stage in reversed(stages):
+            if kept := [number for number in stage.spread if number in needed]:
+                table = summed(stage.table, kept + stage.given)
+                totals = (
+                    table.groupby(stage.given)[WEIGHT].transform("sum")
+                    if stage.given
+                    else table[WEIGHT].sum()
+                )
+                table[_SHARE] = table.pop(WEIGHT) / totals
+                tables.append((table, stage.given))
+                needed.update(stage.given)
+        keys = [number for number in self._shown if number in needed]
+        means = self.rows.groupby(keys).ngroup().to_numpy() if keys else np.zeros(len(self.rows), int)
+        points = self.rows[keys].iloc[np.unique(means, return_index=True)[1]].copy()
+        points[_MEAN], points[WEIGHT] = np.arange(len(points)), 1.0
+        for table, given in reversed(tables):
+            points = self._joined(points, table, given)
+            points[WEIGHT] *= points.pop(_SHARE)
+        return points, means
+
+    def _groups(self) -> dict[frozenset[int], tuple[list[int], list[int]]]:
+        """The terms and the offsets that depend on each set of predictors."""
+        groups: dict[frozenset[int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for number, inputs in enumerate(self._grid.term_inputs()):
+            groups[frozenset(inputs & self._varying)][0].append(number)
+        for position in self._grid.fit.terms.offsets:
+            groups[frozenset(self._grid.inputs[position] & self._varying)][1].append(position)
+        return groups
+
+    def means(self, weights: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The mean row of the model matrix, and the mean offset, which is NaN if there is no mean."""
+        design, stages = self._grid.fit.design, self._stages(weights)
+        # The last column is the offset.
+        result = np.zeros((len(self.rows), len(design.column_names) + 1))
+        result[:, 0] = design.terms.intercept
+        result[:, -1] = self._grid.offset
+        for inputs, (terms, offsets) in self._groups().items():
+            points, means = self._points(inputs, stages)
+            columns = [*np.flatnonzero(np.isin(design.assign - 1, terms)), -1]
+            shares = sparse.csc_array(
+                (points[WEIGHT], (points[_MEAN], np.arange(len(points)))), (means.max() + 1, len(points))
+            )
+            sums = np.zeros((shares.shape[0], len(columns)))
+            for rows, values in _evaluated(self._grid, terms, offsets, points):
+                sums += shares[:, rows] @ values
+            sums[~np.isclose(shares.sum(axis=1), 1), -1] = np.nan  # some weight fell on an empty group
+            result[:, columns] += sums[means]
+        return result[:, :-1], result[:, -1]
+
+
+def _evaluated(
+    grid: ReferenceGrid, numbers: list[int], offsets: list[int], points: pd.DataFrame
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """For blocks of the points, the columns of some terms and then the sum of some offsets."""
+    if points.empty:
+        return
+    fit, whole = grid.fit, grid.fit.design
+    terms = replace(
+        fit.terms,
+        terms=tuple(fit.terms.terms[number] for number in numbers),
+        intercept=False,
+        offsets=tuple(offsets),
+    )
+    inputs = sorted(set().union(*(grid.inputs[position] for position in (*terms.predictors, *offsets))))
+    first = np.zeros(len(points), int)
+    values = {grid.axes[i].label: take(grid.axes[i].values, np.asarray(points.get(i, first))) for i in inputs}
+    labels = pd.RangeIndex(len(points))
+    variables = tuple(grid.predictors.variables.get(i, expr) for i, expr in enumerate(terms.variables))
+    recipe = replace(fit.recipe, terms=terms, variables=variables, offset=None)
+    with np.errstate(all="ignore"):
+        frame = prediction_frame(
+            recipe, Variables(Table.of_vectors(values, labels), fit.specification.captured), labels
+        )
+    undefined = PylmValueError(
+        f"The model is undefined at a reference value of {listed([grid.axes[i].name for i in inputs])}. "
+        "Choose other values with at=."
+    )
+    if frame.complete is not None:
+        raise undefined
+    columns = tuple(whole.term_columns[number] for number in numbers)
+    names = tuple(name for own in columns for name in whole.column_names[own.start : own.start + own.width])
+    matrix = ModelMatrix(Design(terms, whole.schema, columns, names), frame, frozenset(), with_response=False)
+    offset, start = first if frame.offset is None else frame.offset, 0
+    for block in matrix.blocks():
+        rows = slice(start, start := start + block.n_rows)
+        both = np.column_stack([block.columns().T, offset[rows]])
+        if not np.isfinite(both).all():
+            raise undefined
+        yield rows, both
