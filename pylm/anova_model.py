@@ -70,7 +70,7 @@ class AnovaModel(LinearModel):
         texts = format_numbers(zapsmall(squares)) if effects else [*map(format_number, self.solution.rss)]
         cells = np.column_stack([np.reshape(texts, (len(names), -1)), format_numbers(df)])
         responses = self.response_names or ["Sum of Squares"]
-        rows = [name or f"resp {number}" for number, name in enumerate(responses, 1)]
+        rows = responses if any(responses) else [f"resp {at + 1}" for at in range(len(responses))]
         return Grid([*rows, "Deg. of Freedom"], names, cells.tolist())
 
     def _notes_on_effects(self) -> list[str]:

@@ -1,6 +1,9 @@
 """A fit as a statsmodels result."""
 
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from pylm.errors import PylmValueError
 from pylm.fit import Fit
@@ -21,21 +24,29 @@ def to_statsmodels(fit: Fit) -> Any:
     >>> to_statsmodels(lm("dist ~ speed", data("cars"))).params.round(3).to_dict()
     {'(Intercept)': -17.579, 'speed': 3.932}
     """
-    from statsmodels.regression.linear_model import OLS, WLS
+    from statsmodels.regression import linear_model
 
     require_fit(fit, "to_statsmodels", one_response=True)
     if not fit.rank:
         raise PylmValueError("statsmodels needs a model with at least one coefficient.")
-    rows = {"weighted_only": True, "padded": False}
-    columns = fit.labelled(design_matrix(fit).T[fit.solution.kept], variable_names(fit), **rows)
+    labelled = partial(fit.labelled, weighted_only=True, padded=False)
+    columns = labelled(design_matrix(fit).T[fit.solution.kept], variable_names(fit))
     offset, name = (0, "") if fit.row_offset is None else (fit.row_offset, " - offset")
-    response = fit.labelled(fit.row_response - offset, **rows).rename(fit.terms.frame_labels[0] + name)
+    response = labelled(fit.row_response - offset).rename(fit.terms.frame_labels[0] + name)
     # As in R, only an intercept centres R², not a factor that stands in for one.
     options = {"hasconst": fit.terms.intercept}
     if fit.row_weights is None:
-        model = OLS(response, columns, **options)
+        model = linear_model.OLS(response, columns, **options)
     else:
-        model = WLS(response, columns, fit.row_weights[fit.row_weights > 0], **options)
-    # statsmodels' own estimate of the rank is too low when the columns differ greatly in size.
+        model = linear_model.WLS(response, columns, fit.row_weights[fit.row_weights > 0], **options)
+    # The fit's own solution stands in for `model.fit()`, which loses digits and rank on ill-scaled columns.
+    kept = fit.solution.kept
+    inverse = fit.solution.inverse[kept]
     model.df_model, model.df_resid = float(fit.rank - fit.terms.intercept), float(fit.df_residual)
-    return model.fit(method="qr")
+    model.rank, model.normalized_cov_params = fit.rank, inverse @ inverse.T
+    model.pinv_wexog = inverse @ (model.wexog @ inverse).T
+    model.wexog_singular_values = np.linalg.svd(fit.solution.factor[:, kept], compute_uv=False)
+    results = linear_model.RegressionResults if fit.is_weighted else linear_model.OLSResults
+    return linear_model.RegressionResultsWrapper(
+        results(model, fit.solution.coefficients[kept, 0], model.normalized_cov_params)
+    )

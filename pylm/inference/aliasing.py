@@ -18,6 +18,7 @@ from pylm.rlang.syntax import Expr
 
 _MOST_STEPS = 10
 _LARGEST_STEP = 2000
+_ROUNDING = 1e-5  # a step this close below a whole number is that number
 
 
 def _fraction(value: float) -> str:
@@ -25,8 +26,8 @@ def _fraction(value: float) -> str:
     steps = [math.floor(value)]
     rest = value - steps[0]
     while len(steps) <= _MOST_STEPS and rest > 1 / _LARGEST_STEP:
-        whole, rest = divmod(1 / rest, 1)
-        steps.append(int(whole))
+        steps.append(math.floor(1 / rest + _ROUNDING))
+        rest = 1 / rest - steps[-1]
     ratio = Fraction(steps.pop())
     for step in reversed(steps):
         ratio = step + 1 / ratio

@@ -13,6 +13,7 @@ from pylm.inference.effects import projected
 from pylm.inference.extractors import labels
 from pylm.printing.numbers import NA
 from pylm.rlang.contrasts import level_label
+from pylm.rlang.deparse import quoted_name
 from pylm.rlang.values import Coded, Numeric, as_factor
 
 _MOST_CELLS = 10_000_000
@@ -37,6 +38,11 @@ def crossed_names(levels: list[list[str]]) -> list[str]:
     for slower in levels[1:]:
         names = [f"{first}:{second}" for second in slower for first in names]
     return names
+
+
+def list_tag(name: str) -> str:
+    """The line above a member in R's print of a list."""
+    return f"${name}" if quoted_name(name) == name else f"$`{name}`"
 
 
 def chosen_terms(fit: Fit, chosen: object, parameter: str) -> list[int]:
@@ -88,7 +94,7 @@ def term_cells(fit: Fit, term: int, means: bool) -> Cells:
         )
     included = np.array([means, *(other <= sets[term] if means else other == sets[term] for other in sets)])
     values = projected(fit, [included[fit.design.assign[fit.solution.kept]]])[0]
-    cells = np.ravel_multi_index(codes, shape)
+    cells = np.asarray(np.ravel_multi_index(codes, shape))
     if fit.row_weights is not None:
         cells, values = cells[fit.row_weights > 0], values[fit.row_weights > 0]
     counts, sums = (np.bincount(cells, added, math.prod(shape)).reshape(shape) for added in (None, values))

@@ -10,13 +10,12 @@ import pandas as pd
 from pylm.design.columns import INTERCEPT, TermColumns
 from pylm.design.schema import FactorVariable
 from pylm.fit import Fit
-from pylm.inference.cells import crossed_names, level_names
+from pylm.inference.cells import crossed_names, level_names, list_tag
 from pylm.inference.coefficients import estimates
 from pylm.inference.fit_argument import require_fit
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_numbers
 from pylm.printing.objects import value_parts
-from pylm.rlang.deparse import quoted_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,13 +43,12 @@ class DummyCoefficients(Printable, Mapping[str, Any]):
                 rows = [[response, *row] for response, row in zip(values.index, rows, strict=True)]
             if len(levels) > 1:
                 rows.insert(0, [""] * several + levels)
-            yield from ([f"{term}:   " * (at == 0), *row] for at, row in enumerate(rows))
+            label = f"{term}:{' ' * max(3, several * len(values) + 1)}"
+            yield from ([label * (at == 0), *row] for at, row in enumerate(rows))
 
     def printout(self) -> list[Part]:
         if self.as_list:
-            named = (
-                (f"${quoted_name(name)}", *value_parts(own.to_numpy()), "") for name, own in self.items()
-            )
+            named = ((list_tag(name), *value_parts(own.to_numpy()), "") for name, own in self.items())
             return [part for parts in named for part in parts] or ["list()"]
         rows = list(self._rows())
         width = max(map(len, rows), default=1)

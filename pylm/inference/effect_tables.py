@@ -1,5 +1,6 @@
 """R's `model.tables`: the effects or means of each term, level by level."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -74,6 +75,13 @@ def _labelled(cells: Cells, values: np.ndarray) -> Any:
     return pd.DataFrame(values.reshape(len(rows), -1), rows, columns, copy=True)
 
 
+def _grand_mean(fit: Fit) -> float:
+    """From the rows themselves, since a mean of rounded data is often a tie in its last printed digit."""
+    response = fit.row_response[0] - (0 if fit.row_offset is None else fit.row_offset)
+    weights = np.ones(len(response)) if fit.row_weights is None else fit.row_weights
+    return math.fsum(weights * response) / math.fsum(weights)
+
+
 class ModelTables(Printable):
     """The result of `model_tables`.
 
@@ -94,7 +102,7 @@ class ModelTables(Printable):
         self._cells = {labels[term]: term_cells(fit, term, type == "means") for term in terms}
         self.tables: dict[str, Any] = {}
         if type == "means" and fit.terms.intercept:
-            self.tables["Grand mean"] = float(fit.solution.effects[0, 0] / fit.solution.factor[0, 0])
+            self.tables["Grand mean"] = _grand_mean(fit)
         self.tables |= {label: _labelled(own, own.values) for label, own in self._cells.items()}
 
         counts = {labels[term]: self._cells[labels[term]].counts for term in factor_terms(fit, terms)}
@@ -108,7 +116,7 @@ class ModelTables(Printable):
         if se and not self._balanced:
             warn("The design is unbalanced, so there are no standard errors. pylm.emmeans gives them.")
         elif se and counts:
-            self.se = ((2 if type == "means" else 1) * unweighted_variance(fit) / self.n) ** 0.5
+            self.se = ((2 if type == "means" else 1) * unweighted_variance(fit) / pd.Series(self.n)) ** 0.5
 
     def printout(self) -> list[Part]:
         parts: list[Part] = [f"Tables of {self.type}"]

@@ -47,5 +47,7 @@ def shapiro_test(x: Any) -> HypothesisTest:
 
     values = _sample(x)
     statistic, p_value = shapiro((values - np.median(values)) / np.ptp(values))
+    if len(values) == _FEWEST and p_value < 1e-15:  # three values with a tie: exactly zero, but for rounding
+        p_value = 0
     name = deparse(shown_as(x, "x", "shapiro_test", 0))
     return HypothesisTest("Shapiro-Wilk normality test", name, "W", float(statistic), float(p_value))

@@ -13,6 +13,7 @@ from pylm.inference.cells import (
     chosen_terms,
     crossed_names,
     factor_terms,
+    list_tag,
     term_cells,
     unweighted_variance,
 )
@@ -20,7 +21,6 @@ from pylm.inference.fit_argument import require_fit
 from pylm.inference.studentised_range import ptukey_upper, qtukey
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.printing.numbers import NA, format_number, round_half_even
-from pylm.rlang.deparse import quoted_name
 
 _MOST_MEANS = 2_000
 
@@ -52,7 +52,7 @@ class TukeyIntervals(Printable, Mapping[str, pd.DataFrame]):
         ]
         for term, table in self.items():
             shown = table.assign(**{"p adj": round_half_even(table["p adj"], 7)})
-            parts += [f"${quoted_name(term)}", number_grid(shown.index, shown.columns, shown), ""]
+            parts += [list_tag(term), number_grid(shown.index, shown.columns, shown), ""]
         return parts
 
 

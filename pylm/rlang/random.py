@@ -3,7 +3,6 @@
 import secrets
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from pylm.errors import PylmValueError
@@ -49,7 +48,7 @@ class RStream:
     def _uniforms(self, n: int) -> np.ndarray:
         return np.maximum(self._bits.random_raw(n) * 2.0**-32, _IN_PLACE_OF_ZERO)
 
-    def runif(self, n: int, low: ArrayLike = 0, high: ArrayLike = 1) -> np.ndarray:
+    def runif(self, n: int, low: float | np.ndarray = 0, high: float | np.ndarray = 1) -> np.ndarray:
         """The next n uniform values. As in R, an interval of no width uses up nothing."""
         widths = np.subtract(high, low, dtype=float)
         if widths.all():

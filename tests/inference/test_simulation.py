@@ -1,0 +1,37 @@
+import pytest
+
+from pylm import PylmError, PylmWarning, simulate
+from tests.support import MODELS, assert_numbers, fit_both, fit_model
+
+
+@pytest.mark.filterwarnings("ignore:NAs produced")
+@pytest.mark.parametrize("key", MODELS)
+def test_draws_are_those_of_r(key):
+    assert_numbers(simulate(fit_model(key), 3, seed=7), "simulate(fit, 3, seed = 7)")
+
+
+def test_weights_stay_with_their_rows_under_na_exclude():
+    fit = fit_both("Ozone ~ Wind", "airquality[1:20, ]", weights="Temp", na_action="na.exclude")
+    wanted = "set.seed(1); fitted(fit) + rnorm(20) * sigma(fit) / sqrt(d$Temp)"
+    assert_numbers(simulate(fit, seed=1)["sim_1"], wanted)
+
+
+def test_a_fresh_seed_is_recorded():
+    fit = fit_model("plain")
+    first = simulate(fit)
+    assert first.equals(simulate(fit, seed=first.attrs["seed"]))
+    assert not first.equals(simulate(fit))
+
+
+def test_no_residual_degrees_of_freedom():
+    with pytest.warns(PylmWarning, match="NAs produced"):
+        assert simulate(fit_both("mpg ~ wt", "mtcars[2:3, ]"), 2).isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("formula", "nsim", "message"),
+    [("mpg ~ wt", 0, "nsim"), ("mpg ~ wt", 1.5, "nsim"), ("cbind(mpg, hp) ~ wt", 1, "one response")],
+)
+def test_refusals(formula, nsim, message):
+    with pytest.raises(PylmError, match=message):
+        simulate(fit_both(formula, "mtcars"), nsim)
