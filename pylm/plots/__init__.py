@@ -1,1 +1,9 @@
 """R's plots of a fit, drawn with matplotlib."""
+
+from pylm.plots.fitted import plot_fit
+from pylm.plots.generic import plot
+from pylm.plots.lines import abline
+from pylm.plots.quantiles import qqline, qqnorm
+from pylm.plots.terms import termplot
+
+__all__ = ["abline", "plot", "plot_fit", "qqline", "qqnorm", "termplot"]

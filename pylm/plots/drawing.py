@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pylm.errors import PylmTypeError, PylmValueError
+from pylm.fit import Fit
 from pylm.printing.objects import row_names
 
 if TYPE_CHECKING:
@@ -24,6 +25,20 @@ MOST_PANELS = 64
 MOST_CIRCLES = 2_000
 MOST_SMOOTHED = 20_000
 _GRID_CELLS = 160
+
+
+def require_fit(fit: object, purpose: str) -> None:
+    """Refuse anything but a fit with one response."""
+    if not isinstance(fit, Fit):
+        raise PylmTypeError(f"{purpose} takes a fit from lm(), not {type(fit).__name__}.")
+    fit.require_one_response(purpose)
+
+
+def whole_number(value: Any, name: str, least: int = 0) -> int:
+    """Refuse anything but a count, which may be written as 1e6."""
+    if not (isinstance(value, int | float | np.integer) and value >= least and value % 1 == 0):
+        raise PylmValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
 
 
 def _leave_to_notebook(figure: Figure, **_: Any) -> None:
@@ -108,7 +123,8 @@ def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, color: Any = None) -> None:
     if len(x) <= MOST_CIRCLES:
         ax.scatter(x, y, 22 if len(x) <= 300 else 9, facecolors="none", edgecolors=color, linewidths=0.7)
         return
-    across, up = ((_unit_range(values) * (_GRID_CELLS - 1)).astype(np.intp) for values in (x, y))
+    scaled = ax.transScale.transform(np.column_stack([x, y])).T
+    across, up = ((_unit_range(values) * (_GRID_CELLS - 1)).astype(np.intp) for values in scaled)
     cells = across * _GRID_CELLS + up
     counts = np.bincount(cells)
     row_in_cell = np.zeros(len(counts), np.intp)
@@ -117,6 +133,14 @@ def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, color: Any = None) -> None:
     rows, depth = row_in_cell[occupied], 0.35 + 0.65 * _unit_range(np.log(counts[occupied]))[:, None]
     shades = depth * colors.to_rgb(color) + (1 - depth) * colors.to_rgb(ax.get_facecolor())
     ax.scatter(x[rows], y[rows], 8, shades, linewidths=0, rasterized=True)
+
+
+def spaced_rows(x: np.ndarray, most: int = 1_000) -> np.ndarray:
+    """Rows for a curve, in order of x: one for each distinct value, or `most` that span them evenly."""
+    distinct, rows = np.unique(x, return_index=True)
+    if len(rows) <= most:
+        return rows
+    return rows[np.unique(np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], most)))]
 
 
 def most_extreme(sizes: ArrayLike, count: int) -> np.ndarray:
@@ -130,8 +154,9 @@ def label_points(ax: Axes, x: ArrayLike, y: ArrayLike, labels: Iterable[Any], ro
     names = row_names(pd.Index(labels, tupleize_cols=False)[rows])
     points = np.column_stack([np.asarray(x, dtype=float)[rows], np.asarray(y, dtype=float)[rows]])
     corner, far_corner = np.transpose([ax.get_xlim(), ax.get_ylim()])
-    size = ax.bbox.size * 72 / ax.figure.dpi
+    size = np.array([ax.bbox.width, ax.bbox.height]) * 72 / ax.figure.dpi
     places = (points - corner) / (far_corner - corner) * size
+    leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.6, "shrinkA": 0, "patchA": None}
     taken: list[tuple[float, float, float]] = []  # each label's left, right and height, in points
     for name, point, (across, up) in zip(names, points, places, strict=True):
         if not np.isfinite(point).all():
@@ -146,7 +171,8 @@ def label_points(ax: Axes, x: ArrayLike, y: ArrayLike, labels: Iterable[Any], ro
         ax.annotate(
             plain(name),
             tuple(point),
-            (4 * side, shift),
+            ((9 if shift else 4) * side, shift),
+            arrowprops=leader | {"relpos": (side < 0, 0.5)} if shift else None,
             textcoords="offset points",
             ha="left" if side > 0 else "right",
             va="center",
@@ -164,14 +190,16 @@ def lowess(x: ArrayLike, y: ArrayLike, f: float = 2 / 3, iter: int = 3) -> tuple
     if len(x) > MOST_SMOOTHED:
         order = order[np.linspace(0, len(x) - 1, MOST_SMOOTHED).astype(np.intp)]
     x, y = x[order], y[order]
-    if not len(x) or x[0] == x[-1]:
+    if not len(x) or np.ptp(x) <= 1e-12 * abs(x[0]):
         return x, np.full(len(x), y.mean() if len(y) else np.nan)
     # statsmodels needs x on a moderate scale, and a window that reaches past the largest run of ties.
-    f = max(f, (np.unique(x, return_counts=True)[1].max() + 1) / len(x))
+    unit = _unit_range(x).round(12)  # equal fitted values differ in their last digits
+    f = max(f, (np.unique(unit, return_counts=True)[1].max() + 1) / len(x))
     with np.errstate(all="ignore"):
-        return x, smoothed(y, _unit_range(x), min(f, 1), iter, 0.01, is_sorted=True)[:, 1]
+        return x, smoothed(y, unit, min(f, 1), iter, 0.01, is_sorted=True)[:, 1]
 
 
 def add_lowess(ax: Axes, x: ArrayLike, y: ArrayLike, f: float = 2 / 3, iter: int = 3, **style: Any) -> None:
     """Draw `lowess`, by default as R's red line."""
-    ax.plot(*lowess(x, y, f, iter), **{"color": RED, "linewidth": 1.3, "label": "smooth"} | style)
+    defaults: dict[str, Any] = {"color": RED, "linewidth": 1.3, "label": "smooth"}
+    ax.plot(*lowess(x, y, f, iter), **defaults | style)

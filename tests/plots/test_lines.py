@@ -1,0 +1,100 @@
+"""abline, qqnorm and qqline."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import dates, pyplot
+from scipy import special
+
+from pylm import PylmError, PylmWarning, abline, data, fitted, lm, qqline, qqnorm
+from tests.plots.recorded import assert_close, points, r_line, r_series, record, straight_line
+from tests.support import assert_numbers, fit_both, r_numbers
+
+
+@pytest.mark.parametrize("formula", ["dist ~ speed", "dist ~ 0 + speed", "dist ~ 1"])
+def test_abline_draws_the_line_of_r_and_keeps_the_limits(formula):
+    fit, cars = fit_both(formula, "cars"), data("cars")
+    ax = pyplot.scatter(cars["speed"], cars["dist"]).axes
+    limits = ax.axis()
+    abline(fit)
+    record("plot(cars); abline(fit)")
+    assert_close(straight_line(ax), r_line())
+    assert ax.axis() == limits
+
+
+def test_abline_warns_of_further_coefficients():
+    with pytest.warns(PylmWarning, match="first two of 3"):
+        abline(fit_both("mpg ~ wt + hp", "mtcars"))
+    assert_close(straight_line(pyplot.gca()), r_numbers("coef(fit)[1:2]"))
+
+
+@pytest.mark.parametrize("arguments", [{"a": 0.2, "b": 2}, {"a": [0.2, 2]}, {"coef": pd.Series([0.2, 2])}])
+def test_abline_takes_numbers(arguments):
+    _, (ax, current) = pyplot.subplots(2)
+    abline(**arguments, ax=ax, col=2, lty=2, lwd=3, alpha=0.5)
+    line = ax.lines[0]
+    assert_close(straight_line(ax), [0.2, 2])
+    assert (line.get_color(), line.get_ls(), line.get_lw(), line.get_alpha()) == ("#DF536B", "--", 3, 0.5)
+    assert not current.lines
+
+
+def test_abline_draws_levels():
+    abline(h=[1, 2], v=3)
+    first, second, third = pyplot.gca().lines
+    assert (first.get_ydata()[0], second.get_ydata()[0], third.get_xdata()[0]) == (1, 2, 3)
+
+
+def test_abline_is_a_line_in_the_logarithms_on_logarithmic_axes():
+    (ax,) = {line.axes for line in pyplot.loglog([1, 100], [1, 1e6])}
+    abline(1, 2)
+    x, y = (ax.lines[-1].get_transform() - ax.transData).transform(ax.lines[-1].get_xydata()).T
+    np.testing.assert_allclose(y, 10 * x**2)
+
+
+def test_abline_follows_a_time_axis():
+    times, y = pd.date_range("2020-01-01", periods=5, freq="7h"), [1, 3, 2, 5, 4]
+    fit, ax = lm("y ~ t", {"t": times, "y": y}), pyplot.scatter(times, y).axes
+    abline(fit)
+    intercept, slope = straight_line(ax)
+    assert_close(intercept + slope * dates.date2num(times), fitted(fit))
+
+
+@pytest.mark.parametrize("datax", [False, True])
+@pytest.mark.parametrize("code", ["unname(precip)", "c(3, NA, 1, 1, 5)", "airquality$Ozone"])
+def test_quantile_plots_are_those_of_r(code, datax):
+    y, flag = r_numbers(code), str(datax).upper()
+    ax = qqnorm(y, datax=datax).axes[0]
+    qqline(y, datax=datax)
+    record(f"qqnorm({code}, datax = {flag}); qqline({code}, datax = {flag})")
+    assert_close(points(ax), r_series("p")[0])
+    assert_close(straight_line(ax), r_line())
+    assert (ax.get_xlabel() == "Sample Quantiles") == datax
+    expected = f"do.call(cbind, qqnorm({code}, plot.it = FALSE, datax = {flag}))"
+    assert_numbers(qqnorm(y, plot_it=False, datax=datax), expected)
+
+
+@pytest.mark.parametrize("qtype", range(1, 10))
+def test_qqline_with_other_quantiles(qtype):
+    qqline(r_numbers("rivers / 1000"), distribution=special.logit, probs=[0.1, 0.6], qtype=qtype)
+    record(f"plot(1); qqline(rivers / 1000, distribution = qlogis, probs = c(0.1, 0.6), qtype = {qtype})")
+    assert_close(straight_line(pyplot.gca()), r_line())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: abline(), "one fit or one intercept and slope"),
+        (lambda: abline(1), "two finite numbers"),
+        (lambda: abline(1, np.nan), "two finite numbers"),
+        (lambda: abline(h=0, pch=2), "col, lty, lwd"),
+        (lambda: qqnorm([np.nan]), "only missing"),
+        (lambda: qqnorm(["a"]), "Numbers are needed"),
+        (lambda: qqnorm(data("cars")), "one column"),
+        (lambda: qqnorm(lm("Y ~ X", data("heights"))), r"residuals\(fit\)"),
+        (lambda: qqline([1, 2], probs=[0.5, 0.5]), "two different"),
+        (lambda: qqline([1, 2], qtype=10), "1 to 9"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(PylmError, match=message):
+        call()
