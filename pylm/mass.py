@@ -14,9 +14,9 @@ from pylm.fit import Fit
 from pylm.model import lm
 from pylm.plots.drawing import BLUE, GREY, panels, set_titles
 from pylm.printing.layout import Part, Printable
-from pylm.printing.objects import list_parts
+from pylm.printing.objects import frame_grid, list_parts
 from pylm.rlang.deparse import deparse_lines
-from pylm.selection import step
+from pylm.selection import StepPath, step
 
 F = TypeVar("F", bound=Fit)
 _SMOOTH_POINTS = 100
@@ -129,6 +129,15 @@ def boxcox(
     return BoxCox(x, y)
 
 
+class ModelPath(StepPath):
+    """The steps as MASS prints them, with blanks in place of NA."""
+
+    def printout(self) -> list[Part]:
+        grid = frame_grid(self.table)
+        columns = [["" if cell.strip() == "NA" else cell for cell in column] for column in grid.columns]
+        return [*self.heading, replace(grid, columns=columns)]
+
+
 def stepAIC(
     object: F,
     scope: Any = None,
@@ -153,5 +162,6 @@ def stepAIC(
     initial, final = (deparse_lines(fit.terms.formula.expr) for fit in (object, chosen))
     title = "Stepwise Model Path \nAnalysis of Deviance Table"
     heading = [title, "\nInitial Model:", *initial, "\nFinal Model:", *final, "\n"]
-    vars(chosen)["anova"] = replace(vars(chosen)["anova"], heading=heading)
+    steps_taken = vars(chosen)["anova"].table
+    vars(chosen)["anova"] = ModelPath(steps_taken.assign(Df=steps_taken["Df"].abs()), chosen, heading)
     return chosen

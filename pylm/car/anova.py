@@ -19,12 +19,12 @@ from pylm.errors import PylmValueError, match_arg, warn
 from pylm.fit import Fit
 from pylm.inference.anova import response_lines
 from pylm.inference.distributions import f_upper
+from pylm.inference.fit_argument import require_fit
 from pylm.inference.multivariate import TESTS, multivariate_test
 from pylm.inference.results import AnovaTable
 from pylm.inference.submodels import Reduction, Submodel
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse
-from pylm.sandwich.scores import require_fit
 
 _TYPES = {"II": "II", "2": "II", "III": "III", "3": "III"}
 
@@ -160,8 +160,8 @@ def Anova(
     >>> Anova(lm("mpg ~ wt * hp", data("mtcars")))["Sum Sq"].round(2).tolist()
     [252.63, 83.27, 65.29, 129.76]
     """
-    fit = require_fit(mod, "Anova")
-    type = _type_for(fit, type)
+    require_fit(mod, "Anova")
+    fit, type = mod, _type_for(mod, type)
     is_adjusted, is_multivariate = white_adjust or vcov_ is not None, fit.response_names is not None
     if not fit.solution.kept.all():
         if is_adjusted or is_multivariate:

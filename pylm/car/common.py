@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from pylm.fit import Fit
-from pylm.sandwich.scores import require_fit
+from pylm.inference.fit_argument import require_fit
 from pylm.solver.blocks import Block
 
 
 def single_response(model: Any, function: str) -> Fit:
-    fit = require_fit(model, function)
-    fit.require_one_response(f"{function}()")
-    return fit
+    require_fit(model, function, one_response=True)
+    return model
 
 
 def message(text: str) -> None:

@@ -14,6 +14,7 @@ from pylm.inference.influence import Diagnostics
 from pylm.plots.drawing import BLUE, GREY, MOST_CIRCLES, most_extreme, scatter, set_titles
 
 _POINTS_ACROSS = 3.5  # of a circle of scale 1
+_CIRCLES_IN_A_CROWD = 100
 
 
 def influencePlot(
@@ -56,14 +57,15 @@ def influencePlot(
     if not np.isfinite(residuals + distances).any():
         raise PylmValueError("No row has a studentised residual and a Cook's distance. Use more rows.")
     figure, (ax,) = car_panels(1, ax, grid=False)
-    if len(hat) > MOST_CIRCLES:
+    is_crowded = len(hat) > MOST_CIRCLES
+    if is_crowded:
         scatter(ax, hat, residuals, GREY)
-    circled, largest = most_extreme(distances, MOST_CIRCLES), np.nanmax(distances)
+    circled = most_extreme(distances, _CIRCLES_IN_A_CROWD if is_crowded else len(hat))
     style: dict[str, Any] = {"facecolors": "none"}
     if fill:
         shades = colors.LinearSegmentedColormap.from_list("cook", [(BLUE, 0), (BLUE, 0.7)])
         style = {"c": distances[circled], "cmap": shades, "vmin": 0}
-    areas = (scale * _POINTS_ACROSS) ** 2 * distances[circled] / largest
+    areas = (scale * _POINTS_ACROSS) ** 2 * distances[circled] / distances[circled[0]]
     edges = rcParams["text.color"]
     circles = ax.scatter(hat[circled], residuals[circled], areas, edgecolors=edges, linewidths=0.7, **style)
     if fill:

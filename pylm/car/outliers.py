@@ -30,8 +30,9 @@ class OutlierTest(Printable):
 
     @property
     def table(self) -> pd.DataFrame:
+        bonferroni = np.where(self.bonf_p > 1, NA, self.bonf_p)
         return pd.DataFrame(
-            {"rstudent": self.rstudent, "unadjusted p-value": self.p, "Bonferroni p": self.bonf_p}
+            {"rstudent": self.rstudent, "unadjusted p-value": self.p, "Bonferroni p": bonferroni}
         )
 
     def printout(self) -> list[Part]:
@@ -51,7 +52,7 @@ def outlierTest(
     Parameters
     ----------
     cutoff : float
-        Report the rows whose Bonferroni p-value is at most this. One above 1 is NaN.
+        Report the rows whose Bonferroni p-value is at most this. One above 1 is shown as NA.
     n_max : int
         The most rows to report. With `cutoff`, `math.inf` reports all.
     order : bool
@@ -77,14 +78,13 @@ def outlierTest(
     sizes = np.abs(residuals.to_numpy())
     p_values = t_two_sided(sizes, fit.df_residual - 1)
     adjusted = len(sizes) * p_values
-    rows = np.flatnonzero((adjusted <= cutoff) & ((adjusted <= 1) | (cutoff == np.inf)))
+    rows = np.flatnonzero(adjusted <= cutoff)
     found = bool(rows.size)
     if sizes.size and not found:
         rows = sizes.argmax(keepdims=True)
     elif order:
         rows = rows[np.argsort(-sizes[rows], kind="stable")]
     rows = rows[: int(min(n_max, len(rows)))]
-    chosen, bonferroni = residuals.iloc[rows], np.where(adjusted[rows] > 1, NA, adjusted[rows])
-    return OutlierTest(
-        chosen, pd.Series(p_values[rows], chosen.index), pd.Series(bonferroni, chosen.index), found, cutoff
-    )
+    chosen = residuals.iloc[rows]
+    p, bonf_p = (pd.Series(values[rows], chosen.index) for values in (p_values, adjusted))
+    return OutlierTest(chosen, p, bonf_p, found, cutoff)

@@ -12,7 +12,7 @@ import pandas as pd
 from pylm.errors import PylmValueError, did_you_mean, listed
 from pylm.fit import Fit
 from pylm.formulas.terms import Formula, parse_formula, updated
-from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels
+from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels, whole_number
 from pylm.rlang.values import as_factor
 
 if TYPE_CHECKING:
@@ -73,9 +73,7 @@ class Identification:
                 'id must be True, False or a dict of n, method and labels, such as {"n": 3}.'
             )
         names = pd.Index(settings.get("labels", labels))
-        found = cls(names, settings.get("n", 2), settings.get("method"))
-        if not (isinstance(found.n, int | np.integer) and found.n >= 0):
-            raise PylmValueError(f"id's n must be a whole number of points, not {found.n!r}.")
+        found = cls(names, whole_number(settings.get("n", 2), "id's n"), settings.get("method"))
         if not (isinstance(found.method, str | None) and found.method in (None, "x", "y", "r")):
             raise PylmValueError("id's method must be 'x' or 'y' (far from the mean), or 'r' (far from 0).")
         if len(names) != len(labels):
@@ -98,9 +96,9 @@ def from_mean(values: np.ndarray) -> np.ndarray:
     return np.abs(values - np.nanmean(values))
 
 
-def draw_line(ax: Axes, x: np.ndarray, intercept: float, slope: float, **style: Any) -> None:
+def draw_line(ax: Axes, x: np.ndarray, intercept: float, slope: float) -> None:
     ends = np.array([x.min(), x.max()])
-    ax.plot(ends, intercept + slope * ends, **LINE | style)
+    ax.plot(ends, intercept + slope * ends, **LINE)
 
 
 def _box(values: np.ndarray) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from pylm.fit import Fit
 from pylm.formulas.terms import parse_formula
 from pylm.inference.influence import Diagnostics
 from pylm.model import lm
-from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles
+from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles, whole_number
+from pylm.plots.quantiles import normal_scores
 from pylm.rlang.deparse import deparse
 from pylm.rlang.random import RStream
 from pylm.rlang.values import as_factor
@@ -161,8 +162,7 @@ def qqPlot(
     level = 0.95 if envelope is True else envelope
     if envelope is not False:
         check_level(level, "envelope")
-    if not (isinstance(reps, int | np.integer) and reps > 1):
-        raise PylmValueError(f"reps must be a whole number above 1, not {reps!r}.")
+    reps = whole_number(reps, "reps", 2)
     if is_fit:
         fit = single_response(x, "qqPlot")
         if extra := [*parameters, *["groups"] * (groups is not None), *["data"] * (data is not None)]:
@@ -188,8 +188,7 @@ def qqPlot(
     for (title, rows), own in zip(by_panel.items(), axes, strict=True):
         order = np.flatnonzero(rows)[np.argsort(values[rows], kind="stable")]
         y, count = values[order], len(order)
-        shift = 3 / 8 if count <= 10 else 1 / 2
-        shares = (np.arange(1, count + 1) - shift) / (count + 1 - 2 * shift)
+        shares = special.ndtr(normal_scores(y))
         quantiles = reference.ppf(shares)
         scatter(own, quantiles, y)
         own.update_datalim([(quantiles[0], np.nanmin(values)), (quantiles[0], np.nanmax(values))])

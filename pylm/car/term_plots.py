@@ -34,31 +34,40 @@ from pylm.rlang.values import doubles
 _RESIDUALS = ("pearson", "working", "response", "deviance", "rstudent", "rstandard")
 
 
-def _is_factor(fit: Fit, term: int) -> bool:
-    return bool(fit.design.term_columns[term].factors)
+def _is_factor(fit: Fit, variable: int) -> bool:
+    return fit.terms.frame_labels[variable] in fit.design.factors
 
 
-def _is_call(fit: Fit, term: int, function: str) -> bool:
-    expr = fit.terms.term_expr(term)
+def _is_call(fit: Fit, variable: int, function: str) -> bool:
+    expr = fit.terms.variables[variable]
     return isinstance(expr, Call) and expr.function == function
 
 
-def _variable(fit: Fit, term: int) -> np.ndarray:
-    """The columns of a term that is one numeric variable."""
-    return doubles(fit.row_variable(fit.terms.terms[term][0])).reshape(fit.census.n_rows, -1)
+def _columns(fit: Fit, variable: int) -> np.ndarray:
+    return doubles(fit.row_variable(variable)).reshape(fit.census.n_rows, -1)
 
 
-def _component(fit: Fit, term: int) -> np.ndarray:
-    """The term's part of the fitted values, centred as by `predict(type="terms")`."""
-    coefficients = np.where(fit.design.assign == term + 1, fit.solution.coefficients.T, 0)
-    values = combined_columns(fit, coefficients)[0]
+def _component(fit: Fit, variable: int) -> np.ndarray:
+    """A main effect's part of the fitted values, centred as by `predict(type="terms")`."""
+    is_own = fit.design.assign == fit.terms.terms.index((variable,)) + 1
+    values = combined_columns(fit, np.where(is_own, fit.solution.coefficients.T, 0))[0]
     return values - values.mean() if fit.terms.intercept else values
 
 
-def _horizontal(fit: Fit, term: int) -> np.ndarray:
-    """A numeric term as one column: itself, or its component if it has several."""
-    columns = _variable(fit, term)
-    return columns[:, 0] if columns.shape[1] == 1 else _component(fit, term)
+def _horizontal(fit: Fit, variable: int) -> np.ndarray:
+    """A numeric variable as one column: itself, or its component if it has several."""
+    columns = _columns(fit, variable)
+    return (
+        _component(fit, variable)
+        if columns.shape[1] > 1 and (variable,) in fit.terms.terms
+        else columns[:, 0]
+    )
+
+
+def _chosen_variables(fit: Fit, terms: str | Sequence[str]) -> list[int]:
+    return list(
+        dict.fromkeys(variable for term in chosen_terms(fit, terms) for variable in fit.terms.terms[term])
+    )
 
 
 def _curvature(fit: Fit, space: ColumnSpace, x: np.ndarray, may_centre: bool) -> float:
@@ -74,12 +83,13 @@ def _curvature(fit: Fit, space: ColumnSpace, x: np.ndarray, may_centre: bool) ->
         return effect * np.sqrt(fit.df_residual - 1) / np.linalg.norm(residuals - effect * rest / size)
 
 
-def _curvature_tests(fit: Fit, terms: list[int], fitted: bool) -> pd.DataFrame:
-    space, columns, rows = ColumnSpace(fit), term_columns(fit), {}
-    for term in terms:
-        is_testable = len(columns[term]) == 1 and not _is_factor(fit, term)
-        t = _curvature(fit, space, _horizontal(fit, term), True) if is_testable else NA
-        rows[fit.terms.term_labels[term]] = t, t_two_sided(t, fit.df_residual - 1)
+def _curvature_tests(fit: Fit, variables: list[int], fitted: bool) -> pd.DataFrame:
+    space, rows = ColumnSpace(fit), {}
+    for variable in variables:
+        t = NA
+        if not _is_factor(fit, variable) and (x := _columns(fit, variable)).shape[1] == 1:
+            t = _curvature(fit, space, x[:, 0], (variable,) in fit.terms.terms)
+        rows[fit.terms.variable_labels[variable]] = t, t_two_sided(t, fit.df_residual - 1)
     if fitted:
         varies = bool(fit.terms.terms) or fit.has_offset
         t = _curvature(fit, space, fit.row_fitted[0], not fit.has_offset) if varies else NA
@@ -106,13 +116,13 @@ def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
     return Polynomial.fit(x, y, degree if has_middle else 1, full=True)[0]
 
 
-def _residual_axis(fit: Fit, term: int | None) -> tuple[np.ndarray, str]:
-    if term is None:
+def _residual_axis(fit: Fit, variable: int | None) -> tuple[np.ndarray, str]:
+    if variable is None:
         return fit.row_fitted[0], "Fitted values"
-    label = fit.terms.term_labels[term]
-    if _is_call(fit, term, "poly"):
-        return _variable(fit, term)[:, 0], f"Linear part of {label}"
-    return _horizontal(fit, term), label
+    label = fit.terms.variable_labels[variable]
+    if _is_call(fit, variable, "poly"):
+        return _columns(fit, variable)[:, 0], f"Linear part of {label}"
+    return _horizontal(fit, variable), label
 
 
 def residualPlots(
@@ -139,7 +149,7 @@ def residualPlots(
     Parameters
     ----------
     terms : formula or labels
-        Interactions are skipped, and so are `I()` terms if `AsIs` is False.
+        Each of their variables has a panel, except `I()` terms if `AsIs` is False.
     fitted, plot, tests : bool
         Whether to include the fitted values, to draw, and to print the tests.
     type : {"pearson", "working", "response", "deviance", "rstudent", "rstandard"}
@@ -150,19 +160,15 @@ def residualPlots(
     ax : list of matplotlib axes
     """
     fit, type = single_response(model, "residualPlots"), match_arg("type", type, _RESIDUALS)
-    first_order = (term for term in chosen_terms(fit, terms) if len(fit.terms.terms[term]) == 1)
-    chosen = [term for term in first_order if AsIs or not _is_call(fit, term, "I")]
+    chosen = [own for own in _chosen_variables(fit, terms) if AsIs or not _is_call(fit, own, "I")]
     if plot:
         rows, shown = counted_rows(fit), [*chosen, None] if fitted else [*chosen]
         points, y = Identification.of(id, fit.row_labels).among(rows), _residuals(fit, type)[rows]
-        for term, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
-            if term is not None and _is_factor(fit, term):
-                x, label = (
-                    draw_boxes(own, fit, fit.terms.terms[term][0], rows, y),
-                    fit.terms.term_labels[term],
-                )
+        for variable, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
+            if variable is not None and _is_factor(fit, variable):
+                x, label = draw_boxes(own, fit, variable, rows, y), fit.terms.variable_labels[variable]
             else:
-                x, label = _residual_axis(fit, term)
+                x, label = _residual_axis(fit, variable)
                 x = x[rows]
                 scatter(own, x, y)
                 if quadratic:
@@ -247,17 +253,20 @@ def crPlots(
         raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
     if not fit.solution.kept.all():
         raise aliasing_error(fit, "The components are ambiguous until they are removed.")
-    chosen, response, rows = chosen_terms(fit, terms), fit.terms.frame_labels[0], counted_rows(fit)
+    chosen, response, rows = _chosen_variables(fit, terms), fit.terms.frame_labels[0], counted_rows(fit)
     points = Identification.of(id, fit.row_labels).among(rows)
     main = "Component + Residual Plots" if main is None and ax is None else main
     found.figure, axes = car_panels(len(chosen), ax, grid, main)
-    for term, own in zip(chosen, axes, strict=True):
-        label, y = fit.terms.term_labels[term], (_component(fit, term) + fit.row_residuals[0])[rows]
+    for variable, own in zip(chosen, axes, strict=True):
+        label, y = (
+            fit.terms.variable_labels[variable],
+            (_component(fit, variable) + fit.row_residuals[0])[rows],
+        )
         sizes = [np.abs(fit.row_weighted_residuals[0, rows])]
-        if _is_factor(fit, term):
-            x = draw_boxes(own, fit, fit.terms.terms[term][0], rows, y)
+        if _is_factor(fit, variable):
+            x = draw_boxes(own, fit, variable, rows, y)
         else:
-            x = _horizontal(fit, term)[rows]
+            x = _horizontal(fit, variable)[rows]
             scatter(own, x, y)
             if line:
                 ends = np.array([x.min(), x.max()])

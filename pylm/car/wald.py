@@ -81,8 +81,8 @@ def wald_statistic(values: np.ndarray, covariance: np.ndarray, n_ignored: int = 
     correlations = covariance / np.outer(errors, errors) if errors.all() else np.zeros_like(covariance)
     if np.linalg.matrix_rank(correlations, tol=len(values) * EPSILON) < len(values):
         raise PylmValueError(
-            "The covariance matrix is singular for this hypothesis. Test fewer coefficients at once: "
-            "a clustered covariance needs more clusters than restrictions."
+            "The covariance matrix is singular for this hypothesis. Test fewer coefficients at once "
+            "(fewer than there are clusters), or centre the predictors if they are nearly collinear."
         )
     ratios, ignored, tested = values / errors, slice(n_ignored), slice(n_ignored, None)
     slopes = np.linalg.solve(correlations[ignored, ignored], correlations[ignored, tested]).T

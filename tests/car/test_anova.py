@@ -1,0 +1,98 @@
+import pytest
+
+from pylm import PylmError, PylmWarning, anova, car, data, drop1, lm, sandwich
+from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model
+
+UNBALANCED = [
+    ("conformity ~ fcategory * partner.status", "carData::Moore"),
+    ("mpg ~ wt * log(hp) * factor(am)", "mtcars"),
+    ("mpg ~ factor(cyl) / wt + hp:qsec", "mtcars"),
+    ("mpg ~ 0 + factor(cyl) * factor(am)", "mtcars"),
+]
+ALIASED = [
+    ("mpg ~ factor(cyl) * factor(gear) + wt", "mtcars"),
+    ("yield ~ block + N * P * K", "npk"),
+    ("mpg ~ 0 + factor(cyl) + factor(gear) + wt + I(2 * wt)", "mtcars"),
+]
+
+
+@pytest.mark.parametrize("type", [2, 3])
+@pytest.mark.parametrize("key", MODELS)
+def test_models(key, type):
+    found = car.Anova(fit_model(key), type=type, singular_ok=True)
+    assert_numbers(found.table, f"car::Anova(fit, type = {type}, singular.ok = TRUE)")
+    if key != "aliased":  # where R prints its rounding errors
+        assert_prints(found, f"car::Anova(fit, type = {type})")
+
+
+@pytest.mark.parametrize("type", ["II", "III"])
+@pytest.mark.parametrize("model", UNBALANCED + ALIASED)
+def test_interactions_and_empty_cells(model, type):
+    found = car.Anova(fit_both(*model), type=type, singular_ok=True)
+    assert_prints(found, f"car::Anova(fit, type = '{type}', singular.ok = TRUE)")
+
+
+@pytest.mark.parametrize("type", [2, 3])
+@pytest.mark.parametrize("adjust", [True, "hc0", "hc1", "hc2", "hc4"])
+@pytest.mark.parametrize("model", UNBALANCED[:2])
+def test_white_adjust(model, adjust, type):
+    found = car.Anova(fit_both(*model), type=type, white_adjust=adjust)
+    assert_prints(
+        found, f"car::Anova(fit, type = {type}, white.adjust = '{str(adjust).replace('True', 'hc3')}')"
+    )
+
+
+def test_covariance_and_error_model(capsys):
+    larger, fit = fit_model("mixed", "larger"), fit_model("weights")
+    for given in (sandwich.vcovHC, sandwich.vcovHC(fit), sandwich.vcovHC(fit).to_numpy()):
+        assert_prints(car.Anova(fit, vcov_=given), "car::Anova(fit, vcov. = sandwich::vcovHC)")
+    assert "Coefficient covariances computed by given\n" in capsys.readouterr().err
+    assert_prints(car.Anova(fit, larger), "car::Anova(fit, larger)")
+
+
+@pytest.mark.parametrize("test", ["Pillai", "Wilks", "Hotelling-Lawley", "Roy"])
+@pytest.mark.parametrize("type", [2, 3])
+def test_several_responses(type, test):
+    fit = fit_both("cbind(mpg, hp, qsec) ~ wt * factor(cyl)", "mtcars")
+    found = car.Anova(fit, type=type, test_statistic=test)
+    assert_prints(found, f"car::Anova(fit, type = {type}, test.statistic = '{test}')")
+
+
+def test_intercept_alone():
+    with pytest.warns(PylmWarning, match="Type III test substituted"):
+        assert_prints(car.Anova(fit_both("mpg ~ 1", "mtcars")), "car::Anova(fit)")
+
+
+def test_ill_conditioned_model_keeps_its_digits():
+    raw, scaled = (
+        lm(f"dist ~ {call}", data("cars")) for call in ("poly(speed + 300, 3, raw = TRUE)", "poly(speed, 3)")
+    )
+    assert car.Anova(raw)["Sum Sq"].iloc[0] == pytest.approx(anova(scaled)["Sum Sq"].iloc[0], rel=1e-9)
+
+
+def test_tiny_units_are_not_a_perfect_fit():
+    fit = lm("I(mpg * 1e-9) ~ wt + hp", data("mtcars"))
+    assert car.Anova(fit)["F value"]["wt"] == pytest.approx(drop1(fit, test="F")["F value"]["wt"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "cause"),
+    [
+        ("mpg ~ wt", {"type": 1}, "use anova"),
+        ("mpg ~ 0", {}, "no coefficients"),
+        ("wt ~ I(3 * wt)", {}, "sum of squares is 0"),
+        ("mpg ~ factor(seq_along(wt))", {}, "no residual degrees"),
+        ("mpg ~ wt + I(2 * wt)", {"type": 3}, "singular_ok=True"),
+        ("mpg ~ wt + I(2 * wt)", {"white_adjust": True}, "aliased"),
+        ("mpg ~ wt", {"white_adjust": "hc9"}, "should be one of"),
+        ("mpg ~ wt", {"white_adjust": True, "vcov_": sandwich.vcovHC}, "only one"),
+        ("mpg ~ wt", {"vcov_": [[1.0]]}, "2 by 2"),
+        ("mpg ~ wt + hp", {"vcov_": lambda fit: sandwich.vcovHC(fit).iloc[::-1, ::-1]}, "must be the coef"),
+        ("mpg ~ factor(cyl)", {"vcov_": [[1, 1, 1]] * 3}, "singular"),
+        ("mpg ~ wt", {"test_statistic": "Roy"}, "one response"),
+        ("cbind(mpg, hp) ~ wt", {"white_adjust": True}, "one response"),
+    ],
+)
+def test_refusals(formula, options, cause):
+    with pytest.raises(PylmError, match=cause):
+        car.Anova(lm(formula, data("mtcars")), **options)

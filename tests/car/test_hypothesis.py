@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pylm import PylmError, car, data, lm, sandwich, variable_names
+from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model
+
+
+@pytest.fixture
+def fit():
+    return fit_both("mpg ~ wt * factor(cyl) + hp + I(hp^2) + I(disp - 1) + I(qsec/2)", "mtcars")
+
+
+@pytest.mark.parametrize("key", MODELS)
+def test_models(key):
+    fit = fit_model(key)
+    first, second = variable_names(fit)[-2:]
+    found = car.linearHypothesis(fit, [f"{first} = 1", second], singular_ok=True)
+    code = f"car::linearHypothesis(fit, c('{first} = 1', '{second}'), singular.ok = TRUE)"
+    assert_prints(found, code)
+    assert_numbers(found.table, code)
+    assert_numbers(found.value, f"c(attr({code}, 'value'))")
+    assert_numbers(found.vcov, f"unname(attr({code}, 'vcov'))")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "wt",
+        "wt=hp",
+        "-2wt - .5 * hp + 3 = 1 + (Intercept)",
+        "(Intercept) + 3 wt = 20",
+        "wt:factor(cyl)8 = 2factor(cyl)6",
+        "I(hp^2) - 11 hp = -0.25",
+        "0 = wt",
+        "I(disp - 1) = wt",
+        "2*I(qsec/2)=1",
+    ],
+)
+def test_text(fit, text):
+    assert_prints(car.linearHypothesis(fit, text), f"car::linearHypothesis(fit, '{text}')")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (([0, 1, -1], 2), "c(0, 1, -1), 2"),
+        ((np.array([[0, 1 / 3, 0], [1, 0, -2]]), [1, -30]), "rbind(c(0, 1/3, 0), c(1, 0, -2)), c(1, -30)"),
+        ((["wt", "hp"], 1, "Chisq"), "c('wt', 'hp'), 1, 'Chisq'"),
+        ((pd.Series({"hp": 2, "wt": 1}),), "c(0, 1, 2)"),
+        ((pd.DataFrame({"hp": [1, 0], "wt": [0, 1]}),), "c('hp', 'wt')"),
+        ((pd.Index(["hp", "wt"]), None, "F", sandwich.vcovHC), "c('hp', 'wt'), vcov. = sandwich::vcovHC"),
+        (("wt = 1", None, "Chisq", None, "hc1"), "'wt = 1', test = 'Chisq', white.adjust = 'hc1'"),
+        (("wt = 1", None, "F", None, True), "'wt = 1', white.adjust = TRUE"),
+    ],
+)
+def test_arguments(arguments, code):
+    assert_prints(car.lht(fit_model("plain"), *arguments), f"car::linearHypothesis(fit, {code})")
+
+
+def test_covariance_of_an_aliased_model():
+    found = car.linearHypothesis(fit_model("aliased"), "qsec", vcov_=sandwich.vcovHC, singular_ok=True)
+    assert_prints(found, "car::linearHypothesis(fit, 'qsec', vcov. = sandwich::vcovHC, singular.ok = TRUE)")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("2 (Intercept) = 1e-7", "2 (Intercept) = 1e-07"),
+        ("`a b` + `a b` = 1", "2 `a b` = 1"),
+        ("I(am==1)TRUE", "I(am == 1)TRUE = 0"),
+    ],
+)
+def test_equations_that_r_garbles_or_refuses(text, shown):
+    fit = lm("mpg ~ `a b` + I(am == 1)", data("mtcars").rename(columns={"wt": "a b"}))
+    assert car.linearHypothesis(fit, text).value.index.tolist() == [shown]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("2 * Wt = 1",), "Did you mean 'wt'"),
+        (("wt = 1 = 2",), "not well formed at '=2'"),
+        (("wt =",), "at its end"),
+        (("wt * hp",), "not well formed"),
+        (("1 = 1",), "no coefficient"),
+        ((["wt", "2 wt = 1"],), "follows from the others"),
+        (("wt = 1", 2), "although rhs"),
+        ((["wt", "hp"], [1, 2, 3]), "rhs has 3 values"),
+        (([0, 1],), "3 columns"),
+        (([],), "3 columns"),
+        (([0, np.nan, 1],), "finite"),
+        ((pd.Series({"weight": 1}),), "not in the model"),
+    ],
+)
+def test_refusals(arguments, cause):
+    with pytest.raises(PylmError, match=cause):
+        car.linearHypothesis(fit_model("plain"), *arguments)
+
+
+def test_aliased_models_need_consent():
+    with pytest.raises(PylmError, match="singular_ok=True"):
+        car.linearHypothesis(fit_model("aliased"), "wt")
