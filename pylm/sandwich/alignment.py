@@ -65,7 +65,9 @@ class Alignment:
             + (f", or for each of the data's {len(every):,}." if len(every) != len(in_data) else ".")
         )
 
-    def _complete(self, value: Vector) -> Vector:
+    def _picked(self, value: Vector, labels: pd.Index | None) -> Vector:
+        are_its_labels = labels is not None and len(labels) == len(value)
+        value = take(value, self.positions(len(value), labels if are_its_labels else None))
         missing = is_missing(value).reshape(len(value), -1).any(axis=1)
         if missing.any():
             raise PylmValueError(
@@ -75,9 +77,9 @@ class Alignment:
         return value
 
     def of_column(self, column: Any) -> Vector:
-        value = to_vector(column, self.name)
-        labels = column.index if isinstance(column, pd.Series) else None
-        return self._complete(take(value, self.positions(len(value), labels)))
+        return self._picked(
+            to_vector(column, self.name), column.index if isinstance(column, pd.Series) else None
+        )
 
     def of_formula(self, text: str, data: Any = None) -> tuple[Terms, list[Vector]]:
         """The terms of a formula's right side, and its variables from `data` or else the fit's data."""
@@ -93,16 +95,7 @@ class Alignment:
         with np.errstate(all="ignore"):
             values = [evaluate_variable(evaluator, expr) for expr in terms.variables]
         labels = self.in_data[0] if data is None else source.labels if source and source.has_labels else None
-        picked = (
-            take(
-                value,
-                self.positions(
-                    len(value), labels if labels is not None and len(labels) == len(value) else None
-                ),
-            )
-            for value in values
-        )
-        return terms, [self._complete(value) for value in picked]
+        return terms, [self._picked(value, labels) for value in values]
 
     def variables(self, given: Any, data: Any = None) -> list[Vector]:
         """The variables of a formula, the columns of a frame, a dict, a list or a matrix, or one column."""

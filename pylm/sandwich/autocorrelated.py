@@ -39,7 +39,7 @@ class _Series:
         if fit.row_weights is not None:
             self.values = self.values[:, fit.row_weights[order] > 0]
         self.colouring = np.eye(len(self.values))
-        if self.order and len(self.values):
+        if self.order and self.values.any():
             self._whiten()
 
     def _whiten(self) -> None:

@@ -1,0 +1,242 @@
+import math
+
+import numpy as np
+import pytest
+
+from pylm import PylmError, PylmWarning, coef, confint, data, fitted, lm, vcov
+from pylm.lmtest import bgtest, bptest, coefci, coeftest, dwtest, lrtest, resettest, waldtest
+from pylm.sandwich import vcovCL, vcovHC
+from tests.paths import PATHS, routed
+from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model, printed, r
+
+pytestmark = pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
+r(".packaged <- list2env(c(as.list(getNamespace('sandwich')), as.list(getNamespace('lmtest'))))")
+d = data("mtcars")
+LONG = "mpg ~ wt + hp + qsec + drat + I(disp^2) + factor(cyl) + log(disp) + factor(gear) + am + wt:hp"
+
+
+def with_packages(code):
+    """R code that sees lmtest and sandwich, without attaching them for other tests."""
+    return f"local({code}, new.env(parent = .packaged))"
+
+
+@pytest.mark.parametrize("key", MODELS)
+def test_every_kind_of_model(key):
+    fit = fit_model(key)
+    tests = [coeftest, bptest, bgtest, resettest, lrtest]
+    tests += [] if key == "aliased" else [waldtest] if fit.is_weighted else [waldtest, dwtest]
+    for test in tests:
+        assert_prints(test(fit), f"lmtest::{test.__name__}(fit)")
+    assert_numbers(coefci(fit), "lmtest::coefci(fit)")
+
+
+CALLS = [
+    (lambda fit: coeftest(fit, vcovHC, type="HC1"), "coeftest(fit, vcovHC, type = 'HC1')"),
+    (lambda fit: coeftest(fit, vcov=vcovCL, cluster="~ cyl"), "coeftest(fit, vcovCL, cluster = ~ cyl)"),
+    (lambda fit: coeftest(fit, vcovHC(fit).to_numpy(), 5), "coeftest(fit, vcovHC, 5)"),
+    (lambda fit: coeftest(fit, vcov(fit).iloc[:0:-1, :0:-1]), "coeftest(fit, vcov(fit)[3:2, 3:2])"),
+    (lambda fit: coeftest(fit, df=math.inf), "coeftest(fit, df = Inf)"),
+    (lambda fit: coeftest(fit, df=0), "coeftest(fit, df = 0)"),
+    (lambda fit: coeftest(bgtest(fit, 2)), "coeftest(bgtest(fit, 2))"),
+    (lambda fit: coeftest(bgtest(fit, 2, type="F")), "coeftest(bgtest(fit, 2, type = 'F'))"),
+    (
+        lambda fit: coeftest(lm("cbind(mpg, hp) ~ wt", d), vcovHC),
+        "coeftest(lm(cbind(mpg, hp) ~ wt, d), vcovHC)",
+    ),
+    (lambda fit: coeftest(lm("mpg ~ wt + I(-wt)", d), vcovHC), "coeftest(lm(mpg ~ wt + I(-wt), d), vcovHC)"),
+    (lambda fit: coeftest(lm("mpg ~ 0", d)), "coeftest(lm(mpg ~ 0, d))"),
+    (lambda fit: waldtest(fit, "wt", 0, test="Chisq"), "waldtest(fit, 'wt', 1, test = 'Chisq')"),
+    (lambda fit: waldtest(fit, ["wt", "hp"], vcov=vcovHC(fit)), "waldtest(fit, 1:2, vcov = vcovHC(fit))"),
+    (
+        lambda fit: waldtest(lm("mpg ~ 1", d), ". ~ wt", fit, vcov=vcovHC),
+        "waldtest(lm(mpg ~ 1, d), . ~ wt, fit, vcov = vcovHC)",
+    ),
+    (lambda fit: waldtest(fit, name=lambda own: own.rank), "waldtest(fit, name = function(own) own$rank)"),
+    (lambda fit: waldtest(LONG, data=d), f"waldtest(lm({LONG}, d))"),
+    (lambda fit: lrtest("mpg ~ wt", ". ~ . + hp", "wt", data=d), "lrtest(lm(mpg ~ wt, d), . ~ . + hp, 'wt')"),
+    (lambda fit: lrtest(fit, ". ~ factor(cyl)"), "lrtest(fit, . ~ factor(cyl))"),
+    (lambda fit: bptest(LONG, data=d), f"bptest({LONG}, data = d)"),
+    (lambda fit: bptest(fit, studentize=False), "bptest(fit, studentize = FALSE)"),
+    (lambda fit: bptest(fit, "~ wt * factor(am)"), "bptest(fit, ~ wt * factor(am), data = d)"),
+    (lambda fit: bptest(fit, "~ 0 + poly(qsec, 3)", data=d), "bptest(fit, ~ 0 + poly(qsec, 3), data = d)"),
+    (lambda fit: bptest("mpg ~ wt", "~ .", False, d), "bptest(mpg ~ wt, ~ ., FALSE, d)"),
+    (lambda fit: bgtest(fit, 3, type="F"), "bgtest(fit, 3, type = 'F')"),
+    (lambda fit: bgtest(fit, 2, fill=None), "bgtest(fit, 2, fill = NA)"),
+    (lambda fit: bgtest(fit, 2, type="F", fill=np.nan), "bgtest(fit, 2, type = 'F', fill = NA)"),
+    (
+        lambda fit: bgtest("mpg ~ wt", 2, "~ hp", data=d, fill=1),
+        "bgtest(mpg ~ wt, 2, ~ hp, data = d, fill = 1)",
+    ),
+    (lambda fit: dwtest(fit, d["disp"], "two.sided"), "dwtest(fit, d$disp, 'two.sided')"),
+    (lambda fit: dwtest(fit, "~ qsec + disp", "less"), "dwtest(fit, ~ qsec + disp, 'less', data = d)"),
+    (lambda fit: dwtest(fit, exact=False, data=d), "dwtest(fit, exact = FALSE, data = d)"),
+    (lambda fit: dwtest(fit, iterations=3), "dwtest(fit, iterations = 3)"),
+    (
+        lambda fit: dwtest(lm("mpg ~ wt", d)),
+        "modifyList(dwtest(mpg ~ wt, data = d), list(data.name = 'lm(\"mpg ~ wt\", d)'))",
+    ),
+    (lambda fit: resettest(fit, 3), "resettest(fit, 3)"),
+    (lambda fit: resettest(fit, range(2, 5), "regressor"), "resettest(fit, 2:4, 'regressor')"),
+    (lambda fit: resettest(LONG, 3, "princomp", d), f"resettest({LONG}, 3, 'princomp', d)"),
+    (
+        lambda fit: resettest("mpg ~ wt + am", 2, "regressor", d),
+        "resettest(mpg ~ wt + am, 2, 'regressor', d)",
+    ),
+    (lambda fit: resettest("mpg ~ 0 + wt + hp", data=d), "resettest(mpg ~ 0 + wt + hp, data = d)"),
+]
+
+
+@pytest.mark.parametrize(("call", "code"), CALLS, ids=[code[:60] for _, code in CALLS])
+def test_arguments(call, code):
+    assert_prints(call(fit_both("mpg ~ wt + hp", "mtcars")), with_packages(code))
+
+
+def test_intervals_and_parts_of_coeftest():
+    fit = fit_both("mpg ~ wt + hp", "mtcars")
+    tests = coeftest(fit, vcovHC, df=math.inf)
+    assert_numbers(
+        coefci(fit, ["hp", 0], 0.999, vcovHC, type="HC0"),
+        with_packages("coefci(fit, NULL, 0.999, vcovHC, type = 'HC0')[c(3, 1), ]"),
+    )
+    assert_numbers(confint(tests), with_packages("confint(coeftest(fit, vcovHC, df = Inf))"))
+    assert_numbers(coef(tests), "coef(fit)")
+    assert_numbers(tests["Std. Error"], "sqrt(diag(sandwich::vcovHC(fit)))")
+
+
+def test_coefficients_that_share_a_name():
+    fit = lm("mpg ~ a + a1", d.assign(a=np.where(d["am"] == 1, "1", "0"), a1=d["wt"]))
+    np.testing.assert_allclose(coeftest(fit, vcov).table, coeftest(fit).table)
+
+
+def test_a_dropped_term_still_takes_out_its_missing_rows():
+    fit = fit_both("Ozone ~ Solar.R * Wind", "airquality")
+    r("small <- lm(Ozone ~ Wind, na.omit(d))")
+    for test in (waldtest, lrtest):
+        assert_prints(test(fit, ". ~ Wind"), f"lmtest::{test.__name__}(fit, small)")
+
+
+def test_later_variables_line_up_with_the_fitted_rows():
+    fit = fit_both("Ozone ~ Wind", "airquality")
+    r("used <- subset(d, !is.na(Ozone)); used$level <- fitted(fit)")
+    level = fitted(fit)  # noqa: F841
+    assert_prints(dwtest(fit, "~ Temp"), "lmtest::dwtest(fit, used$Temp)")
+    assert_prints(bptest(fit, "~ Temp + I(level^2)"), "lmtest::bptest(fit, ~ Temp + I(level^2), data = used)")
+
+
+@pytest.mark.parametrize("n_rows", [4, 5, 8, 15, 40, 70, 100, 300])
+def test_durbin_watson_p_values(n_rows):
+    for drift in (0, 0.1, 1):
+        r(f"n <- {n_rows}; set.seed(n)")
+        fit = fit_both("y ~ x", f"data.frame(x = rnorm(n), y = rnorm(n) + {drift} * cumsum(rnorm(n)))")
+        assert dwtest(fit).p_value == pytest.approx(r("lmtest::dwtest(fit)$p.value")[0], rel=1e-6, abs=0)
+
+
+def test_exact_durbin_watson_on_many_rows():
+    fit = fit_both("y ~ x", "set.seed(3); data.frame(x = cumsum(rnorm(400)), y = rnorm(400))")
+    imhof = """
+        basis <- qr.Q(fit$qr, complete = TRUE)[, -(1:2)]
+        a <- eigen(crossprod(diff(basis)))$values - lmtest::dwtest(fit)$statistic
+        f <- Vectorize(function(t) sin(sum(atan(a * t)) / 2) / t / exp(sum(log1p((a * t)^2)) / 4))
+        0.5 - integrate(f, 0, Inf, rel.tol = 1e-11)$value / pi
+    """
+    assert_numbers(dwtest(fit, exact=True).p_value, imhof, rtol=1e-8)
+    rng = np.random.default_rng(3)
+    large = lm("y ~ x", {"x": rng.normal(size=20_000), "y": rng.normal(size=20_000)})
+    assert dwtest(large, exact=True).p_value == pytest.approx(dwtest(large).p_value, abs=1e-4)
+
+
+def test_durbin_watson_falls_back_where_r_does():
+    fit = fit_both("prestige ~ education + log2(income) + type", "carData::Prestige")
+    with pytest.warns(PylmWarning, match="approximate p value will be used"):
+        assert_prints(dwtest(fit), "lmtest::dwtest(fit)")
+
+
+def test_aliased_columns_do_not_change_the_durbin_watson_test():
+    plain, aliased = (dwtest(formula, data=d) for formula in ("mpg ~ wt + hp", "mpg ~ wt + I(2 * wt) + hp"))
+    assert aliased.p_value == pytest.approx(plain.p_value)
+
+
+def test_robust_reset_has_the_degrees_of_freedom_of_its_p_value():
+    fit = fit_both("mpg ~ wt + hp", "mtcars")
+    for test in ("F", "Chisq"):
+        found = resettest(fit, vcov=vcovHC, test=test)
+        code = f"unname(unlist(resettest(fit, vcov = vcovHC, test = '{test}')[c('statistic', 'p.value')]))"
+        assert_numbers([found.statistic, found.p_value], with_packages(code))
+        assert found.parameters == {"df1": 2, "df2": 27}
+
+
+def test_weights_beside_a_formula():
+    expected = bptest(lm("mpg ~ wt", d, weights="1/hp")).statistic
+    assert bptest("mpg ~ wt", data=d, weights="1/hp").statistic == expected
+
+
+@pytest.mark.parametrize("path", PATHS[1:])
+def test_every_route_of_the_data(path, tmp_path, monkeypatch):
+    def printouts(fit):
+        tests = (
+            bptest(fit, "~ qsec"),
+            bgtest(fit),
+            dwtest(fit, "~ disp"),
+            resettest(fit),
+            waldtest(fit, "wt"),
+        )
+        return list(map(printed, tests))
+
+    frame = d.assign(wt=d["wt"].mask(d["hp"] == 110))
+    expected = printouts(lm("mpg ~ wt + factor(cyl)", frame))
+    assert printouts(lm("mpg ~ wt + factor(cyl)", routed(path, frame, tmp_path, monkeypatch))) == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bgtest(lm("mpg ~ wt + offset(hp)", d, weights="hp")), "without its weights and offset"),
+        (lambda: bptest(lm("mpg ~ wt", d, weights="hp")), "depends on their scale"),
+        (lambda: resettest("mpg ~ wt + hp + I(2 * wt)", data=d), "without them, p-value = 0.003041"),
+        (lambda: resettest("mpg ~ factor(cyl)", data=d), "the powers add nothing"),
+        (lambda: dwtest("mpg ~ wt", data=d[:3]), "not enough observations"),
+        (lambda: lrtest("mpg ~ wt", ". ~ hp", data=d), "not nested"),
+    ],
+)
+def test_warnings(call, message):
+    with pytest.warns(PylmWarning, match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit: coeftest(d), "take a fit"),
+        (lambda fit: coeftest(fit, "HC1"), "square matrix"),
+        (lambda fit: coeftest(fit, np.eye(5)), "vcov has 5 rows"),
+        (lambda fit: coeftest(fit, vcov(lm("mpg ~ qsec", d))), "qsec, which the model lacks"),
+        (lambda fit: coeftest(fit, type="HC1"), "type can only be passed on"),
+        (lambda fit: coeftest(fit, vcovHC, vcov=vcovHC), "only one"),
+        (lambda fit: coeftest(fit, df="Inf"), "df must be"),
+        (lambda fit: waldtest(fit, "wgt"), "Did you mean 'wt'"),
+        (lambda fit: waldtest(fit, 1.5), "not a fit"),
+        (lambda fit: waldtest(fit, fit), "nested"),
+        (lambda fit: waldtest(fit, ". ~ qsec"), "nested"),
+        (lambda fit: waldtest(fit, ". ~ . + I(2 * wt)"), "aliased"),
+        (lambda fit: waldtest(fit, "wt", "hp", vcov=vcov(fit)), "must be a function"),
+        (lambda fit: waldtest(fit, ". ~ . + qsec", vcov=vcov(fit)), "vcov lacks qsec"),
+        (lambda fit: lrtest(fit, "log(.) ~ wt"), "one response"),
+        (lambda fit: lrtest(fit, lm("mpg ~ wt", d[1:])), "same size"),
+        (lambda fit: bptest(d), "a fit from lm"),
+        (lambda fit: bptest("mpg ~ wt", d), "data"),
+        (lambda fit: bptest(fit, d), "varformula must be"),
+        (lambda fit: bptest(fit, "~ 1"), "an intercept and a regressor"),
+        (lambda fit: bptest(fit, weights="hp"), "weights go with a formula"),
+        (lambda fit: bptest(fit, data=d[1:]), "a fit keeps its own"),
+        (lambda fit: bptest("cbind(mpg, hp) ~ wt", data=d), "one response"),
+        (lambda fit: bgtest(fit, 0), "order must be"),
+        (lambda fit: bgtest(fit, fill="NA"), "fill must be"),
+        (lambda fit: dwtest(lm("mpg ~ wt", d, weights="hp")), "weighted"),
+        (lambda fit: dwtest(fit, iterations=0), "iterations must be"),
+        (lambda fit: resettest(fit, 0.5), "power must hold"),
+        (lambda fit: resettest("mpg ~ factor(am)", type="regressor", data=d), "numeric regressor"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(PylmError, match=message):
+        call(lm("mpg ~ wt + hp", d))
