@@ -15,9 +15,9 @@ import pandas as pd
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
 from pylm.design.matrix import BLOCK_CELLS, ModelMatrix, grouped_terms
-from pylm.errors import PylmTypeError
 from pylm.fit import Fit
 from pylm.inference.coefficients import stacked_names
+from pylm.inference.fit_argument import require_fit
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution
 
@@ -58,17 +58,12 @@ def _list_part(pieces: Callable[..., Any], frame: ModelFrame) -> list[Piece] | N
     return list(pieces(frame)) if frame.n_rows else None
 
 
-def require_fit(x: Any, function: str) -> Fit:
-    if not isinstance(x, Fit):
-        raise PylmTypeError(f"{function}() takes a fit from lm(), not {type(x).__name__}.")
-    return x
-
-
 class Scores:
     """Passes over the rows of a fit, and the way from their sums to a labelled matrix."""
 
-    def __init__(self, fit: Any, function: str) -> None:
-        self.fit = require_fit(fit, function)
+    def __init__(self, fit: Fit, function: str) -> None:
+        require_fit(fit, function)
+        self.fit = fit
         solution = self.fit.solution
         self.n_rows, self.n_responses = self.fit.census.n_weighted_rows, len(solution.rss)
         self.kept = np.tile(solution.kept, self.n_responses)
