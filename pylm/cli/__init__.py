@@ -38,6 +38,8 @@ class _Messages:
 
 
 def _write(text: str) -> None:
+    if sys.stdout is None:
+        raise BrokenPipeError
     encoding = sys.stdout.encoding or "utf-8"
     if not "‘".encode(encoding, "ignore"):
         text = text.translate(_PLAIN_QUOTES)  # as R does

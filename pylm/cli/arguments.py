@@ -53,10 +53,11 @@ _READER_FLAGS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "SHEET", "help": "a workbook's sheet, by name or counted from 1"},
     "object": {"metavar": "NAME", "help": "the data frame to take from an .RData file"},
 }
+_ARGUMENT = "|".join([*_READER_FLAGS, "subset", "weights", "offset", "level", "digits"])
 _SETTING = re.compile(
-    rf'(?<!\S)(?P<name>{"|".join(_READER_FLAGS)})=(?:\[(?P<items>".*?")\]|"(?P<text>[^"]*)"|(?P<word>\w*))'
+    rf'(?<!\S)(?P<name>{_ARGUMENT})=(?:\[(?P<items>".*?")\]|"(?P<text>[^"]*)"|(?P<word>\w*))'
 )
-_SUBJECT = re.compile(rf"^({'|'.join(_READER_FLAGS)}|level|digits)(?= must be)")
+_SUBJECT = re.compile(rf"^(?:{_ARGUMENT})(?= must be)")
 
 
 def flag(name: str) -> str:
@@ -64,16 +65,19 @@ def flag(name: str) -> str:
 
 
 def with_flags(message: str, prefix: str = "") -> str:
-    """A message with `dec=","` as `--dec ,`, ready to paste into a shell."""
+    """A message with `dec=","` as `--dec ","`, ready to paste into a shell."""
+
+    def prefixed(name: str) -> str:
+        return prefix + name if name in _READER_FLAGS else name
 
     def spelt(found: re.Match[str]) -> str:
-        name = prefix + found["name"]
+        name = prefixed(found["name"])
         if found["word"] in ("", "True", "False"):
             return flag(f"no_{name}" if found["word"] == "False" else name)
         values = found["items"][1:-1].split('", "') if found["items"] else [found["word"] or found["text"]]
-        return " ".join(flag(name) + "= "[not value.startswith("--")] + _quoted(value) for value in values)
+        return " ".join(f"{flag(name)} {_quoted(value)}" for value in values)
 
-    message = _SUBJECT.sub(lambda found: flag(prefix * (found[0] in _READER_FLAGS) + found[0]), message)
+    message = _SUBJECT.sub(lambda found: flag(prefixed(found[0])), message)
     message = re.sub(r"\bnewdata\b", "the data for --predict", message)
     return _SETTING.sub(spelt, message).replace("with columns=", "in the formula")
 

@@ -27,7 +27,7 @@ from pylm.sources.files.cells import (
 )
 from pylm.sources.files.dates import dates_in_format, infer_dates
 from pylm.sources.files.layout import Layout
-from pylm.sources.files.numerals import Numbers, decimal_marks, infer_numbers, plain_numbers
+from pylm.sources.files.numerals import DECORATED_NUMBER, Numbers, decimal_marks, infer_numbers, plain_numbers
 from pylm.sources.files.options import Options
 from pylm.sources.files.source import Source
 from pylm.sources.files.table import TableFile, shared_series
@@ -153,6 +153,7 @@ class CellTable(TableFile):
             return dates
         numbers = infer_numbers(cells, self._options.dec, self._decimal_marks, self._point_is_usual)
         if numbers is None:
+            _warn_of_decorated_numbers(name, cells[:_ENOUGH_TO_JUDGE])
             return Text()
         _warn_of_other_readings(name, cells, numbers)
         return numbers
@@ -195,6 +196,15 @@ class CellTable(TableFile):
                 "Use row_names=False to read them as a column."
             )
         return pd.Index(shared_series(labels.cast(pa.int64()) if self._row_names_are_numbers else labels))
+
+
+def _warn_of_decorated_numbers(name: str, sample: pa.Array) -> None:
+    is_decorated = matches(sample, DECORATED_NUMBER)
+    if 2 * is_decorated.true_count > len(sample):
+        warn(
+            f"Column '{name}' is read as text, since '{first(sample, is_decorated)}' is not a plain number. "
+            f'Rewrite its cells if they are measurements, or confirm with text=["{name}"].'
+        )
 
 
 def _warn_of_other_readings(name: str, cells: pa.Array, numbers: Numbers) -> None:

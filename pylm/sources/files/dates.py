@@ -12,16 +12,19 @@ import pyarrow.compute as pc
 from pylm.errors import PylmValueError
 from pylm.sources.files.cells import Ambiguity, check_all_read, first, map_distinct, matches
 
+_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?,? "
+_ORDINAL = "(?:st|nd|rd|th)"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
-    r"|\d\d?\.?[- /]?[A-Za-z]{3,9}[-. /,]*\d\d(?:\d\d)?|[A-Za-z]{3,9}\.?[- ]\d\d?,?[- ]\d{4}"
+    rf"|\d\d?(?:\.|{_ORDINAL})?[- /]?[A-Za-z]{{3,9}}[-. /,]*\d\d(?:\d\d)?"
+    rf"|[A-Za-z]{{3,9}}\.?[- ]\d\d?{_ORDINAL}?,?[- ]\d{{4}}"
 )
 _CLOCK = (
     r"(?:T|,? +)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
     r" ?(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
 )
 _PARTS = rf"^(?P<day>.+?)(?:{_CLOCK})?$"
-_DATE_LIKE = re.compile(rf"(?:{_DAY})(?:{_CLOCK})?")
+_DATE_LIKE = re.compile(rf"(?:{_WEEKDAY})?(?:{_DAY})(?:{_CLOCK})?")
 _FORMATS = (
     *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
     *("%d %b %Y", "%d %b %y", "%b %d %Y"),
@@ -133,6 +136,8 @@ def _days(cells: pa.Array, day_format: str) -> pa.Array:
     pattern = re.sub(r"[-/., ]+", " ", re.sub("(%[bB])", " %b ", day_format)).strip()
 
     def day(cell: str) -> date | None:
+        if not re.search("%[aA]", pattern):
+            cell = re.sub(rf"^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", cell)
         if "%b" in pattern and not re.search("%[aA]", pattern):
             cell = re.sub(r"([A-Za-z]{3})(?:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?", r" \1 ", cell)
         moment = _moment(re.sub(r"[-/., ]+", " ", cell).strip(), pattern)

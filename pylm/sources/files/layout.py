@@ -21,7 +21,8 @@ _UNIT_LABEL = re.compile(
     r"\(.*\)|\[.*\]|%|°\w?|[$€£]|[kmµμn]?g|[kcmµμn]?m[23²³]?|m?[lLs]|lbs?|min|h|USD|EUR|GBP|(?i:units?)"
     r"|years|days|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?"
 )
-_NOTE = re.compile(r"```|\x1a|#|\*|©|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
+_RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
+_NOTE = re.compile(r"```|\x1a|#|\*|©|\(\d+ rows( affected)?\)|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ def find_layout(head: Sequence[Row], options: Options, source: Source) -> Layout
         )
     below = [number for number in rows if number > at]
     start = at + 1
+    if below and _RULE.fullmatch("".join(rows[below[0]])):  # as Markdown and databases underline names
+        start = below.pop(0) + 1
+    if rows[at][0] == "#" and len(rows[at]) == _usual_length(body) + 1:  # as NumPy writes names
+        rows[at] = rows[at][1:]
     has_units = options.units_row
     if below and has_units is None and (has_units := _is_units_row(rows[below[0]], value_fields)):
         units = ", ".join(cell for cell in rows[below[0]] if cell)[:80]

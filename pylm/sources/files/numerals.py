@@ -23,6 +23,11 @@ _NUMBER_LIKE = (
     rf"[-+(<>~≤≥]? ?{_CURRENCY}? ?-?"
     rf"[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?(?:{_CURRENCY}|{_UNIT})?[-)*]?"
 )
+# Such as $1.2M, R$ 3,45, '1.5, 1.5D+02 and 1.2 ± 0.1, which are not read but deserve a word.
+DECORATED_NUMBER = (
+    rf"(?:['“]|[A-Z]{{1,2}}\$|USD|EUR|GBP|CHF|Rs\.?|{_CURRENCY})? ?-?\d+(?:,\d+)*(?:\.\d+)?"
+    r"(?: ?(?:[kKM]|bn)|[dD][-+]\d+| ?(?:±|\+/-) ?[\d.,]+| \([\d.,]+\)|”)?"
+)
 _TYPOGRAPHIC = str.maketrans("−–’", "--'")
 _THOUSANDS = {".": "[, ']", ",": "[. ']"}
 

@@ -12,9 +12,15 @@ from pylm.sources.files.layout import is_note
 from pylm.sources.files.numerals import as_number, plain_numbers
 from pylm.sources.files.source import Source
 
+_AVERAGE = "mean|average|avg|median"
 _LABEL = (
     r"(?i)\s*(?:(?:grand |sub-? ?|overall )?totals?(?: \(.*\)| général)?|sum|summe|gesamt(?:summe|ergebnis)?"
-    r"|insgesamt|totaal|totale|totalt|suma|итого|всего|合計|合计|总计|mean|average|median)\s*:?\s*"
+    rf"|insgesamt|totaal|totale|totalt|suma|итого|всего|合計|合计|总计|{_AVERAGE})\s*:?\s*"
+)
+# Alone these may be levels, such as SD for South Dakota. Below a total or a mean they are not.
+_STATISTIC = (
+    r"(?i)\s*(?:s\.?[de]\.?|sem|std|st(?:d|andard)?[. ]*dev\w*\.?|var|variance|count|n"
+    r"|min|minimum|max|maximum)\s*:?\s*"
 )
 _LABEL_FIELDS = 3
 _MOST_FOOTER_ROWS = 20
@@ -38,7 +44,8 @@ def without_summaries(table: pa.Table, is_whole: bool, choice: str | None, sourc
     shown = ", ".join(cell for cell in row if cell)[:80]
     if choice == "drop":
         return rest
-    if is_whole and len(labelled) == 1 and any(_sums_match(row, rest)):
+    # A total in the middle may be a subtotal, with observations below it.
+    if is_whole and labelled in ([0], [len(table) - 1]) and any(_sums_match(row, rest)):
         warn(f'Left out the totals row of {source.label} ({shown}). totals="keep" keeps it.')
         return rest
     place = f"row {suspects[0] + 1}" if is_whole else "a row at the end"
@@ -57,6 +64,10 @@ def _row(table: pa.Table, number: int) -> list[str]:
     return [tidy_text(column[number].as_py()) for column in table.columns]
 
 
+def _rows_matching(column: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return np.flatnonzero(matches(column, pattern).to_numpy())
+
+
 def _labelled_rows(table: pa.Table, is_whole: bool) -> list[int]:
     """Rows labelled as summaries. A label that recurs among the data, as in "total, partial", is a level."""
     last = _row(table, len(table) - 1)
@@ -64,17 +75,25 @@ def _labelled_rows(table: pa.Table, is_whole: bool) -> list[int]:
     for field, column in enumerate(table.columns):
         if field >= _LABEL_FIELDS and not re.fullmatch(_LABEL, last[field]):
             continue
-        rows = np.flatnonzero(matches(column, _LABEL).to_numpy())
-        at_end = rows[len(table) - rows == np.arange(len(rows), 0, -1)]
-        labels = [cell.strip().lower() for cell in column.take(rows).to_pylist()]
+        rows = _rows_matching(column, _LABEL).tolist()
+        labels = [column[row].as_py().strip().lower() for row in rows]
         if is_whole and any(label.startswith(("sub", "grand")) for label in labels):
-            found.update(rows.tolist())
-        elif len(set(labels)) == len(labels):
-            found.update(at_end.tolist())
-            is_on_top = is_whole and rows.tolist() == [0]
-            if is_on_top and any(_sums_match(_row(table, 0), table.slice(1))):
-                found.add(0)
+            found.update(_rows_matching(column, f"{_LABEL}|.+ total").tolist())
+        elif rows and len(set(labels)) == len(labels):
+            found.update(_closing_statistics(column, rows))
+            # Elsewhere the label alone is not enough: the row must add up those above, or all below.
+            for row, label in zip(rows, labels, strict=True):
+                others = table.slice(0, row) if row else table.slice(1)
+                if is_whole and not re.match(_AVERAGE, label) and any(_sums_match(_row(table, row), others)):
+                    found.add(row)
     return sorted(found)
+
+
+def _closing_statistics(column: pa.ChunkedArray, labelled: list[int]) -> list[int]:
+    """The run of rows such as Mean, SD and Count that ends the column, from the first labelled one."""
+    rows = _rows_matching(column, f"{_LABEL}|{_STATISTIC}")
+    at_end = rows[len(column) - rows == np.arange(len(rows), 0, -1)]
+    return at_end[np.logical_or.accumulate(np.isin(at_end, labelled))].tolist()
 
 
 def _is_unlabelled_total(table: pa.Table) -> bool:
@@ -83,7 +102,8 @@ def _is_unlabelled_total(table: pa.Table) -> bool:
     if len(table) < 4 or (all(last) and not is_labelled_otherwise):
         return False
     agreements = _sums_match(last, table.slice(0, len(table) - 1))
-    return bool(agreements) and all(agreements)
+    is_called_total = any(re.search(r"(?i)\btotals?\b", cell) for cell in last)
+    return any(agreements) and (is_called_total or all(agreements))
 
 
 def _sums_match(row: list[str], others: pa.Table) -> list[bool]:

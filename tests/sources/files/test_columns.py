@@ -117,6 +117,18 @@ def test_a_shared_unit_is_dropped_aloud(unit):
         assert column([f"1.5{unit}", f"-20{unit}"]) == [1.5, -20]
 
 
+@pytest.mark.parametrize("cell", ["10k", "$1.2M", "R$ 3,45", "USD 1.20", "'1.5", "1.5D+02", "1.2 ± 0.1"])
+def test_numbers_that_stay_text_get_a_warning(cell):
+    with pytest.warns(PylmWarning, match="Column 'x' is read as text"):
+        column([cell, cell])
+    assert column([cell], text=["x"]) == [cell]
+
+
+@pytest.mark.parametrize("cell", ["Monday, January 15, 2024", "Mon 15/01/2024", "15th Jan 2024"])
+def test_dates_in_words(cell):
+    assert column([cell]) == [date(2024, 1, 15)]
+
+
 def test_long_identifiers_get_a_warning():
     with pytest.warns(PylmWarning, match="more digits"):
         column(["12345678901234567891", "12345678901234567892"])

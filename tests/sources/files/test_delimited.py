@@ -21,6 +21,7 @@ EXPECTED = pd.DataFrame(
 )
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 ALL_QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+UNDERLINED = CLEAN.replace("gain\n", "gain\n---,---,--:\n")
 
 SPELLINGS = {
     "clean": CLEAN,
@@ -46,6 +47,8 @@ SPELLINGS = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("gain,", "gain"),
     "decomposed accents": CLEAN.replace("É", "E\u0301"),
+    "markdown": "".join(f"| {line} |\n" for line in UNDERLINED.replace(",", " | ").splitlines()),
+    "underlined": UNDERLINED.replace(",", "|").replace("-|", "-+"),
     "code fence": f"```csv\n{CLEAN}```\n",
 }
 
@@ -133,6 +136,10 @@ def test_truncated_archives_and_bombs_are_refused(saved, monkeypatch, compress):
         ("Dose, mg;Gain, kg\n1,5;2,5\n3,5;4,5\n", {"Dose, mg": [1.5, 3.5], "Gain, kg": [2.5, 4.5]}),
         ("tags,x\na;b,1\nc;d,2\n", {"tags": ["a;b", "c;d"], "x": [1, 2]}),
         ('"g"\n"r1" "a"\n"r2" "b"\n', {"g": ["a", "b"]}),
+        ("# x y\n1 2\n3 4\n5 7\n", {"x": [1, 3, 5], "y": [2, 4, 7]}),
+        ("#,x\n1,2\n3,4\n", {"#": [1, 3], "x": [2, 4]}),
+        ("g,x\na,1\nb,2\naverage,3\nc,4\n", {"g": ["a", "b", "average", "c"], "x": [1, 2, 3, 4]}),
+        ("state,x\nND,1\nSD,1\n", {"state": ["ND", "SD"], "x": [1, 1]}),
         ("x,y\n", {"x": [], "y": []}),
     ],
 )
@@ -175,6 +182,10 @@ def test_rows_that_are_no_observations_are_left_out_aloud(saved, addition, messa
     [
         (CLEAN + "Total,99,\n", 'row 5 .* totals="drop"', {"totals": "drop"}, 4),
         (CLEAN + "Mean,2.5,250\n", 'totals="keep"', {"totals": "keep"}, 5),
+        (CLEAN + "Avg,2.5,250\nSD,1.3,500\nN,4,4\n", "row 5", {"totals": "drop"}, 4),
+        (CLEAN + "Total doses,10,3\n", "row 5", {"totals": "drop"}, 4),
+        (CLEAN + "Total,10,\nChecked by Ana,,\n", "row 5", {"totals": "drop"}, 5),
+        ("g,y\na,1\na,2\na Total,3\nb,6\nb Total,6\nGrand Total,9\n", "row 3", {"totals": "drop"}, 3),
         (CLEAN + ",10,1000.5\n", "summary of other rows", {"totals": "drop"}, 4),
         (CLEAN.replace("None", "Subtotal,3,1.75\nNone"), "row 3", {"totals": "drop"}, 4),
         (CLEAN + "Faro,5", "line 6 has only 2 of 3 .* truncated", {"fill": True}, 5),
