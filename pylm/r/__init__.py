@@ -1,3 +1,5 @@
 """The bridge to R. Importing it neither imports rpy2 nor starts R."""
 
 from pylm.r.check import Crosscheck, crosscheck
+from pylm.r.convert import from_r, to_r
+from pylm.r.script import write_script

@@ -58,7 +58,8 @@ fit_job <- function(job) {
   if (is.null(job$stored)) return(eval(job$call, home))
   # Only the model frame is at hand, so its columns stand in for the variables while fitting.
   call <- job$call
-  call$formula <- structure(stats::terms(eval(job$formula, home)), predvars = job$stored)
+  terms <- stats::terms(eval(call$formula, home), keep.order = job$keep_order)
+  call$formula <- structure(terms, predvars = job$stored)
   fit <- eval(call, home)
   attr(fit$terms, "predvars") <- attr(attr(fit$model, "terms"), "predvars") <- job$predvars
   fit$call <- job$call
@@ -68,11 +69,9 @@ fit_job <- function(job) {
 refit <- function(bytes) with_defaults({
   job <- unserialize(bytes)
   fit <- fit_job(job)
-  if (!is.null(job$offset)) fit$call$offset <- job$offset
+  if (!is.null(job$shown)) fit$call <- job$shown
   fit
 })
-
-receive <- function(bytes) unserialize(bytes)
 
 # A fit's environment may hold anything, so only the plain values that its formula names go along.
 send <- function(object) {
@@ -112,7 +111,12 @@ printed_with <- function(fit, summaries, numbers) {
     own$coefficients[] <- c(
       estimates, errors, estimates / errors, 2 * stats::pt(-abs(estimates / errors), own$df[2])
     )
-    own$residuals[] <- numbers$residuals[, i] * sqrt(if (is.null(fit$weights)) 1 else fit$weights)
+    # This also drops the attributes that R copies from a response such as scale(y), and then prints.
+    roots <- sqrt(if (is.null(fit$weights)) 1 else as.double(fit$weights))
+    own$residuals <- stats::setNames(numbers$residuals[, i] * roots, names(own$residuals))
+    # With no coefficients, R's summary forgets deleted rows and counts those of zero weight.
+    own$df[2] <- fit$df.residual
+    own$na.action <- fit$na.action
     own$sigma <- numbers$sigma[i]
     own$r.squared <- numbers$r_squared[1, i]
     own$adj.r.squared <- numbers$r_squared[2, i]
@@ -126,7 +130,6 @@ printed_with <- function(fit, summaries, numbers) {
 results <- function(bytes) with_defaults({
   job <- unserialize(bytes)
   fit <- fit_job(job)
-  class(fit) <- setdiff(class(fit), c("aov", "maov"))
   residuals <- as.matrix(unclass(fit$residuals))
   if (length(job$labels) == nrow(residuals)) {
     if (is.matrix(fit$residuals)) rownames(fit$residuals) <- job$labels else names(fit$residuals) <- job$labels

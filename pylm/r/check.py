@@ -187,7 +187,7 @@ def crosscheck(fit: Fit) -> Crosscheck:
 
     Numbers agree if they differ by less than one part in 10⁹, or by no more than R's own rounding
     error on this problem. Printouts agree if they are the same text, or become so when R prints
-    pylm's numbers. It needs R and rpy2.
+    pylm's numbers. An `aov` is compared as the `lm` that it is. It needs R and rpy2.
 
     Examples
     --------
@@ -196,6 +196,7 @@ def crosscheck(fit: Fit) -> Crosscheck:
     True
     """
     exported = export(fit)
+    exported = replace(exported, specification=replace(exported.specification, function="lm"))
     # R can only show a call that it can run, so both sides print that one.
     shown = replace(
         exported.specification, weights=fit.specification.weights, offset=fit.specification.offset
@@ -213,7 +214,7 @@ def crosscheck(fit: Fit) -> Crosscheck:
     more = {"numbers": serial.named(numbers)}
     if not (fit.selection[0].is_unique and fit.problem.rows.sample.all_labels.is_unique):
         more["labels"] = serial.strings(row_names(fit.row_labels))  # R would number the repeats
-    result = run_job("results", fit, exported, **more)
+    result = run_job("results", exported, **more)
     answer = dict(zip(result.names, result, strict=True))
     answer |= {name: list(answer[name]) for name in ("version", "names", "printout", "reprinted")}
 
@@ -231,7 +232,7 @@ def crosscheck(fit: Fit) -> Crosscheck:
     }
     notes = _note("The first name that differs:", names)
     if only_rounding:
-        notes += _note("The printouts differ only by rounding error, first in:", text)
+        notes += _note("The printouts differ only by rounding error or a known slip of R's, first in:", text)
     else:
         is_layout = all(rows[quantity].ok for quantity in _QUANTITIES) and text
         notes += _note(

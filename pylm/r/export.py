@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pylm.design.streaming import columns_used
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
 from pylm.fit import Fit
 from pylm.formulas.terms import terms_of
@@ -17,33 +16,36 @@ from pylm.rlang.registry import FUNCTIONS
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
 from pylm.rlang.values import Numeric, Record, Value, as_vector
 from pylm.sources.partitions import Partitions
-from pylm.specification import ARGUMENTS, Specification
+from pylm.specification import Specification
 
 
 @dataclass(frozen=True)
 class Export:
     """`specification.call` runs in R among the `variables`, which are serialized.
 
-    For a fit that was loaded without its data, `stored` says which columns stand for its variables.
+    For a fit that was loaded without its data, `saved` holds the expressions that R needs besides.
     """
 
     specification: Specification
     variables: dict[str, bytes]
-    stored: StoredRecipe | None
+    saved: dict[str, Expr]
+
+
+def _called(expressions: Iterable[Expr | None]) -> set[str]:
+    return {node.function for expr in expressions if expr for node in walk(expr) if isinstance(node, Call)}
 
 
 def _check_functions(expressions: Iterable[Expr], specification: Specification) -> None:
-    calls = [node for expr in expressions for node in walk(expr) if isinstance(node, Call)]
-    in_python = specification.captured.functions
-    names = {call.function for call in calls if call.function in in_python and call.package is None}
-    if names:
+    called = _called(expressions)
+    if names := called & specification.captured.functions.keys():
         raise PylmValueError(
             f"The model calls the Python function(s) {listed(sorted(names))}, which R cannot run. "
             "Store the result as a column of the data, and fit with that."
         )
-    if names := {call.function for call in calls} - FUNCTIONS.keys():
+    if names := called - FUNCTIONS.keys():
         raise PylmValueError(
-            f"The model calls {listed(sorted(names))}, which pylm cannot check or send to R."
+            f"The model calls {listed(sorted(names))}, which pylm does not know and so does not send to R. "
+            "Read the saved fit in R itself."
         )
 
 
@@ -103,8 +105,7 @@ def _contrasts(specification: Specification, packer: _Packer) -> Call:
         if isinstance(choice, str):
             value: Expr = Literal(choice, "character")
         else:
-            matrix = replace(choice, stored=choice.values.reshape(len(choice), -1), kind="double")
-            value = packer.add(serial.vector(matrix), "contrast")
+            value = packer.add(serial.vector(replace(choice, kind="double")), "contrast")
         arguments.append(Argument(value, name.strip("`")))
     return Call("list", tuple(arguments))
 
@@ -125,49 +126,69 @@ def _settings(specification: Specification, packer: _Packer) -> dict[str, Expr]:
     }
 
 
+def _data(specification: Specification, packer: _Packer) -> tuple[dict[str, Expr], list[str]]:
+    """The `data` argument, with the columns that the model uses, and their names."""
+    data = specification.data
+    if data is None:
+        return {}, []
+    available = list(data.converted) if isinstance(data, SavedFrame) else data.names
+    used = set(variable_names(*specification.recipe.expressions))
+    names = [name for name in available if name in used]
+    table = data.whole(names or data.names[:1]) if isinstance(data, Partitions) else data
+    columns: dict[str, bytes] = {}
+    for name in names:
+        value = as_vector(table.column(name))
+        # A dict may also hold constants, which a data frame cannot.
+        (columns if len(value) == table.n_rows else packer.variables)[name] = packer.packed(name, value)
+    frame = serial.frame(list(columns.items()), table.labels)
+    return {"data": packer.add(frame, "data", specification.shown.get("data"))}, list(columns)
+
+
+def _saved_parts(fit: Fit, portable: Call) -> dict[str, Expr]:
+    """For a fit without its data: the columns that stand for its variables, and what R restores after."""
+    recipe, call = fit.specification.recipe, fit.specification.call
+    if not isinstance(recipe, StoredRecipe):
+        return {}
+    if _called(argument.value for argument in call.arguments) - FUNCTIONS.keys():
+        others = tuple(argument for argument in portable.arguments if argument.name != "offset")
+        offset = () if fit.recipe.offset is None else (Argument(fit.recipe.offset, "offset"),)
+        call = replace(portable, arguments=others + offset)
+    degrees = [len(term) for term in fit.terms.terms]
+    return {
+        "keep_order": Literal(float(degrees != sorted(degrees)), "logical"),
+        "stored": Call("list", tuple(map(Argument, recipe.variables))),
+        "predvars": Call("list", tuple(map(Argument, fit.recipe.variables))),
+        "shown": replace(call, function=portable.function, package=None),
+    }
+
+
 def export(fit: Fit) -> Export:
     """What R needs to fit the model itself: the original columns, not pylm's design."""
     if not isinstance(fit, Fit):
         raise PylmTypeError(f"A fit from lm() or aov() is needed, not {type(fit).__name__}.")
-    specification, recipe = fit.specification, fit.specification.recipe
-    data, captured, expressions = specification.data, specification.captured, recipe.expressions
-    _check_functions(expressions, specification)
-    packer, shown, columns = _Packer(expressions), dict[str, Expr](), dict[str, bytes]()
+    specification, recipe, terms = fit.specification, fit.specification.recipe, fit.terms
+    expressions = [*recipe.expressions, *fit.recipe.expressions]
+    _check_functions([*expressions, specification.formula.expr], specification)
+    packer, captured = _Packer(expressions), specification.captured.values
+    shown, columns = _data(specification, packer)
 
-    if data is not None:
-        used = set(columns_used(expressions, data.converted if isinstance(data, SavedFrame) else data.names))
-        names = [
-            name for name in (data.converted if isinstance(data, SavedFrame) else data.names) if name in used
-        ]
-        table = data.whole(names or data.names[:1]) if isinstance(data, Partitions) else data
-        for name in names:
-            value = as_vector(table.column(name))
-            # A dict may also hold constants, which a data frame cannot.
-            (columns if len(value) == table.n_rows else packer.variables)[name] = packer.packed(name, value)
-        frame = serial.frame(list(columns.items()), table.labels)
-        shown["data"] = packer.add(frame, "data", specification.shown.get("data"))
-
+    roles = {Name(f"({role})"): role for role in ("subset", "weights", "offset")}
     # Without row names in the data, R takes them from the names of the response.
     in_response = [] if columns else variable_names(recipe.variables[0])
-    arrays = {f"({role})" for role in ("subset", "weights", "offset")}
-    for name in variable_names(*expressions, *fit.recipe.expressions):
-        if name in captured.values and name not in {*arrays, *columns, *packer.variables}:
+    for name in variable_names(*expressions):
+        if name in captured and Name(name) not in roles and name not in (*columns, *packer.variables):
             labels = fit.problem.rows.sample.all_labels if name in in_response else None
-            packer.variables[name] = packer.packed(name, captured.values[name], labels)
-    for role in ("subset", "weights", "offset"):
-        if (expr := getattr(recipe, role)) == Name(f"({role})") and expr.name not in columns:
-            array = packer.packed(role, captured.values[expr.name])
-            shown[role] = packer.add(array, role, specification.shown.get(role))
+            packer.variables[name] = packer.packed(name, captured[name], labels)
+    for array, role in roles.items():
+        if (expr := getattr(recipe, role)) == array and array.name not in columns:
+            packed = packer.packed(role, captured[array.name])
+            shown[role] = packer.add(packed, role, specification.shown.get(role))
         elif expr is not None:
             shown[role] = expr
     shown |= _settings(specification, packer)
 
-    formula, terms = specification.formula, specification.terms
-    if formula != terms.formula and terms_of(formula, list(columns)).formula != terms.formula:
+    formula = specification.formula
+    if formula != terms.formula and terms_of(formula, columns).formula != terms.formula:
         formula = terms.formula  # `.` would now stand for other columns
-    order = ARGUMENTS if specification.function == "lm" else ("data", "contrasts", *ARGUMENTS)
-    shown = {name: shown[name] for name in order if name in shown}
-    portable = Specification(formula, terms, na_action=specification.na_action, shown=shown)
-    portable = replace(portable, function=specification.function)
-    stored = isinstance(recipe, StoredRecipe) and recipe.variables != terms.variables
-    return Export(portable, packer.variables, recipe if stored and isinstance(recipe, StoredRecipe) else None)
+    portable = replace(Specification(formula, terms), shown=shown, function=specification.function)
+    return Export(portable, packer.variables, _saved_parts(fit, portable.call))

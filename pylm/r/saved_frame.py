@@ -73,12 +73,13 @@ class SavedSpecification(Specification):
 
     @property
     def call(self) -> Call:
-        call = super().call
-        if self.written is None:
-            return call
-        given = [argument for argument in self.written.arguments if argument.name == "formula"]
-        first: list[Argument] = given if self.formula is self.original and given else [call.arguments[0]]
-        return replace(self.written, arguments=(*first, *call.arguments[1:]))
+        assert self.written is not None
+        # R's own order, with the arguments that pylm lacks, such as x = TRUE.
+        current = {name.replace("_", "."): expr for name, expr in self.shown.items()}
+        kept = {str(argument.name): argument.value for argument in self.written.arguments}
+        formula = kept.get("formula") if self.formula is self.original else self.formula.expr
+        others = (Argument(current[name], name) for name in kept | current if name in current)
+        return replace(self.written, arguments=(Argument(formula, "formula"), *others))
 
     @property
     def recipe(self) -> Recipe:

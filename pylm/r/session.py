@@ -6,15 +6,14 @@ from importlib.resources import files
 from typing import Any
 
 from pylm.errors import PylmImportError, PylmValueError
-from pylm.fit import Fit
 from pylm.r import serial
 from pylm.r.export import Export
-from pylm.rlang.syntax import Argument, Call, Expr
 
 _GET_R = "Install R from https://cran.r-project.org, and put it on the PATH or set R_HOME."
 _WITHOUT = "pylm.r.write_script(), readRDS() and load() need neither."
 
 
+@cache
 def interface() -> Any:
     """rpy2's low-level interface, with R running."""
     try:
@@ -25,7 +24,7 @@ def interface() -> Any:
             f"{_WITHOUT}"
         ) from error
     # An R that cannot find its own files ends the whole process.
-    if not os.path.isdir(os.path.join(_home(situation), "library", "base")):
+    if not os.path.isdir(os.path.join(situation.get_r_home() or "", "library", "base")):
         raise PylmImportError(f"This needs R and rpy2, and R was not found. {_GET_R} {_WITHOUT}")
     try:
         from rpy2 import rinterface
@@ -36,11 +35,6 @@ def interface() -> Any:
             f"rpy2 could not start R ({error}). {_GET_R} Then reinstall rpy2, so that it is built for that R."
         ) from error
     return rinterface
-
-
-@cache
-def _home(situation: Any) -> str:
-    return situation.get_r_home() or ""
 
 
 @cache
@@ -63,17 +57,9 @@ def run(task: str, given: Any, failure: str) -> Any:
         return result[0]
 
 
-def _listed(expressions: tuple[Expr, ...]) -> bytes:
-    return serial.language(Call("list", tuple(map(Argument, expressions))))
-
-
-def run_job(task: str, fit: Fit, exported: Export, **more: bytes) -> Any:
+def run_job(task: str, exported: Export, **more: bytes) -> Any:
     """Have R fit the model, and do a task with it."""
-    job = {
-        "call": serial.language(exported.specification.call),
-        "variables": serial.named(exported.variables),
-    }
-    if exported.stored is not None:
-        job["formula"] = serial.language(fit.terms.formula.expr)
-        job["stored"], job["predvars"] = _listed(exported.stored.variables), _listed(fit.recipe.variables)
+    expressions = {"call": exported.specification.call, **exported.saved}
+    job = {name: serial.language(expr) for name, expr in expressions.items()}
+    job["variables"] = serial.named(exported.variables)
     return run(task, serial.named(job | more), "R could not fit the model")

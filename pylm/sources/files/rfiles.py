@@ -1,8 +1,7 @@
 """R's .rds and .RData files. They are parsed as data: nothing in them is ever evaluated."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -13,14 +12,14 @@ import pyarrow as pa
 
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.sources.files.options import Options
+from pylm.sources.files.rparser import UTF8_FLAG, parse_serialized, resolved
 from pylm.sources.files.source import PathOrFile, Source
 from pylm.sources.files.table import TableFile, to_series
 
 if TYPE_CHECKING:
     from rdata.parser import RObject
 
-MOST_SEQUENCE_LENGTH = 200_000_000
-_LATIN1_FLAG, _UTF8_FLAG = 4, 8
+_LATIN1_FLAG = 4
 _SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
 
 
@@ -34,19 +33,11 @@ class RFile:
 
 def parse_r_file(path: PathOrFile | Source) -> RFile:
     """The objects in an .rds or .RData file, as `rdata` parses them."""
-    from rdata.parser import parse_data
-
     source = path if isinstance(path, Source) else Source(path)
     content = source.content()
     is_workspace = content.startswith(b"RD")
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="rdata")
-            parsed = parse_data(
-                content,
-                extension=".rda" if is_workspace else ".rds",
-                altrep_constructor_dict=_compact_vector_readers(source),
-            )
+        parsed = parse_serialized(content.partition(b"\n")[2] if is_workspace else content, source)
         encoding = parsed.extra.encoding or "utf-8"
         return RFile(tagged_items(parsed.object, encoding) if is_workspace else {"": parsed.object}, encoding)
     except PylmError:
@@ -59,58 +50,28 @@ def parse_r_file(path: PathOrFile | Source) -> RFile:
         ) from error
 
 
-def _compact_vector_readers(source: Source) -> dict[bytes, Any]:
-    """`rdata`'s readers for R's compact vectors, with a limit on their size and R's way with NA."""
-    from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType
-
-    def sequence(name: bytes, state: "RObject") -> Any:
-        length, start, step = (int(number) for number in state.value)
-        if length > MOST_SEQUENCE_LENGTH:
-            raise source.error(
-                f"a sequence in it is longer than {MOST_SEQUENCE_LENGTH:,}, which is the limit."
-            )
-        kind, dtype = (RObjectType.INT, np.int32) if b"int" in name else (RObjectType.REAL, np.float64)
-        values = np.arange(start, start + length * step, step, dtype=dtype)
-        return replace(state.info, type=kind, attributes=False), values
-
-    def numbers_as_strings(state: "RObject") -> Any:
-        numbers, penalty = resolved(state.value[0]), int(resolved(state.value[1]).value[0])
-        info = replace(numbers.info, type=RObjectType.CHAR, object=False, attributes=False, gp=_UTF8_FLAG)
-        labels = [_number_label(number, penalty) for number in numbers.value.tolist()]
-        strings = [replace(numbers, info=info, value=label, attributes=None) for label in labels]
-        return replace(info, type=RObjectType.STR, gp=0), strings
-
-    return {
-        **DEFAULT_ALTREP_MAP,
-        **{name: partial(sequence, name) for name in (b"compact_intseq", b"compact_realseq")},
-        b"deferred_string": numbers_as_strings,
-        b"wrap_list": DEFAULT_ALTREP_MAP[b"wrap_real"],
-    }
+def symbol_name(symbol: "RObject", encoding: str) -> str:
+    return str(_string(resolved(symbol).value, encoding))
 
 
-def _number_label(number: float | None, penalty: int) -> bytes | None:
-    if number is None or np.isnan(number):
-        return None
-    if np.isinf(number):
-        return b"Inf" if number > 0 else b"-Inf"
-    rounded = float(f"{number:.15g}") + 0.0
-    fixed = np.format_float_positional(rounded, trim="-")
-    scientific = np.format_float_scientific(rounded, trim="-")
-    return (scientific if len(fixed) > len(scientific) + penalty else fixed).encode()
-
-
-def resolved(item: "RObject") -> "RObject":
-    """The object itself, where the file has a reference to an earlier one."""
-    return item if item.referenced_object is None else item.referenced_object
+def pairs(pairlist: "RObject | None", encoding: str) -> Iterator[tuple[str | None, "RObject"]]:
+    """The tags and items of a pairlist, such as the arguments of a call."""
+    while pairlist is not None and pairlist.info.type.name == "LIST":
+        tag = None if pairlist.tag is None else symbol_name(pairlist.tag, encoding)
+        yield tag, resolved(pairlist.value[0])
+        pairlist = pairlist.value[1]
 
 
 def tagged_items(pairlist: "RObject | None", encoding: str = "utf-8") -> dict[str, "RObject"]:
-    items = {}
-    while pairlist is not None and pairlist.info.type.name == "LIST":
-        if pairlist.tag is not None:
-            items[str(_string(resolved(pairlist.tag).value, encoding))] = resolved(pairlist.value[0])
-        pairlist = pairlist.value[1]
-    return items
+    return {tag: item for tag, item in pairs(pairlist, encoding) if tag is not None}
+
+
+def members(item: "RObject | None", encoding: str) -> dict[str, "RObject"]:
+    """The members of a named list, less those that are NULL. Anything else has none."""
+    if item is None or item.info.type.name != "VEC":
+        return {}
+    named = zip(strings(attributes(item).get("names"), encoding), map(resolved, item.value), strict=False)
+    return {name: member for name, member in named if member.info.type.name != "NILVALUE"}
 
 
 def attributes(item: "RObject") -> dict[str, "RObject"]:
@@ -132,7 +93,7 @@ def _string(element: "RObject", encoding: str) -> str | None:
     if element.value is None:
         return None
     flags = element.info.gp
-    stated = "cp1252" if flags & _LATIN1_FLAG else "utf-8" if flags & _UTF8_FLAG else encoding
+    stated = "cp1252" if flags & _LATIN1_FLAG else "utf-8" if flags & UTF8_FLAG else encoding
     try:
         return str(element.value.decode(stated))
     except (UnicodeError, LookupError):
@@ -147,13 +108,13 @@ def to_pandas(item: "RObject", encoding: str = "utf-8") -> pd.Series | pd.DataFr
     if "data.frame" in classes(item):
         named = _frame_columns(item, encoding)
         columns = {number: column() for number, (_, column) in enumerate(named)}
-        index = _row_names(item, encoding)
+        index = row_labels(item, encoding)
         frame = pd.DataFrame(columns, index=pd.RangeIndex(len(index)))
         return frame.set_axis([name for name, _ in named], axis=1).set_axis(index)
     values = _vector(item, encoding)
     if "dim" in about and len(about["dim"].value) == 2:
         height, width = about["dim"].value
-        rows, names = _dimnames(item, encoding)
+        rows, names = dimnames(item, encoding)
         matrix = pd.DataFrame({n: values.array[n * height : (n + 1) * height] for n in range(width)})
         return matrix.set_axis(names or range(width), axis=1).set_axis(rows or range(len(matrix)))
     if "dim" in about and len(about["dim"].value) > 2:
@@ -162,7 +123,7 @@ def to_pandas(item: "RObject", encoding: str = "utf-8") -> pd.Series | pd.DataFr
     return values.set_axis(labels) if labels else values
 
 
-def _dimnames(matrix: "RObject", encoding: str) -> list[list[str]]:
+def dimnames(matrix: "RObject", encoding: str) -> list[list[str]]:
     both = attributes(matrix).get("dimnames")
     return [[], []] if both is None else [strings(names, encoding) for names in both.value]
 
@@ -175,7 +136,7 @@ def _frame_columns(frame: "RObject", encoding: str) -> list[tuple[str, Any]]:
         if "data.frame" in classes(column):
             columns += [(f"{name}.{inner}", convert) for inner, convert in _frame_columns(column, encoding)]
         elif shape is not None and len(shape.value) == 2 and shape.value[1] > 1:
-            labels = _dimnames(column, encoding)[1] or range(1, shape.value[1] + 1)
+            labels = dimnames(column, encoding)[1] or range(1, shape.value[1] + 1)
             for number, label in enumerate(labels):
                 columns.append((f"{name}.{label}", partial(_matrix_column, column, number, encoding)))
         else:
@@ -194,7 +155,7 @@ def _frame_column(name: str, column: "RObject", encoding: str) -> pd.Series:
         raise PylmTypeError(f"Column '{name}': {error} Choose other columns with columns=.") from None
 
 
-def _row_names(frame: "RObject", encoding: str) -> pd.Index:
+def row_labels(frame: "RObject", encoding: str) -> pd.Index:
     labels = attributes(frame).get("row.names")
     if labels is None:
         return pd.RangeIndex(0)
@@ -238,7 +199,7 @@ def _vector(item: "RObject", encoding: str) -> pd.Series:
     if "Date" in inherits:
         return to_series(_whole(np.floor(numbers), np.int32).cast(pa.date32()))
     if "POSIXct" in inherits:
-        zone = _known_zone(strings(about.get("tzone")))
+        zone = known_zone(strings(about.get("tzone")))
         return to_series(_whole(np.rint(numbers * 1e6), np.int64).cast(pa.timestamp("us", zone)))
     if "difftime" in inherits:
         seconds = numbers * _SECONDS_IN[(strings(about.get("units")) or ["secs"])[0]]
@@ -251,7 +212,7 @@ def _whole(numbers: np.ndarray, dtype: type) -> pa.Array:
     return pa.array(np.where(is_missing, 0, numbers).astype(dtype), mask=is_missing)
 
 
-def _known_zone(stated: list[str]) -> str:
+def known_zone(stated: list[str]) -> str:
     """The zone to show times in. The instants are the same in any."""
     try:
         return ZoneInfo(stated[0]).key
@@ -270,7 +231,7 @@ class RDataFile(TableFile):
         columns = _frame_columns(frame, parsed.encoding)
         self.names = [name for name, _ in columns]
         self._converters = [convert for _, convert in columns]
-        self._row_names = _row_names(frame, parsed.encoding)
+        self._row_names = row_labels(frame, parsed.encoding)
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
         columns = [self._converters[position]() for position in positions]

@@ -1,0 +1,267 @@
+"""Rebuild a fit of R's from its terms and model frame, and check it against R's fitted values."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.errors import PylmTypeError, PylmValueError, listed, warn
+from pylm.fit import Fit
+from pylm.formulas.terms import Formula, Terms
+from pylm.model import LinearModel
+from pylm.r.objects import kind_of, numbers_of, to_expr, to_value
+from pylm.r.saved_frame import SavedFrame, SavedSpecification
+from pylm.rlang.collate import r_sorted
+from pylm.rlang.contrasts import CONTRAST_NAMES, Contrasts
+from pylm.rlang.evaluate import BUILT_IN_VALUES
+from pylm.rlang.registry import FUNCTIONS
+from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
+from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Value, Vector, as_numeric, take_or_missing
+from pylm.sources.files.rfiles import (
+    attributes,
+    classes,
+    members,
+    resolved,
+    row_labels,
+    strings,
+    tagged_items,
+)
+from pylm.sources.scope import Captured, Surroundings, Variables, n_rows_of
+from pylm.specification import DEFAULT_TOL
+
+if TYPE_CHECKING:
+    from rdata.parser import RObject
+
+_CLASSES = {"lm", "mlm", "aov", "maov"}
+_LOOSEST_AGREEMENT = 1e-6  # R's own rounding error stays below this while its columns pass `tol`
+
+
+def _arguments(item: "RObject", encoding: str) -> tuple[Expr, ...]:
+    call = to_expr(item, encoding)
+    assert isinstance(call, Call)
+    return tuple(argument.value for argument in call.arguments if argument.value)
+
+
+def _terms(item: "RObject", encoding: str) -> Terms:
+    """R's own terms, so that `.` and `keep.order` need no second reading."""
+    about, formula = attributes(item), to_expr(item, encoding)
+    assert isinstance(formula, Chain)
+    variables = _arguments(about["variables"], encoding)
+    by_term = numbers_of(about["factors"]).reshape(-1, len(variables))
+    offsets = numbers_of(about["offset"]).astype(int) - 1 if "offset" in about else np.empty(0)
+    return Terms(
+        Formula(*formula.operands),
+        variables,
+        tuple(tuple(np.flatnonzero(term).tolist()) for term in by_term),
+        bool(about["intercept"].value[0]),
+        tuple(map(int, offsets)),
+    )
+
+
+def _with_known_degree(predvar: Expr, column: "RObject") -> Expr:
+    """`poly(x, k)` keeps the name k, whose value was not saved. Its columns still show the degree."""
+    degrees = attributes(column).get("degree")
+    if not (isinstance(predvar, Call) and predvar.function == "poly" and degrees):
+        return predvar
+    arguments = list(predvar.arguments)
+    positions = [at for at, argument in enumerate(arguments) if argument.name == "degree"]
+    degree = numbers_of(degrees)
+    if not positions and len(degree) == degree.max():  # of one variable
+        positions = [at for at, argument in enumerate(arguments) if argument.name is None][1:]
+    for position in positions:
+        arguments[position] = Argument(Literal(float(degree.max())), "degree")
+    return replace(predvar, arguments=tuple(arguments))
+
+
+def _rows(frame: "RObject", omitted: "RObject | None", encoding: str) -> tuple[pd.Index, np.ndarray]:
+    """The labels of all rows, the omitted ones too, and each one's position in the frame or -1."""
+    labels = row_labels(frame, encoding)
+    labels = labels + 1 if isinstance(labels, pd.RangeIndex) else labels
+    if omitted is None:
+        return labels, np.arange(len(labels))
+    gaps = numbers_of(omitted).astype(int) - 1
+    names = pd.Index(strings(attributes(omitted).get("names"), encoding) or gaps + 1)
+    if labels.dtype.kind == "i" and names.astype(str).str.fullmatch(r"-?\d+").all():
+        names = names.astype(np.int64)
+    present = np.delete(np.arange(len(labels) + len(gaps)), gaps)
+    order = np.argsort(np.concatenate([present, gaps]))
+    return labels.append(names)[order], np.where(order < len(labels), order, -1)
+
+
+def _contrast(name: str, item: "RObject", encoding: str) -> str | Numeric:
+    if kind_of(item) != "STR":
+        return as_numeric(to_value(item, encoding))
+    if (chosen := strings(item, encoding)[0]) not in CONTRAST_NAMES:
+        raise PylmValueError(
+            f"the factor '{name}' uses {chosen}(), which pylm lacks. In R, give the contrasts as a matrix."
+        )
+    return str(chosen)
+
+
+def _is_default(contrast: str | Numeric, value: Vector) -> bool:
+    return contrast == ("contr.poly" if isinstance(value, Factor) and value.ordered else "contr.treatment")
+
+
+def _as_fitted(value: Vector, levels: list[str], contrast: str | Numeric | None) -> Vector:
+    """A factor with its contrasts. Text becomes one where R's locale or options made it differ."""
+    if not isinstance(value, Coded) or contrast is None:
+        return value
+    is_default = _is_default(contrast, value)
+    if isinstance(value, Text) and is_default and levels == r_sorted(levels):
+        return value
+    own: Any = None if is_default else contrast
+    if isinstance(contrast, Numeric):
+        own = Contrasts(len(contrast), contrast.column_names, weights=contrast.values)
+    kept = tuple(levels) or value.levels
+    return Factor(value.codes_in(kept), kept, isinstance(value, Factor) and value.ordered, own)
+
+
+def _local_values(environment: "RObject | None", names: set[str], encoding: str) -> dict[str, Value]:
+    """Values of the function in which the fit was made. R saves those, though not global ones."""
+    found: dict[str, Value] = {}
+    seen = set()
+    while environment is not None and kind_of(environment) == "ENV" and id(environment) not in seen:
+        seen.add(id(environment))
+        inside = environment.value
+        for bucket in [inside.frame, *(inside.hash_table.value or [])]:
+            for name, item in tagged_items(bucket, encoding).items():
+                item = resolved(item.value[0]) if kind_of(item) == "PROM" else item  # an argument's value
+                if name in names and kind_of(item) in ("LGL", "INT", "REAL", "STR"):
+                    found.setdefault(name, to_value(item, encoding))
+        environment = resolved(inside.enclosure)
+    return found
+
+
+def _captured(
+    expressions: list[Expr], local: dict[str, Value], data: SavedFrame, env: Mapping[str, Any] | None
+) -> Captured:
+    """The constants and functions that new data will need, and the `d` of any `d$x`."""
+    captured = Captured(
+        {name: value for name, value in local.items() if (n_rows_of(value) or 0) < data.n_rows}
+    )
+    for expr in expressions:
+        # A variable needs a column, so here a constant merely shares a column's name.
+        if captured.values.keys() >= (names := set(variable_names(expr))):
+            captured.values = {name: value for name, value in captured.values.items() if name not in names}
+    given = Variables(None, Captured(), Surroundings.of_caller(env or {}))
+    frames: dict[str, dict[str, Value]] = {}
+    for node in (node for expr in expressions for node in walk(expr)):
+        if isinstance(node, Name):
+            given.find(node.name)
+        elif isinstance(node, Call):
+            given.function(node.function)
+        elif isinstance(node, Member) and isinstance(node.target, Name):
+            column = data.column(f"{node.target.name}${node.name}")
+            frames.setdefault(node.target.name, {})[node.name] = column
+    records = {
+        name: Record(list(columns), list(columns.values()).__getitem__, data.n_rows)
+        for name, columns in frames.items()
+    }
+    return Captured(captured.values | records | given.captured.values, given.captured.functions)
+
+
+def _columns_behind(expressions: list[Expr], captured: Captured) -> list[str]:
+    """The names that new data must supply."""
+    symbols = {
+        argument.value
+        for expr in expressions
+        for node in walk(expr)
+        if isinstance(node, Call) and node.function == "C"
+        for argument in node.arguments[1:]
+        if argument.value and FUNCTIONS["C"].takes_as_symbol("contr", argument.value)
+    }
+    plain = {expr.name for expr in expressions if isinstance(expr, Name)}
+    known = {*captured.values, *BUILT_IN_VALUES} - plain
+    return [name for name in variable_names(*expressions) if name not in known and Name(name) not in symbols]
+
+
+def _specification(
+    item: "RObject", encoding: str, function: str, env: Mapping[str, Any] | None
+) -> SavedSpecification:
+    parts = members(item, encoding)
+    terms, about, frame = _terms(parts["terms"], encoding), attributes(parts["terms"]), parts["model"]
+    call = to_expr(parts["call"], encoding)
+    assert isinstance(call, Call)
+    call = replace(call, function=function) if call.function == "..." else call  # as do.call() leaves it
+    shown = {
+        str(a.name).replace(".", "_"): a.value for a in call.arguments if a.value and a.name != "formula"
+    }
+
+    # R's labels for the columns may be cut short or spaced otherwise, so they go by position.
+    saved = list(members(frame, encoding).items())
+    names = [*terms.frame_labels, *(name for name, _ in saved[len(terms.variables) :])]
+    chosen, levels = (members(parts.get(key), encoding) for key in ("contrasts", "xlevels"))
+    labels, positions = _rows(frame, parts.get("na.action"), encoding)
+    columns, contrasts = {}, {}
+    for name, (r_name, column) in zip(names, saved, strict=True):
+        contrast = _contrast(name, chosen[r_name], encoding) if r_name in chosen else None
+        value = _as_fitted(to_value(column, encoding), strings(levels.get(r_name), encoding), contrast)
+        columns[name] = take_or_missing(value, positions)
+        # A factor carries its own. These are for a logical variable, and for update() with other data.
+        is_narrow = isinstance(contrast, Numeric) and contrast.stored.shape[1] < len(contrast) - 1
+        is_argument = "contrasts" in shown or isinstance(value, Numeric)
+        if contrast and is_argument and not (is_narrow or _is_default(contrast, value)):
+            contrasts[name] = contrast
+
+    learned = _arguments(about.get("predvars", about["variables"]), encoding)
+    predvars = [_with_known_degree(expr, column) for expr, (_, column) in zip(learned, saved, strict=False)]
+    arguments = {
+        role: shown.get(role, Name(f"({role})")) if f"({role})" in columns else None
+        for role in ("weights", "offset")
+    } | {"subset": shown.get("subset")}
+    data = SavedFrame([], columns, labels, dict(zip(terms.variables, predvars, strict=True)), arguments)
+    needed = [*predvars, *filter(None, [arguments["offset"]])]
+    local = _local_values(about.get(".Environment"), set(variable_names(*needed)), encoding)
+    captured = _captured(needed, local, data, env)
+    data.names += _columns_behind(needed, captured)
+    tol = members(parts.get("qr"), encoding).get("tol")
+    is_padded = "na.action" in parts and "exclude" in classes(parts["na.action"])
+    return SavedSpecification(
+        terms.formula,
+        terms,
+        data,
+        arguments["subset"],
+        arguments["weights"],
+        "na.exclude" if is_padded or shown.get("na_action") == Name("na.exclude") else "na.omit",
+        contrasts=contrasts,
+        offset=arguments["offset"],
+        tol=DEFAULT_TOL if tol is None else float(tol.value[0]),
+        captured=captured,
+        shown=shown,
+        function=function,
+        written=call,
+        original=terms.formula,
+    )
+
+
+def _check_against_saved(fit: Fit, parts: dict[str, "RObject"]) -> None:
+    coefficients, fitted = numbers_of(parts["coefficients"]), numbers_of(parts["fitted.values"])
+    own = np.where(fit.solution.kept[:, None], fit.solution.coefficients, np.nan).ravel(order="F")
+    errors = np.outer(
+        np.sqrt(fit.solution.rss + np.square(fit.row_fitted).sum(axis=1)), fit.solution.unscaled_errors
+    )
+    if own.shape != coefficients.shape or fitted.size != fit.row_fitted.size:
+        raise PylmValueError("its coefficients or fitted values do not belong to its model frame.")
+    limit = _LOOSEST_AGREEMENT * (abs(own) + errors.ravel())
+    if (np.isnan(own) != np.isnan(coefficients)).any() or (abs(own - coefficients) > limit).any():
+        warn(
+            "The coefficients saved by R are not the least-squares fit to its model frame. They were "
+            "changed after fitting, or the model is nearly singular. pylm has refitted it."
+        )
+
+
+def saved_fit(item: "RObject", encoding: str, env: Mapping[str, Any] | None) -> Any:
+    """An `lm` or `aov` of R's as one of pylm's. A message reads on from "Cannot read it: "."""
+    inherits, parts = classes(item), members(item, encoding)
+    if others := [name for name in inherits if name not in _CLASSES]:
+        raise PylmTypeError(f"it is a fit of class {listed(others)}, and only lm and aov fits can be read.")
+    if "model" not in parts:
+        raise PylmValueError("the fit has no model frame. In R, fit it again without model = FALSE.")
+    model: Any = LinearModel
+    if "aov" in inherits:
+        from pylm.anova_model import AnovaModel as model
+    fit = model.of(_specification(item, encoding, "aov" if "aov" in inherits else "lm", env))
+    _check_against_saved(fit, parts)
+    return fit
