@@ -141,7 +141,7 @@ def _parser() -> _Parser:
     ).add_argument
     for name, settings in _READER_FLAGS.items():
         add(flag(name), **settings)
-        add(flag(NEW_PREFIX + name), **settings | {"help": argparse.SUPPRESS})
+        add(flag(NEW_PREFIX + name), **settings).help = argparse.SUPPRESS
     return parser
 
 
