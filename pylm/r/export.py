@@ -99,7 +99,7 @@ class _Packer:
         return members
 
 
-def _contrasts(specification: Specification, packer: _Packer) -> Call:
+def _contrasts(specification: Specification, packer: _Packer) -> Expr:
     arguments = []
     for name, choice in specification.contrasts.items():
         if isinstance(choice, str):
@@ -107,7 +107,7 @@ def _contrasts(specification: Specification, packer: _Packer) -> Call:
         else:
             value = packer.add(serial.vector(replace(choice, kind="double")), "contrast")
         arguments.append(Argument(value, name.strip("`")))
-    return Call("list", tuple(arguments))
+    return Call("list", tuple(arguments)) if arguments else Literal(None, "NULL")
 
 
 def _settings(specification: Specification, packer: _Packer) -> dict[str, Expr]:

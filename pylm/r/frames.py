@@ -60,7 +60,8 @@ def _frame(frame: pd.DataFrame) -> bytes:
     # R would store the numbers 1 to n as automatic row names.
     is_numbered = serial.are_row_numbers(index) and not index.equals(pd.RangeIndex(1, len(index) + 1))
     is_plain = is_default or is_numbered or (index.inferred_type == "string" and index.is_unique)
-    if not is_plain or index.name is not None:
+    is_mixed = index.nlevels == 1 and index.inferred_type.startswith("mixed")  # it can only be text
+    if not is_mixed and (not is_plain or index.name is not None):
         notes["index"] = _frame(index.set_names(range(index.nlevels)).to_frame(index=False))
         notes["names"] = serial.strings([None if name is None else str(name) for name in index.names])
     packed = [(name, _packed(name, column)) for name, column in columns]

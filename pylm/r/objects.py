@@ -21,6 +21,7 @@ from pylm.rlang.syntax import (
     Subscript,
     Unary,
     binary_precedence,
+    precedence,
 )
 from pylm.rlang.values import Factor, Numeric, Vector, text
 from pylm.sources.files.rfiles import (
@@ -93,6 +94,11 @@ def _operator(item: "RObject", encoding: str) -> tuple[str, list["RObject"]] | N
     return (sign, operands) if len(operands) == 2 and binary_precedence(sign) else None
 
 
+def _enclosed(operand: Expr, strength: int) -> Expr:
+    """A tree that R built, as for `.`, may lack parentheses that it prints."""
+    return Parenthesis(operand) if isinstance(operand, Chain) and precedence(operand) < strength else operand
+
+
 def _chain(item: "RObject", encoding: str, depth: int) -> Chain:
     """R nests a long sum to the left. It is walked in a loop, since it may be thousands deep."""
     signs: list[str] = []
@@ -103,7 +109,12 @@ def _chain(item: "RObject", encoding: str, depth: int) -> Chain:
         signs.append(found[0])
         item, right = found[1]
         rights.append(right)
-    operands = (to_expr(operand, encoding, depth) for operand in (item, *reversed(rights)))
+    first, *others = (to_expr(operand, encoding, depth) for operand in (item, *reversed(rights)))
+    strength, is_power = binary_precedence(signs[0]) or 0, signs[0] == "^"
+    operands = [
+        _enclosed(first, strength + is_power),
+        *(_enclosed(o, strength + (not is_power)) for o in others),
+    ]
     return Chain(tuple(operands), tuple(reversed(signs)))
 
 
@@ -117,7 +128,7 @@ def _call(item: "RObject", encoding: str, depth: int) -> Expr:
         case Name("("), [Expr() as inner]:
             return Parenthesis(inner)
         case Name(sign), [Expr() as operand] if sign in UNARY_PRECEDENCE:
-            return Unary(sign, operand)
+            return Unary(sign, _enclosed(operand, UNARY_PRECEDENCE[sign]))
         case Name("$"), [Expr() as target, Name(name) | Literal(str(name))]:
             return Member(target, name)
         case Name("[" | "[[" as opener), [Expr() as target, *_]:

@@ -253,7 +253,7 @@ def _check_against_saved(fit: Fit, parts: dict[str, "RObject"]) -> None:
 
 
 def saved_fit(item: "RObject", encoding: str, env: Mapping[str, Any] | None) -> Any:
-    """An `lm` or `aov` of R's as one of pylm's. A message reads on from "Cannot read it: "."""
+    """An `lm` or `aov` of R's as one of pylm's. Its messages end a sentence that the caller begins."""
     inherits, parts = classes(item), members(item, encoding)
     if others := [name for name in inherits if name not in _CLASSES]:
         raise PylmTypeError(f"it is a fit of class {listed(others)}, and only lm and aov fits can be read.")

@@ -79,6 +79,7 @@ CASES = {
         "y ~ g + I(x > 0)", sample(), contrasts={"g": "contr.sum", "I(x > 0)": "contr.SAS"}
     ),
     "contrast matrix": lambda: lm("y ~ g", sample(), contrasts={"g": MATRIX}),
+    "no contrasts": lambda: lm("y ~ g", sample(), contrasts={}),
     "tol": lambda: lm("y ~ x + I(x + w/1e4)", sample(), tol=1e-3),
     "scope": _from_scope,
     "labelled series": _labelled_series,

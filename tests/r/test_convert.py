@@ -120,6 +120,10 @@ def test_index_there_and_back(index):
     assert from_r(r("sent[c(3, 2), ]")).x.tolist() == [3, 2]
 
 
+def test_index_of_mixed_types_becomes_text():
+    assert list(from_r(to_r(pd.DataFrame({"x": [1, 2]}, ["a", 1]))).index) == ["a", "1"]
+
+
 def test_changes_made_in_r_are_kept():
     robjects.globalenv["sent"] = to_r(pd.DataFrame({"k": pd.array([1, 2]), "g": pd.Categorical([1, 2])}))
     back = from_r(r("sent$k <- sent$k + 0.5; levels(sent$g) <- c('one', 'two'); sent"))

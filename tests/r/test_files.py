@@ -9,6 +9,7 @@ from pylm import (
     anova,
     data,
     drop1,
+    formula,
     load,
     model_frame,
     predict,
@@ -156,6 +157,11 @@ def test_code_in_a_file_is_never_run(saved, tmp_path):
     assert not (tmp_path / "saved.ran").exists()
 
 
+def test_formula_with_its_dot_written_out(saved):
+    fit = readRDS(saved("lm(mpg ~ 1 + . + wt:. + I(2^hp^-1), d[c('mpg', 'wt', 'hp')])"))
+    assert formula(fit) == r("deparse1(formula(fit))")[0]
+
+
 def test_call_made_by_do_call(saved):
     assert readRDS(saved("do.call(lm, list(mpg ~ wt, d))")).call == "lm(formula = mpg ~ wt, data = ...)"
 
@@ -198,6 +204,12 @@ def test_workspace(saved, options):
     assert found["both"]["b"][0].tolist() == [1, 2] and found["both"]["b"][1] is None
     with pytest.raises(PylmError, match=r"Use load\(\)"):
         readRDS(path)
+
+
+def test_file_that_r_did_not_write(tmp_path):
+    (tmp_path / "cars.rds").write_text("speed,dist\n4,2\n")
+    with pytest.raises(PylmError, match="not written by R"):
+        readRDS(tmp_path / "cars.rds")
 
 
 def test_load_of_one_object(saved):

@@ -152,7 +152,7 @@ def _frame_column(name: str, column: "RObject", encoding: str) -> pd.Series:
     try:
         return _vector(column, encoding)
     except PylmTypeError as error:
-        raise PylmTypeError(f"Column '{name}': {error} Choose other columns with columns=.") from None
+        raise PylmTypeError(f"Column '{name}': {error} pylm.read() can leave it out with columns=.") from None
 
 
 def row_labels(frame: "RObject", encoding: str) -> pd.Index:

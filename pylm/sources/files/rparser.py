@@ -61,6 +61,8 @@ def _parser_for(layout: bytes) -> Any:
 def parse_serialized(content: bytes, source: Source) -> "RData":
     """The object in what R's `serialize` writes. Its first line names the layout."""
     layout, _, body = content.partition(b"\n")
+    if layout.strip() not in (b"X", b"A", b"B"):
+        raise source.error("it was not written by R's saveRDS() or save(), or it is damaged.")
     parser = _parser_for(layout.strip())(
         memoryview(body), expand_altrep=True, altrep_constructor_dict=_compact_vector_readers(source)
     )
