@@ -1,8 +1,16 @@
 """R's lm() for Python: R's formulas, names, numbers and printouts, with no R installed."""
 
+from importlib import import_module
+from types import ModuleType
+
+from pylm.anova_model import aov
 from pylm.errors import FormulaError, PylmError, PylmWarning
 from pylm.generics import coef, confint, summary, vcov
+from pylm.inference.aliasing import alias
 from pylm.inference.anova import anova
+from pylm.inference.dummy_coefficients import dummy_coef
+from pylm.inference.effect_tables import model_tables
+from pylm.inference.effects import effects, kappa, proj
 from pylm.inference.extractors import (
     case_names,
     deviance,
@@ -32,12 +40,100 @@ from pylm.inference.influence import (
 )
 from pylm.inference.influence_table import influence_measures
 from pylm.inference.likelihood import AIC, BIC, extractAIC, logLik
+from pylm.inference.normality import shapiro_test
 from pylm.inference.predict import predict, residuals
+from pylm.inference.simulation import simulate
+from pylm.inference.tukey import TukeyHSD
 from pylm.model import LinearModel, lm
+from pylm.plots import abline, plot, plot_fit, qqline, qqnorm, termplot
+from pylm.r.files import load, readRDS
 from pylm.selection import add1, drop1, step
+from pylm.side_by_side import stargazer
 from pylm.sources.bundled import data
 from pylm.sources.file_partitions import scan
 from pylm.sources.files import read
+from pylm.statsmodels_export import to_statsmodels
 from pylm.updating import update
 
 coefficients, fitted_values, influence, resid = coef, fitted, lm_influence, residuals
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "FormulaError",
+    "LinearModel",
+    "PylmError",
+    "PylmWarning",
+    "TukeyHSD",
+    "abline",
+    "add1",
+    "alias",
+    "anova",
+    "aov",
+    "case_names",
+    "coef",
+    "coefficients",
+    "confint",
+    "cooks_distance",
+    "covratio",
+    "data",
+    "deviance",
+    "df_residual",
+    "dfbeta",
+    "dfbetas",
+    "dffits",
+    "drop1",
+    "dummy_coef",
+    "effects",
+    "extractAIC",
+    "fitted",
+    "fitted_values",
+    "formula",
+    "hatvalues",
+    "influence",
+    "influence_measures",
+    "kappa",
+    "labels",
+    "lm",
+    "lm_influence",
+    "load",
+    "logLik",
+    "model_frame",
+    "model_matrix",
+    "model_tables",
+    "na_action",
+    "nobs",
+    "plot",
+    "plot_fit",
+    "predict",
+    "proj",
+    "qqline",
+    "qqnorm",
+    "read",
+    "readRDS",
+    "resid",
+    "residuals",
+    "rstandard",
+    "rstudent",
+    "scan",
+    "shapiro_test",
+    "sigma",
+    "simulate",
+    "stargazer",
+    "step",
+    "summary",
+    "termplot",
+    "to_statsmodels",
+    "update",
+    "variable_names",
+    "vcov",
+    "weighted_residuals",
+    "weights",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load the module of an R package when it is first named, as in `pylm.car.vif`."""
+    if name in ("broom", "car", "emmeans", "learn", "lmtest", "mass", "sandwich"):
+        return import_module(f"pylm.{name}")
+    raise AttributeError(f"module 'pylm' has no attribute '{name}'")

@@ -50,20 +50,27 @@ def summary(object: Any, *arguments: Any, **options: Any) -> Any:
     return _method(object, "summary")(*arguments, **options)
 
 
-def coef(object: Any, **options: Any) -> Any:
-    """The coefficients of a fit, NaN where aliased (unless `complete=False`), or a summary's table."""
-    return (
-        coefficients.coef(object, **options)
-        if isinstance(object, Fit)
-        else _method(object, "coef")(**options)
-    )
+def _is_complete(object: Any, complete: bool | None) -> bool:
+    return getattr(object, "complete_by_default", True) if complete is None else complete
 
 
-def vcov(object: Any, complete: bool = True) -> pd.DataFrame:
-    """The covariance matrix of the coefficients, NaN where aliased. `complete=False` leaves those out."""
-    return (
-        coefficients.vcov(object, complete) if isinstance(object, Fit) else _method(object, "vcov")(complete)
-    )
+def coef(object: Any, complete: bool | None = None) -> Any:
+    """The coefficients of a fit, or the table of a summary.
+
+    Aliased ones are NaN if `complete`, which is the default except for `aov`, and else left out.
+    """
+    if isinstance(object, Fit):
+        return coefficients.coef(object, _is_complete(object, complete))
+    if complete is not None:
+        raise PylmTypeError("complete is for fits only.")
+    return _method(object, "coef")()
+
+
+def vcov(object: Any, complete: bool | None = None) -> pd.DataFrame:
+    """The covariance matrix of the coefficients. `complete` is as for `coef`."""
+    if isinstance(object, Fit):
+        return coefficients.vcov(object, _is_complete(object, complete))
+    return _method(object, "vcov")(*([] if complete is None else [complete]))
 
 
 def confint(object: Any, *arguments: Any, **options: Any) -> Any:

@@ -10,8 +10,10 @@ from pylm.fit import Fit
 from pylm.inference import extractors
 from pylm.inference.anova import anova
 from pylm.inference.coefficients import coef, confint, fit_printout
+from pylm.inference.effects import effects
 from pylm.inference.predict import predict
 from pylm.inference.summary import summarise
+from pylm.plots import plot
 from pylm.printing.layout import Part, Printable
 from pylm.rlang.deparse import deparse
 from pylm.sources.scope import Surroundings
@@ -24,6 +26,8 @@ class LinearModel(Fit, Printable):
     summary = summarise
     predict = predict
     anova = anova
+    plot = plot
+    effects = property(effects)
     confint = confint
     coefficients = property(coef)
     coef = coefficients

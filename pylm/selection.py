@@ -7,68 +7,33 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg, warn
+from pylm.errors import PylmValueError, did_you_mean, match_arg, warn
 from pylm.fit import Fit, prepare
-from pylm.formulas.terms import Formula, Terms, TermSet, parse_formula, terms_of, updated
+from pylm.formulas.terms import Terms
 from pylm.inference.anova import anova
 from pylm.inference.distributions import chisq_upper, f_upper
+from pylm.inference.fit_argument import takes_fit
 from pylm.inference.likelihood import selection_criterion
 from pylm.inference.results import AnovaTable
+from pylm.inference.scopes import (
+    Candidate,
+    addable,
+    bounds_of,
+    candidates_of,
+    droppable,
+    is_labels,
+    named_terms,
+    scope_terms,
+)
 from pylm.inference.submodels import Change, Reduction, Submodel
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA, format_number, round_half_even
 from pylm.printing.objects import frame_grid
 from pylm.rlang.deparse import deparse_lines
-from pylm.rlang.syntax import Expr
 from pylm.sources.scope import Surroundings
-from pylm.updating import as_formula
 
 F = TypeVar("F", bound=Fit)
 _TESTS = ("none", "Chisq", "F")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A term that may be added or dropped."""
-
-    label: str
-    key: TermSet
-    variables: tuple[Expr, ...]
-
-
-def _candidates(terms: Terms) -> list[Candidate]:
-    variables = (tuple(terms.variables[number] for number in term) for term in terms.terms)
-    return list(map(Candidate, terms.term_labels, terms.term_sets, variables))
-
-
-def _droppable(terms: Terms, lower: Sequence[TermSet] = ()) -> list[Candidate]:
-    """The terms that no other contains."""
-    interactions = [term for term in terms.term_sets if len(term) > 1]
-    free = (found for found in _candidates(terms) if found.key not in lower)
-    return [found for found in free if not any(found.key < other for other in interactions)]
-
-
-def _addable(terms: Terms, upper: Sequence[Candidate]) -> list[Candidate]:
-    """The absent terms that contain no other absent one."""
-    present = set(terms.term_sets)
-    absent = [found for found in upper if found.key not in present]
-    return [
-        found for found in absent if len(found.key) == 1 or not any(other.key < found.key for other in absent)
-    ]
-
-
-def _scope_terms(fit: Fit, scope: Any) -> Terms:
-    return updated(fit.terms.formula, Formula(None, as_formula(scope).right))
-
-
-def _is_labels(scope: Any) -> bool:
-    return not isinstance(scope, Fit) and not (isinstance(scope, str) and "~" in scope)
-
-
-def _named(fit: Fit, labels: Any) -> list[Candidate]:
-    """The terms that a label or a list of labels names, in that order."""
-    formulas = [parse_formula(f"~ {label}") for label in ([labels] if isinstance(labels, str) else labels)]
-    return [found for formula in formulas for found in _candidates(terms_of(formula))]
 
 
 @dataclass(frozen=True)
@@ -161,6 +126,7 @@ def _single_term_table(
     return AnovaTable(pd.DataFrame(columns, ["<none>", *(found.label for found in candidates)]), heading)
 
 
+@takes_fit
 def drop1(fit: Fit, scope: Any = None, scale: float = 0, *, test: str = "none", k: float = 2) -> AnovaTable:
     """The effect of dropping each term that no other contains, or each term of `scope`.
 
@@ -175,9 +141,9 @@ def drop1(fit: Fit, scope: Any = None, scale: float = 0, *, test: str = "none", 
     """
     search = _search(fit, "drop1", scale, k, test, {})
     if scope is None:
-        candidates = _droppable(fit.terms)
+        candidates = droppable(fit.terms)
     else:
-        candidates = _named(fit, scope) if _is_labels(scope) else _candidates(_scope_terms(fit, scope))
+        candidates = named_terms(fit, scope) if is_labels(scope) else candidates_of(scope_terms(fit, scope))
     for found in candidates:
         if found.key not in fit.terms.term_sets:
             hint = did_you_mean(found.label, fit.terms.term_labels)
@@ -187,6 +153,7 @@ def drop1(fit: Fit, scope: Any = None, scale: float = 0, *, test: str = "none", 
     )
 
 
+@takes_fit
 def add1(
     fit: Fit,
     scope: Any,
@@ -206,9 +173,9 @@ def add1(
     """
     search = _search(fit, "add1", scale, k, test, env)
     candidates = (
-        _named(fit, scope)
-        if _is_labels(scope)
-        else _addable(fit.terms, _candidates(_scope_terms(fit, scope)))
+        named_terms(fit, scope)
+        if is_labels(scope)
+        else addable(fit.terms, candidates_of(scope_terms(fit, scope)))
     )
     if not candidates:
         raise PylmValueError("scope has no term to add: the model has them all.")
@@ -228,30 +195,6 @@ class StepPath(Printable):
 
     def printout(self) -> list[Part]:
         return [*self.heading, frame_grid(self.table)]
-
-
-def _bounds(fit: Fit, scope: Any) -> tuple[Sequence[TermSet], list[Candidate]]:
-    """The terms that must stay, and those that may come in."""
-    if scope is None:
-        return (), _candidates(fit.terms)
-    bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
-    if not bounds.keys() <= {"lower", "upper"}:
-        raise PylmTypeError(
-            'scope must be a formula, or a dict such as {"lower": "~ 1", "upper": "~ a * b"}.'
-        )
-    lower = _candidates(_scope_terms(fit, bounds["lower"])) if "lower" in bounds else []
-    if absent := [found.label for found in lower if found.key not in fit.terms.term_sets]:
-        raise PylmValueError(
-            f"The lower scope has {listed(absent)}, which the model lacks. Start from a model with it."
-        )
-    if "upper" not in bounds:
-        return [found.key for found in lower], []
-    upper = _scope_terms(fit, bounds["upper"])
-    if beyond := [found.label for found in _candidates(fit.terms) if found.key not in upper.term_sets]:
-        raise PylmValueError(
-            f"The model has {listed(beyond)}, which the upper scope lacks. Write it as ~ . + more."
-        )
-    return [found.key for found in lower], _candidates(upper)
 
 
 def _best_change(
@@ -302,6 +245,7 @@ def _path_table(path: list[tuple[str, int, float, float]]) -> pd.DataFrame:
     )
 
 
+@takes_fit
 def step(
     fit: F,
     scope: Any = None,
@@ -338,7 +282,7 @@ def step(
     direction = direction or ("backward" if scope is None else "both")
     direction = match_arg("direction", direction, ("both", "backward", "forward"))
     search = _search(fit, "step", scale, k, test, env)
-    lower, upper = _bounds(fit, scope)
+    lower, upper = bounds_of(fit, scope)
     terms, name, path = fit.terms, "", list[tuple[str, int, float, float]]()
     while True:
         model, census = search.model(terms), fit.census
@@ -359,8 +303,8 @@ def step(
         if path and criterion >= path[-1][3] + 1e-7:
             break
         path.append((name, df_residual, model.rss, criterion))
-        drops = _droppable(terms, lower) if direction != "forward" else []
-        additions = _addable(terms, upper) if direction != "backward" else []
+        drops = droppable(terms, lower) if direction != "forward" else []
+        additions = addable(terms, upper) if direction != "backward" else []
         change = (
             _best_change(search, terms, model, drops, additions, bool(trace)) if len(path) <= steps else None
         )

@@ -2,24 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pylm.errors import PylmTypeError
 from pylm.fit import Fit
-from pylm.formulas.terms import Formula, parse_formula, updated
+from pylm.formulas.terms import parse_formula, updated
+from pylm.inference.scopes import as_formula
 from pylm.rlang.syntax import Expr, variable_names
 from pylm.sources.scope import Surroundings
 from pylm.specification import Specification
 
-F = TypeVar("F", bound=Fit)
 
-
-def as_formula(given: Any) -> Formula:
-    """A formula from its text or from a fit."""
-    return given.terms.formula if isinstance(given, Fit) else parse_formula(given)
-
-
-def looking_afresh(
+def _looking_afresh(
     specification: Specification, written: list[Expr], surroundings: Surroundings
 ) -> Specification:
     """Forget what was captured for the names in newly written text, so that they get today's values."""
@@ -58,4 +52,4 @@ def update(fit: Any, formula: Any = None, *, env: Mapping[str, Any] | None = Non
         written.append(change.expr)
     elif "data" in arguments:
         specification = specification.reread()
-    return type(fit).of(looking_afresh(specification, written, surroundings), surroundings)
+    return type(fit).of(_looking_afresh(specification, written, surroundings), surroundings)

@@ -26,7 +26,8 @@ def r_strings(code):
 
 
 def _doubles(code):
-    return np.array(r(f"as.double({code})"), dtype=float)
+    values = np.array(r(f"as.double({code})"), dtype=float)
+    return np.where(np.isnan(values), np.nan, values)  # R's NA makes NumPy warn
 
 
 def r_numbers(code):

@@ -74,6 +74,10 @@ class DesignProblem:
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
         return _present(self.rows.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
 
+    def column_means(self) -> np.ndarray:
+        """The unweighted mean of each column of X."""
+        return self.fold(Block.column_sums, np.add)[: self.n_columns] / self.census.n_rows
+
     def per_row_in_parts(
         self, task: Callable[[Block], np.ndarray], width: int = 1
     ) -> Callable[[ModelFrame], np.ndarray | None]:

@@ -13,6 +13,7 @@ from pylm.design.schema import FactorVariable, numeric_variable
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.fit import Fit, prepare, selection_of
 from pylm.formulas.terms import Formula, terms_of
+from pylm.inference.fit_argument import takes_fit
 from pylm.rlang.column import Column
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
@@ -30,56 +31,67 @@ def by_response(fit: Fit, values: np.ndarray) -> Any:
     )
 
 
+@takes_fit
 def fitted(fit: Fit) -> Any:
     """The fitted values, offset included."""
     return fit.labelled(fit.row_fitted, fit.response_names)
 
 
+@takes_fit
 def weights(fit: Fit, padded: bool = True) -> pd.Series | None:
     """The weights, or None for an unweighted fit."""
     return None if fit.row_weights is None else fit.labelled(fit.row_weights, padded=padded)
 
 
+@takes_fit
 def weighted_residuals(fit: Fit, drop0: bool = True) -> Any:
     """The residuals times the roots of the weights. `drop0` leaves out rows of zero weight."""
     return fit.labelled(fit.row_weighted_residuals, fit.response_names, weighted_only=drop0)
 
 
+@takes_fit
 def deviance(fit: Fit) -> Any:
     """The weighted residual sum of squares."""
     return by_response(fit, fit.solution.rss)
 
 
+@takes_fit
 def sigma(fit: Fit) -> Any:
     """The residual standard error."""
     return by_response(fit, np.sqrt(fit.residual_variance))
 
 
+@takes_fit
 def nobs(fit: Fit) -> int:
     """The number of rows fitted, not counting those of zero weight."""
     return fit.census.n_weighted_rows
 
 
+@takes_fit
 def df_residual(fit: Fit) -> int:
     """The residual degrees of freedom."""
     return fit.df_residual
 
 
+@takes_fit
 def formula(fit: Fit) -> str:
     """The model's formula, with `.` written out."""
     return str(fit.terms.formula)
 
 
+@takes_fit
 def na_action(fit: Fit) -> pd.Index | None:
     """The labels of the rows left out for missing values, or None if there are none."""
     return fit.selection[0][~fit.selection[1]] if fit.census.n_omitted else None
 
 
+@takes_fit
 def case_names(fit: Fit, full: bool = False) -> pd.Index:
     """The labels of the rows fitted. `full` includes those of zero weight."""
     return fit.labelled(np.zeros(fit.census.n_rows), weighted_only=not full).index
 
 
+@takes_fit
 def variable_names(fit: Fit, full: bool = False) -> list[str]:
     """The names of the coefficients. `full` includes the aliased ones."""
     return [
@@ -87,6 +99,7 @@ def variable_names(fit: Fit, full: bool = False) -> list[str]:
     ]
 
 
+@takes_fit
 def labels(fit: Fit) -> list[str]:
     """The labels of the terms that have a coefficient."""
     estimated = np.unique(fit.design.assign[fit.solution.kept])
@@ -144,6 +157,7 @@ def _frame_columns(name: str, value: Vector, variable: Any) -> list[tuple[str, A
     return [(name, to_column(value))]
 
 
+@takes_fit
 def model_frame(fit: Fit) -> pd.DataFrame:
     """The variables in the rows used. A matrix such as `poly(x, 2)` gives one column for each of its own."""
     columns = [

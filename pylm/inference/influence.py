@@ -13,6 +13,7 @@ import pandas as pd
 from pylm.errors import match_arg
 from pylm.fit import Fit
 from pylm.inference.extractors import variable_names
+from pylm.inference.fit_argument import takes_fit
 from pylm.inference.predict import unscaled_variances
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import EPSILON
@@ -106,11 +107,13 @@ def _by_coefficient(fit: Fit, changes: np.ndarray) -> Any:
     return pd.Series(np.array(tables).transpose(2, 0, 1).ravel(), index)
 
 
+@takes_fit
 def hatvalues(fit: Fit) -> pd.Series:
     """The leverage of each row."""
     return fit.labelled(Diagnostics(fit).hat, weighted_only=True, fill=0)
 
 
+@takes_fit
 def rstandard(fit: Fit, type: str = "sd.1") -> Any:
     """Residuals scaled to unit variance or, with `type="predictive"`, leave-one-out prediction errors."""
     if match_arg("type", type, ("sd.1", "predictive")) == "sd.1":
@@ -120,31 +123,37 @@ def rstandard(fit: Fit, type: str = "sd.1") -> Any:
     return fit.labelled(values, fit.response_names, weighted_only=True)
 
 
+@takes_fit
 def rstudent(fit: Fit) -> Any:
     """Residuals scaled by the residual standard error of the fit without their own row."""
     return _by_row(fit, "studentised")
 
 
+@takes_fit
 def cooks_distance(fit: Fit) -> Any:
     """How far all the coefficients move when each row is left out."""
     return _by_row(fit, "cooks_distance")
 
 
+@takes_fit
 def dffits(fit: Fit) -> Any:
     """How far each row's fitted value moves when it is left out, in standard errors."""
     return _by_row(fit, "dffits")
 
 
+@takes_fit
 def covratio(fit: Fit) -> Any:
     """The determinant of the coefficients' covariance without each row, over that with all rows."""
     return _by_row(fit, "covratio")
 
 
+@takes_fit
 def dfbeta(fit: Fit) -> Any:
     """Each coefficient, less its value without each row. Several responses give a three-level Series."""
     return _by_coefficient(fit, Diagnostics(fit).dfbeta())
 
 
+@takes_fit
 def dfbetas(fit: Fit) -> Any:
     """`dfbeta` in standard errors."""
     with np.errstate(all="ignore"):
@@ -164,6 +173,7 @@ class Influence(Printable):
         return list_parts({name.replace("_", "."): value for name, value in vars(self).items()})
 
 
+@takes_fit
 def lm_influence(fit: Fit, do_coef: bool = True) -> Influence:
     """The quantities behind the diagnostics: `hat`, `coefficients`, `sigma` and `wt_res`."""
     found, names = Diagnostics(fit), fit.response_names

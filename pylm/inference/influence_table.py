@@ -9,6 +9,7 @@ from scipy import special
 from pylm.errors import PylmValueError
 from pylm.fit import Fit
 from pylm.inference.extractors import variable_names
+from pylm.inference.fit_argument import takes_fit
 from pylm.inference.influence import Diagnostics
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.names import abbreviated, syntactic_names
@@ -70,6 +71,7 @@ class InfluenceMeasures(Printable):
         return [*_heading("Influence measures of", self.call), "", grid, *rest]
 
 
+@takes_fit
 def influence_measures(fit: Fit) -> InfluenceMeasures:
     """`dfbetas`, `dffits`, `covratio`, `cooks_distance` and `hatvalues` in one table."""
     fit.require_one_response("influence_measures()")

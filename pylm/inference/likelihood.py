@@ -11,6 +11,7 @@ from pylm.call import shown_as
 from pylm.design.frame import ModelFrame
 from pylm.errors import warn
 from pylm.fit import Fit
+from pylm.inference.fit_argument import takes_fit
 from pylm.printing.numbers import format_number
 from pylm.rlang.deparse import deparse
 
@@ -36,6 +37,7 @@ def _log(value: float) -> float:
     return math.log(value) if value > 0 else -math.inf
 
 
+@takes_fit
 def logLik(fit: Fit, REML: bool = False) -> LogLik:
     """The log-likelihood at the estimates, or the restricted one. Rows of zero weight do not count."""
     fit.require_one_response("logLik()")
@@ -81,6 +83,7 @@ def selection_criterion(rss: Any, edf: Any, n_rows: int, scale: float, k: float)
         return (rss / scale - n_rows if scale > 0 else n_rows * np.log(rss / n_rows)) + k * edf
 
 
+@takes_fit
 def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> ExtractedAIC:
     """The equivalent degrees of freedom and the criterion that `step` uses."""
     n_values = fit.census.n_rows * len(fit.solution.rss)

@@ -1,6 +1,6 @@
 """Predictions, their standard errors and their intervals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,24 +9,23 @@ import numpy as np
 import pandas as pd
 
 from pylm.design.frame import evaluate_variable
-from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.errors import PylmValueError, check_level, listed, match_arg, warn
 from pylm.fit import Fit
 from pylm.inference.coefficients import chosen_positions
 from pylm.inference.distributions import t_quantile
 from pylm.inference.estimability import Estimability
-from pylm.inference.newdata import new_frame, new_scope
+from pylm.inference.fit_argument import takes_fit
+from pylm.inference.predicted_rows import FittedRows, NewRows, PredictedRows
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
 from pylm.printing.objects import list_parts
 from pylm.rlang.evaluate import Evaluator
-from pylm.rlang.values import Numeric, Vector, doubles, is_missing
+from pylm.rlang.values import doubles
 from pylm.solver.blocks import Block
 from pylm.sources.scope import Captured, Surroundings, Variables
 from pylm.specification import row_array, row_expression
 
 _RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
-BlockTask = Callable[[Block], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,88 +42,6 @@ class Prediction(Printable):
     def printout(self) -> list[Part]:
         names = ("fit", "se_fit", "lwr", "upr", "df", "residual_scale")
         return list_parts({name.replace("_", "."): getattr(self, name) for name in names})
-
-
-class _FittedRows:
-    def __init__(self, fit: Fit) -> None:
-        self._fit = fit
-        self.scope = (
-            None if not fit.problem.in_memory else Variables(fit.table, fit.specification.captured.copy())
-        )
-
-    def per_row(self, task: BlockTask, width: int = 1) -> np.ndarray:
-        return self._fit.problem.per_row(task, width)
-
-    def values(self) -> np.ndarray:
-        return self._fit.row_fitted
-
-    def gaps(self, term: tuple[int, ...]) -> np.ndarray | bool:
-        return False
-
-    def of_all_rows(self, values: np.ndarray) -> np.ndarray:
-        frame = self._fit.problem.rows.sample
-        return (
-            frame.used(values)
-            if self._fit.problem.in_memory and len(values) == len(frame.all_labels)
-            else values
-        )
-
-    def labelled(self, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
-        return self._fit.labelled(values, columns)
-
-
-def _without_gaps(value: Vector | None) -> Vector | None:
-    if not isinstance(value, Numeric) or not np.isnan(value.stored).any():
-        return value
-    return replace(value, stored=np.where(np.isnan(value.stored), 0, value.stored))
-
-
-class _NewRows:
-    """All rows are computed, with stand-ins for missing values, and then those rows are blanked."""
-
-    def __init__(self, fit: Fit, newdata: Any, na_action: str) -> None:
-        self._fit, self.scope = fit, new_scope(fit, newdata)
-        self._frame = frame = new_frame(fit, self.scope)
-        self._shown = slice(None) if frame.complete is None or na_action != "na.omit" else frame.complete
-        if na_action == "na.fail" and frame.complete is not None:
-            row = frame.all_labels[~frame.complete][0]
-            raise PylmValueError(f"newdata has a missing value in row {row}, which na.fail refuses.")
-        variables = frame.variables if frame.complete is None else tuple(map(_without_gaps, frame.variables))
-        filled = replace(frame, variables=variables, complete=None)
-        self._matrix = ModelMatrix(
-            fit.design, filled, grouped_terms(fit.design, filled.n_rows), with_response=False
-        )
-
-    def per_row(self, task: BlockTask, width: int = 1) -> np.ndarray:
-        return self._matrix.per_row(task, width)
-
-    def values(self) -> np.ndarray:
-        values = self.per_row(partial(_linear_predictor, self._fit.solution.coefficients))
-        values = values if self._frame.offset is None else values + self._frame.offset
-        return values if self._frame.complete is None else np.where(self._frame.complete, values, NA)
-
-    def gaps(self, term: tuple[int, ...]) -> np.ndarray | bool:
-        values = (self._frame.variables[position] for position in term)
-        missing = (is_missing(value) for value in values if value is not None)
-        return np.any([gaps if gaps.ndim == 1 else gaps.any(axis=1) for gaps in missing], axis=0)
-
-    def of_all_rows(self, values: np.ndarray) -> np.ndarray:
-        return values
-
-    def labelled(self, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
-        labels, values = self._frame.all_labels[self._shown], values[..., self._shown]
-        return (
-            pd.Series(values.ravel(), labels)
-            if columns is None
-            else pd.DataFrame(values.T, labels, list(columns))
-        )
-
-
-_Rows = _FittedRows | _NewRows
-
-
-def _linear_predictor(coefficients: np.ndarray, block: Block) -> np.ndarray:
-    return block.combine(coefficients.T)
 
 
 def unscaled_variances(inverse: np.ndarray, block: Block) -> np.ndarray:
@@ -154,15 +71,11 @@ def _term_values(
     return result
 
 
-def _column_sums(block: Block) -> np.ndarray:
-    return block.dot(np.ones((1, block.n_rows)))[0]
-
-
-def _terms(fit: Fit, rows: _Rows, chosen: list[int], with_variances: bool) -> tuple[np.ndarray, float]:
+def _terms(
+    fit: Fit, rows: PredictedRows, chosen: list[int], with_variances: bool
+) -> tuple[np.ndarray, float]:
     solution, n_columns = fit.solution, fit.problem.n_columns
-    means = np.zeros(n_columns)
-    if fit.terms.intercept:
-        means = fit.problem.fold(_column_sums, np.add)[:n_columns] / fit.census.n_rows
+    means = fit.problem.column_means() if fit.terms.intercept else np.zeros(n_columns)
     columns = [np.flatnonzero((fit.design.assign == number + 1) & solution.kept) for number in chosen]
     coefficients = solution.coefficients[:, 0]
     task = partial(_term_values, columns, means, coefficients, solution.inverse if with_variances else None)
@@ -172,14 +85,14 @@ def _terms(fit: Fit, rows: _Rows, chosen: list[int], with_variances: bool) -> tu
     return values, float(means @ coefficients)
 
 
-def _per_row_argument(value: Any, name: str, rows: _Rows, n_rows: int) -> np.ndarray:
+def _per_row_argument(value: Any, name: str, rows: PredictedRows, n_rows: int) -> np.ndarray:
     """One number, an array, or R text that is evaluated in the rows being predicted."""
     scope = rows.scope
     if isinstance(value, str) and scope is not None:
         in_reach = Variables(scope.table, scope.captured, Surroundings.of_caller())
         vector = evaluate_variable(Evaluator(in_reach), row_expression(value))
     else:
-        is_fitted_length = isinstance(rows, _FittedRows) and np.size(value) == n_rows
+        is_fitted_length = isinstance(rows, FittedRows) and np.size(value) == n_rows
         vector = row_array(
             value, name, None if scope is None or is_fitted_length else scope.table, Captured()
         )
@@ -192,14 +105,16 @@ def _per_row_argument(value: Any, name: str, rows: _Rows, n_rows: int) -> np.nda
     return values
 
 
-def _future_variance(fit: Fit, rows: _Rows, n_rows: int, variance: float, pred_var: Any, weights: Any) -> Any:
-    if isinstance(rows, _FittedRows):
+def _future_variance(
+    fit: Fit, rows: PredictedRows, n_rows: int, variance: float, pred_var: Any, weights: Any
+) -> Any:
+    if isinstance(rows, FittedRows):
         warn("predictions on current data refer to _future_ responses")
     if pred_var is not None:
         return _per_row_argument(pred_var, "pred_var", rows, n_rows)
     if weights is not None:
         return variance / _per_row_argument(weights, "weights", rows, n_rows)
-    if fit.is_weighted and isinstance(rows, _FittedRows):
+    if fit.is_weighted and isinstance(rows, FittedRows):
         warn("assuming prediction variance inversely proportional to weights used for fitting")
         return variance / np.asarray(fit.row_weights)
     if fit.is_weighted:
@@ -207,9 +122,11 @@ def _future_variance(fit: Fit, rows: _Rows, n_rows: int, variance: float, pred_v
     return variance
 
 
-def _doubtful_rows(fit: Fit, rows: _Rows, values: np.ndarray, policy: str, tol: float) -> np.ndarray | None:
+def _doubtful_rows(
+    fit: Fit, rows: PredictedRows, values: np.ndarray, policy: str, tol: float
+) -> np.ndarray | None:
     """The new rows that the fit cannot estimate, after the warning that the policy asks for."""
-    if isinstance(rows, _FittedRows) or fit.solution.kept.all():
+    if isinstance(rows, FittedRows) or fit.solution.kept.all():
         return None
     if policy == "simple":
         warn("prediction from a rank-deficient fit may be misleading")
@@ -227,6 +144,7 @@ def _doubtful_rows(fit: Fit, rows: _Rows, values: np.ndarray, policy: str, tol: 
     return doubtful if doubtful.any() else None
 
 
+@takes_fit
 def predict(
     fit: Fit,
     newdata: Any = None,
@@ -277,7 +195,7 @@ def predict(
     with_errors = se_fit or interval != "none"
     if with_errors or by_term:
         fit.require_one_response("predict() with standard errors, intervals or terms")
-    rows = _FittedRows(fit) if newdata is None else _NewRows(fit, newdata, na_action)
+    rows = FittedRows(fit) if newdata is None else NewRows(fit, newdata, na_action)
     variance, df = (fit.residual_variance[0], fit.df_residual) if scale is None else (scale**2, df)
 
     with np.errstate(all="ignore"):
@@ -317,6 +235,7 @@ def predict(
     return replace(prediction, fit=band) if se_fit else band
 
 
+@takes_fit
 def residuals(fit: Fit, type: str = "working") -> Any:
     """The residuals.
 

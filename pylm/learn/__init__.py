@@ -6,3 +6,23 @@ from pylm.learn.descent import Descent, gradient_descent
 from pylm.learn.landscapes import plot_contours, plot_surface
 from pylm.learn.pictures import plot_cost, plot_lines, plot_residuals, plot_trials
 from pylm.learn.search import Search, grid_search, random_search
+
+__all__ = [
+    "Descent",
+    "NormalEquation",
+    "Search",
+    "closed_form",
+    "cost",
+    "gradient_descent",
+    "grid_search",
+    "normal_equation",
+    "plot_contours",
+    "plot_cost",
+    "plot_lines",
+    "plot_residuals",
+    "plot_surface",
+    "plot_trials",
+    "pseudoinverse",
+    "random_search",
+    "rss",
+]

@@ -11,8 +11,8 @@ from pylm.errors import PylmValueError
 from pylm.fit import Fit
 from pylm.inference.coefficients import coef
 from pylm.inference.estimability import dependencies
+from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import paired
-from pylm.plots.drawing import require_fit
 from pylm.printing.layout import LINE_WIDTH, Part, Printable
 from pylm.printing.objects import value_parts
 from pylm.solver.blocks import Block
@@ -106,7 +106,7 @@ def normal_equation(fit: Fit) -> NormalEquation:
     >>> normal_equation(lm("Y ~ X", data("heights"))).xty.tolist()
     [864.0, 153829.0]
     """
-    require_fit(fit, "normal_equation()")
+    require_fit(fit, "normal_equation", one_response=True)
     problem, kept, names = fit.problem, fit.solution.kept, pd.Index(fit.design.column_names)
     unshifted = Basis(None, np.empty((0, problem.n_columns)))
     products = cross_products(problem, problem.first(Block.without_rows), unshifted)
@@ -133,7 +133,7 @@ def pseudoinverse(fit: Fit) -> pd.Series:
     """
     from scipy import linalg
 
-    require_fit(fit, "pseudoinverse()")
+    require_fit(fit, "pseudoinverse", one_response=True)
     kept, theta = fit.solution.kept, fit.solution.coefficients[:, 0].copy()
     if kept.any() and not kept.all():
         # X = X[:, kept] · A, so theta is the shortest solution of A·theta = b. An SVD of X itself would

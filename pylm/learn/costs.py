@@ -8,7 +8,7 @@ import pandas as pd
 
 from pylm.errors import PylmValueError, listed
 from pylm.fit import Fit
-from pylm.plots.drawing import require_fit
+from pylm.inference.fit_argument import require_fit
 from pylm.plots.lines import as_numbers
 from pylm.sources.frames import aligned
 
@@ -97,7 +97,7 @@ def cost(fit: Fit, theta: Any) -> Any:
     >>> cost(fit, [[1, 2], [2, 2]]).round(9).tolist()
     [0.0, 0.5]
     """
-    require_fit(fit, "cost()")
+    require_fit(fit, "cost", one_response=True)
     costs = rss_at(fit, as_coefficients(fit, theta, "theta")) / (2 * fit.census.n_weighted_rows)
     if isinstance(theta, pd.DataFrame):
         return pd.Series(costs, theta.index, name="cost")

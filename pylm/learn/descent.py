@@ -11,8 +11,9 @@ import pandas as pd
 from pylm.errors import PylmValueError, warn
 from pylm.fit import Fit
 from pylm.inference.estimability import dependencies
+from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import cost, one_vector, reaches, score_table
-from pylm.plots.drawing import require_fit, whole_number
+from pylm.plots.drawing import whole_number
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
 from pylm.printing.objects import value_parts
@@ -121,7 +122,7 @@ def gradient_descent(
     >>> descent.converged, descent.coefficients.round(4).tolist()
     (True, [-122.088, 1.0971])
     """
-    require_fit(fit, "gradient_descent()")
+    require_fit(fit, "gradient_descent", one_response=True)
     max_iter = whole_number(max_iter, "max_iter")
     if not (isinstance(tol, Real) and 0 < tol < 1):
         raise PylmValueError(f"tol must be a number between 0 and 1, not {tol!r}.")

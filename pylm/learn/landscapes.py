@@ -9,10 +9,11 @@ import numpy as np
 
 from pylm.errors import PylmTypeError
 from pylm.fit import Fit
+from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import as_coefficients, reaches
 from pylm.learn.descent import Descent
 from pylm.learn.pictures import chosen_coefficients
-from pylm.plots.drawing import RED, panels, plain, require_fit
+from pylm.plots.drawing import RED, panels, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +31,7 @@ class _Landscape:
 
     @classmethod
     def of(cls, fit: Fit, descent: Descent | None, coefficients: Any, purpose: str) -> _Landscape:
-        require_fit(fit, purpose)
+        require_fit(fit, purpose.removesuffix("()"), one_response=True)
         if not isinstance(descent, Descent | None):
             raise PylmTypeError(
                 f"descent must come from gradient_descent(), not be {type(descent).__name__}."

@@ -12,13 +12,13 @@ from pylm.errors import PylmTypeError, PylmValueError
 from pylm.fit import Fit
 from pylm.inference.coefficients import chosen_positions
 from pylm.inference.extractors import design_matrix
+from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import cost, one_vector, reaches, rss_at
 from pylm.learn.search import Search
 from pylm.plots import drawing
-from pylm.plots.drawing import BLUE, GREY, RED, panels, plain, require_fit, scatter
+from pylm.plots.drawing import BLUE, GREY, RED, panels, plain, scatter
 from pylm.plots.predictors import Predictor
 from pylm.rlang.values import Numeric
-from pylm.solver.blocks import Block
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,10 +38,6 @@ def chosen_coefficients(fit: Fit, given: Any, count: int) -> list[int]:
     if not len(chosen) == len(set(chosen)) == count:
         raise PylmValueError(f"This picture needs exactly {count} of the model's coefficients.")
     return chosen
-
-
-def _sums(block: Block) -> np.ndarray:
-    return block.dot(np.ones((1, block.n_rows)))[0]
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ class _Scene:
             return cls(fit, predictor, name, fit.row_response[0], places, np.transpose(design), base)
         n_columns, best = fit.problem.n_columns, fit.solution.coefficients[:, 0]
         x = fit.problem.per_row(methodcaller("combine", np.eye(1, n_columns, column)))[0]
-        means = fit.problem.fold(_sums, np.add)[:n_columns] / len(x)
+        means = fit.problem.column_means()
         level = 0.0 if fit.row_offset is None else float(fit.row_offset.mean())
         heights = level + means @ best + (x - means[column]) * best[column] + fit.row_residuals[0]
         label = fit.design.column_names[column]
@@ -106,7 +102,7 @@ def plot_residuals(fit: Fit, coefficient: Any = None, *, ax: Any = None) -> Figu
     A model of several predictors is seen along the column of one `coefficient`, by default its first
     slope, with the other columns moved to their means.
     """
-    require_fit(fit, "plot_residuals()")
+    require_fit(fit, "plot_residuals", one_response=True)
     scene = _Scene.of(fit, *chosen_coefficients(fit, coefficient, 1))
     figure, (axes,) = panels(1, ax)
     scene.draw_residuals(axes, fit.solution.coefficients[:, 0], RED)
@@ -124,7 +120,7 @@ def plot_cost(fit: Fit, value: float, coefficient: Any = None, *, ax: Any = None
     coefficient : str or int
         By default the first slope.
     """
-    require_fit(fit, "plot_cost()")
+    require_fit(fit, "plot_cost", one_response=True)
     (column,) = chosen_coefficients(fit, coefficient, 1)
     best, name = fit.solution.coefficients[:, 0], fit.design.column_names[column]
     trial = one_vector(fit, [*best[:column], value, *best[column + 1 :]], "The trial")

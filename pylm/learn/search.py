@@ -12,8 +12,9 @@ import pandas as pd
 
 from pylm.errors import PylmValueError, listed
 from pylm.fit import Fit
+from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import reaches, rss_at, score_table
-from pylm.plots.drawing import require_fit, whole_number
+from pylm.plots.drawing import whole_number
 from pylm.printing.layout import Part, Printable
 from pylm.printing.objects import value_parts
 from pylm.rlang.random import RStream
@@ -143,7 +144,7 @@ def random_search(fit: Fit, n: int = 400, ranges: Any = None, seed: int | None =
     >>> best.trial, round(best.rss, 4)
     (241, 284.6277)
     """
-    require_fit(fit, "random_search()")
+    require_fit(fit, "random_search", one_response=True)
     batches = partial(_random_batches, whole_number(n, "n", 1), _ranges(fit, ranges), RStream(seed).seed)
     return Search.among(fit, batches)
 
@@ -164,7 +165,7 @@ def grid_search(fit: Fit, n: int | None = None, ranges: Any = None) -> Search:
     >>> grid_search(lm("Y ~ X", data("heights")), 11, [(-200, 0), (0, 2)]).coefficients.round(9).tolist()
     [-140.0, 1.2]
     """
-    require_fit(fit, "grid_search()")
+    require_fit(fit, "grid_search", one_response=True)
     ends = _ranges(fit, ranges)
     varied = (ends[:, 0] < ends[:, 1]).tolist()
     if n is None:

@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.fit import Fit
 from pylm.printing.objects import row_names
 
 if TYPE_CHECKING:
@@ -25,13 +24,6 @@ MOST_PANELS = 64
 MOST_CIRCLES = 2_000
 MOST_SMOOTHED = 20_000
 _GRID_CELLS = 160
-
-
-def require_fit(fit: object, purpose: str) -> None:
-    """Refuse anything but a fit with one response."""
-    if not isinstance(fit, Fit):
-        raise PylmTypeError(f"{purpose} takes a fit from lm(), not {type(fit).__name__}.")
-    fit.require_one_response(purpose)
 
 
 def whole_number(value: Any, name: str, least: int = 0) -> int:

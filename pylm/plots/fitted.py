@@ -10,8 +10,9 @@ import pandas as pd
 
 from pylm.errors import PylmValueError, match_arg
 from pylm.fit import Fit
+from pylm.inference.fit_argument import require_fit
 from pylm.inference.predict import predict
-from pylm.plots.drawing import RED, panels, plain, require_fit, scatter
+from pylm.plots.drawing import RED, panels, plain, scatter
 from pylm.plots.predictors import Predictor, unpadded
 from pylm.rlang.registry import FUNCTIONS, Reach
 from pylm.rlang.syntax import Call, Member, Name, walk
@@ -62,7 +63,7 @@ def plot_fit(fit: Fit, interval: str = "confidence", level: float = 0.95, *, ax:
     >>> plot_fit(lm("dist ~ poly(speed, 2)", data("cars"))).axes[0].get_xlabel()
     'speed'
     """
-    require_fit(fit, "plot_fit()")
+    require_fit(fit, "plot_fit", one_response=True)
     interval = match_arg("interval", interval, ("confidence", "prediction", "none"))
     predictor = Predictor.of_model(fit)
     if predictor is None:

@@ -13,8 +13,9 @@ import pandas as pd
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.fit import Fit
 from pylm.inference.coefficients import chosen_positions
+from pylm.inference.fit_argument import require_fit
 from pylm.inference.predict import predict
-from pylm.plots.drawing import GREY, RED, add_lowess, panels, plain, require_fit, scatter, spaced_rows
+from pylm.plots.drawing import GREY, RED, add_lowess, panels, plain, scatter, spaced_rows
 from pylm.plots.predictors import Predictor, unpadded
 from pylm.rlang.deparse import deparse
 from pylm.rlang.values import Numeric, take
@@ -136,7 +137,7 @@ def termplot(
     >>> termplot(fit, plot=False)["cyl"]["y"].round(1).tolist()
     [2.9, -0.2, -2.2]
     """
-    require_fit(model, "termplot()")
+    require_fit(model, "termplot", one_response=True)
     if smooth not in (None, False, True) or (smooth and not (partial_resid and 0 < span_smth <= 1)):
         raise PylmValueError("For a smooth, pass smooth=True, partial_resid=True and a span_smth in (0, 1].")
     limits = match_arg("ylim", ylim, ("common", "free")) if isinstance(ylim, str) else ylim

@@ -100,6 +100,10 @@ class Block:
             result[:, group.positions] = group.coding.to_columns(cell_sums(group, vectors))
         return result
 
+    def column_sums(self) -> np.ndarray:
+        """The unweighted sum of each column of [X y]."""
+        return self.dot(np.ones((1, self.n_rows)))[0]
+
     def columns(self) -> np.ndarray:
         """[X y].T in full."""
         if not self.groups:

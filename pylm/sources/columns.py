@@ -260,6 +260,7 @@ def to_column(value: Vector) -> Any:
         return (instants.tz_convert(value.unit) if value.unit else instants.tz_localize(None)).array
     if value.kind == "timedelta":
         return pd.to_timedelta(values, unit="s").array
-    if value.kind == "integer" and value.stored.dtype.kind == "f" and (np.abs(values) < 2**53).all():
-        return values.astype(np.int64)
-    return value.stored.copy() if value.kind == "integer" else values.copy()
+    if value.kind == "integer" and value.stored.dtype.kind in "iu":
+        return value.stored.copy()
+    is_whole = value.kind == "integer" and ((np.abs(values) < 2**53) & (values == np.rint(values))).all()
+    return values.astype(np.int64) if is_whole else values.copy()

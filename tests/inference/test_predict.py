@@ -96,7 +96,7 @@ def test_the_fitted_rows_never_stand_in_for_new_ones():
     expected = predict(lm("Y ~ X", d), {"X": [170]}).tolist()
     assert predict(lm("y ~ I(x^power)"), {"x": [170]}).tolist() == pytest.approx(expected)
     assert predict(lm("d$Y ~ d$X"), {"X": [170]}).tolist() == pytest.approx(expected)
-    with pytest.raises(PylmError, match="lacks the column 'x'. Did you mean 'X'"):
+    with pytest.raises(PylmError, match=r"lacks the column 'x'. Did you mean 'X'"):
         predict(lm("y ~ x"), d)
     with pytest.raises(PylmError, match="offset was given as an array"):
         predict(lm("Y ~ X", d, offset=y / power), {"X": x})
