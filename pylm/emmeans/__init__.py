@@ -5,3 +5,5 @@ from pylm.emmeans.means import emmeans
 from pylm.emmeans.results import EmmGrid, EmmList
 from pylm.emmeans.summaries import EmmSummary
 from pylm.generics import confint, summary
+
+__all__ = ["confint", "emmeans", "pairs", "regrid", "summary", "test"]

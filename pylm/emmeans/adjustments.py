@@ -17,12 +17,16 @@ METHODS = ("tukey", "scheffe", "sidak", "bonferroni", *STEPWISE, "none")
 
 @dataclass(frozen=True)
 class Family:
-    """`size` counts the estimates that exist. `side` is 0 for two tails, or the sign of the one."""
+    """`count` is of the estimates that exist. `side` is 0 for two tails, or the sign of the one."""
 
-    size: int
+    count: int
     rank: int
     df: float
     side: int
+
+    @property
+    def size(self) -> int:
+        return max(1, self.count)
 
     @property
     def n_means(self) -> float:
@@ -63,9 +67,9 @@ def description(method: str, families: list[Family], members: str) -> str:
     """emmeans' words for an adjustment."""
     first = families[0]
     if method == "scheffe":
-        varies = any(family.rank != first.rank for family in families)
+        varies = any(family != first for family in families)
         return f"scheffe method with {'varying rank' if varies else f'rank {first.rank}'}"
-    if any(family.size != first.size for family in families):
+    if any(family.count != first.count for family in families):
         return (
             f"{method} method for varying {'family sizes' if method == 'tukey' else f'numbers of {members}'}"
         )

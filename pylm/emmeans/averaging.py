@@ -66,17 +66,17 @@ class Averaging:
     def averaged_names(self) -> list[str]:
         """What the means are averaged over, in the order of emmeans' note."""
 
-        def place(number: int) -> tuple[int, ...]:
-            depth = len(self._nesting.get(number, ()))
-            return (1, -depth, number) if number in self._groupers else (0, 0, number)
+        nested = [number for number in self._averaged if number in self._nesting]
+        # The innermost nested factor goes with the crossed ones, and the rest follow from the inside out.
+        outer = [number for number in self._averaged if number in self._groupers and number not in nested]
+        later = nested[:-1][::-1] + outer
+        ordered = sorted(set(self._averaged) - set(later)) + later
 
         def has_choice(number: int) -> bool:
             stage = self._equal(number)
             return not stage.given or bool(stage.table.duplicated(stage.given).any())
 
-        return [
-            self._grid.axes[number].name for number in sorted(self._averaged, key=place) if has_choice(number)
-        ]
+        return [self._grid.axes[number].name for number in ordered if has_choice(number)]
 
     def _check_size(self, n_rows: int, numbers: Any) -> None:
         if n_rows > MOST_ROWS:
@@ -101,9 +101,15 @@ class Averaging:
             table[WEIGHT] = 1.0
         return _Stage(spread, given, table)
 
-    def _equal(self, number: int) -> _Stage:
+    def _settled_before(self, number: int) -> list[int]:
+        """The factors of any nest that are shown, or that are averaged over after this one is."""
+        earlier = self._shown + self._averaged[: self._averaged.index(number)]
+        return [other for other in earlier if other in self._groupers or other in self._nesting]
+
+    def _equal(self, number: int, given: list[int] | None = None) -> _Stage:
+        """All levels alike. A nested factor has only those that occur with `given`, or with its groups."""
         if number in self._nesting:
-            return self._observed([number], self._nesting[number], flat=True)
+            return self._observed([number], given or self._nesting[number], flat=True)
         return _Stage([number], [], pd.DataFrame({number: range(len(self._grid.axes[number])), WEIGHT: 1.0}))
 
     def _given_weights(self, weights: Any) -> _Stage:
@@ -128,9 +134,14 @@ class Averaging:
             return [self._given_weights(weights)]
         scheme, axes = match_arg("weights", weights, _SCHEMES), self._grid.axes
         factors = [number for number in self._averaged if axes[number].is_factor and scheme != "equal"]
-        stages = [self._equal(number) for number in self._averaged if number not in factors]
+        stages = [
+            self._equal(number, self._settled_before(number))
+            for number in self._averaged
+            if number not in factors
+        ]
         shown = [number for number in self._shown if axes[number].is_factor]
-        shown_groupers = [number for number in shown if number in self._groupers]
+        is_within_groups = not self._nesting.keys().isdisjoint(factors)
+        shown_groupers = [number for number in shown if number in self._groupers and is_within_groups]
         if scheme == "outer":
             for number in factors:
                 stages.append(

@@ -101,7 +101,7 @@ def pairs(x: EmmGrid | EmmList, reverse: bool = False, **options: Any) -> EmmGri
 
 
 def test(object: EmmGrid | EmmList, null: Any = None, **options: Any) -> Any:
-    """Test each estimate against `null`, by default 0, on the model's scale. Options are those of `summary`."""
+    """Test each estimate against `null`, 0 by default, on the model's scale. `summary` has the options."""
     _means(object, "test")
     return object.test(null, **options)
 

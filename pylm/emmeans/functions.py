@@ -68,5 +68,6 @@ class LinearFunctions:
             return 0
         # The few means stand in for the many combinations, through a basis of their span.
         sizes, basis = np.linalg.eigh((combinations.T @ combinations)[used][:, used].toarray())
-        spanned = basis[:, sizes > 1e-9 * sizes.max()].T @ self._rotated[used]
-        return int(np.linalg.matrix_rank(spanned, tol=1e-9 * np.abs(self._rotated[used]).max(initial=0)))
+        scales = np.abs(self.rows[used]).max(axis=0)
+        spanned = basis[:, sizes > 1e-9 * sizes.max()].T @ (self.rows[used] / np.where(scales > 0, scales, 1))
+        return int(np.linalg.matrix_rank(spanned, tol=1e-9))

@@ -28,7 +28,11 @@ def _read_specs(specs: Any, by: Any) -> tuple[str | None, Sequence[str], Sequenc
     if not (isinstance(specs, str) and "~" in specs):
         return None, [name for name in names_in(specs, "specs") if name != "1"], names_in(by, "by")
     formula = parse_formula(specs)
-    family = formula.response and match_arg("The left side of specs", deparse(formula.response), _FAMILIES)
+    family = (
+        match_arg("The left side of specs", deparse(formula.response), _FAMILIES)
+        if formula.response
+        else None
+    )
     if not (isinstance(formula.right, Chain) and formula.right.operators[0] == "|"):
         return family, variable_names(formula.right), names_in(by, "by")
     if by is not None:
@@ -100,7 +104,7 @@ def emmeans(
     grid = ReferenceGrid(object, at or {})
     nesting = find_nesting(grid)
     groups = [grid.number(name, "by") for name in by_names]
-    shown = [number for name in shown_names if (number := grid.number(name, "specs")) not in groups]
+    shown = [grid.number(name, "specs") for name in shown_names]
     columns, groups = _with_groupers(nesting, shown, groups)
     for axis in (grid.axes[number] for number in columns):
         if not axis.is_factor and doubles(axis.values).size > len(axis):
@@ -124,4 +128,6 @@ def emmeans(
     adjust = options.pop("adjust", None) if family else None
     means = means.with_options(by=[grid.axes[number].name for number in groups], **options)
     _warn_of_structure(grid, nesting, columns)
-    return EmmList(means, pairs(means, family == "revpairwise", adjust=adjust)) if family else means
+    return (
+        EmmList(means, pairs(means, family == "revpairwise", adjust=adjust, **options)) if family else means
+    )

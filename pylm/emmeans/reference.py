@@ -67,13 +67,16 @@ def _survey(coerced: set[str], values: dict[str, Vector], weights: np.ndarray) -
     }
 
 
+def _covariate(axis: Axis, like: Numeric, values: np.ndarray) -> Axis:
+    kind = "double" if like.kind in ("integer", "logical") else like.kind
+    return replace(axis, values=replace(like, stored=values, kind=kind), is_factor=False)
+
+
 def _axis(label: str, name: str, distinct: Vector, mean: np.ndarray, coerced: bool) -> Axis:
-    if isinstance(distinct, Coded) or is_logical(distinct):
-        return Axis(label, name, distinct, True)
-    if mean.size == 1 and (coerced or len(distinct) <= 2):
-        return Axis(label, name, distinct, True)
-    kind = "double" if distinct.kind in ("integer", "logical") else distinct.kind
-    return Axis(label, name, replace(distinct, stored=mean, kind=kind), False)
+    axis = Axis(label, name, distinct, True)
+    if isinstance(distinct, Coded) or (mean.size == 1 and (coerced or len(distinct) <= 2)):
+        return axis
+    return _covariate(axis, distinct, mean)
 
 
 def _at(axis: Axis, given: Any, coerced: bool) -> Axis:
@@ -97,7 +100,7 @@ def _at(axis: Axis, given: Any, coerced: bool) -> Axis:
         raise PylmTypeError(
             f"{where} must hold finite values like the fitted ones, which are {type_name(own)}."
         )
-    return replace(axis, values=replace(numbers, stored=pd.unique(numbers.values.ravel())), is_factor=False)
+    return _covariate(axis, numbers, pd.unique(numbers.values.ravel()))
 
 
 def summed(table: pd.DataFrame, columns: list[int]) -> pd.DataFrame:

@@ -170,9 +170,13 @@ class _Inference:
         return "sidak"
 
     def _family(self, rows: np.ndarray) -> Family:
-        functions, members = self._result.functions, rows[~np.isnan(self._errors[rows])]
-        rank = functions.rank(members) if self._method == "scheffe" else 1
-        return Family(max(1, len(members)), max(1, rank), functions.fit.df_residual, self._options.side)
+        functions = self._result.functions
+        # A difference that is 0 by the model's form is no member.
+        count = int(
+            ((self._errors[rows] > 0) | (self._errors[rows] == 0) & (self._estimates[rows] != 0)).sum()
+        )
+        rank = functions.rank(rows[functions.estimable[rows]]) if self._method == "scheffe" else 1
+        return Family(count, max(1, rank), functions.fit.df_residual, self._options.side)
 
     def _shown(self, values: np.ndarray) -> np.ndarray:
         return self._scale.undone(values)[0] if self._undoes else values
@@ -227,8 +231,8 @@ class _Inference:
     def _opening_notes(self) -> Iterator[str]:
         result, label = self._result, self._scale.label
         if result.averaged:
-            in_part = self._is_difference and result.is_ragged and result.paired_by
-            yield f"Results are averaged over {'some or all of ' * bool(in_part)}the levels of: {', '.join(result.averaged)}"
+            extent = "some or all of " if result.is_ragged and result.paired_by else ""
+            yield f"Results are averaged over {extent}the levels of: {', '.join(result.averaged)}"
         if self._options.type == "response" and not self._undoes:
             label = self._scale.name or label
         if label is None or self._undoes:
@@ -258,7 +262,7 @@ class _Inference:
         with np.errstate(all="ignore"):
             if self._undoes:
                 errors = errors * np.abs(self._scale.undone(self._estimates)[1])
-            columns = {
+            columns: dict[str, Any] = {
                 name: self._shown(self._estimates),
                 "SE": errors,
                 "df": result.functions.fit.df_residual,

@@ -58,7 +58,10 @@ class EmmSummary(Printable):
         for position, (name, column) in enumerate(numbers.items()):
             values = _zapped(column)
             if name == "p.value":
-                yield ["NA" if math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}" for p in column]
+                shown = zip(values, round_half_even(values, 4), strict=True)
+                yield [
+                    "NA" if math.isnan(p) else "<0.0001" if p < 1e-4 else f"{near:.4f}" for p, near in shown
+                ]
             elif name == "t.ratio":
                 yield [_fixed(value, 3) for value in round_half_even(values, 3)]
             else:
@@ -73,9 +76,11 @@ class EmmSummary(Printable):
         texts = {name: _label_cells(column, digits) for name, column in labels.items()}
         for name, column in labels.drop(columns=list(self.by)).items():
             columns.append(pad_all([str(name), *texts[name]], right=column.dtype.kind == "f"))
+            if not "".join(texts[name]).isascii():  # emmeans fills a heading by letters, not by their widths
+                columns[-1][0] = str(name).ljust(max(map(len, pad_all(texts[name]))))
         renamed = _ASYMPTOTIC_NAMES if numbers["df"].isna().all() else {}
         for name, cells in zip(numbers, self._number_cells(numbers, digits), strict=True):
-            columns.append([renamed.get(name, name), *cells])
+            columns.append([renamed.get(name, name), *pad_all(cells, right=True)])
 
         parts: list[Part] = []
         names = [column[0] for column in columns]
@@ -86,8 +91,7 @@ class EmmSummary(Printable):
                 Grid([""] * len(rows), names, [[column[row + 1] for row in rows] for column in columns]),
                 "",
             ]
-        parts += [f"{note} " for note in self.notes]
-        return parts if self.notes or self.by else parts[:-1]
+        return [*parts, *(f"{note} " for note in self.notes)]
 
 
 def _label_cells(column: pd.Series, digits: int) -> list[str]:

@@ -84,7 +84,11 @@ class _Reader:
         if isinstance(inner, Chain) and inner.operators[0] in "+-":
             for sign, operand in zip(("+", *inner.operators), inner.operands, strict=True):
                 shift += (self.constant(operand) or 0) * (1 if sign == "+" else -1)
-        full = f"{name}(mu {'+' if shift > 0 else '-'} {number_label(abs(shift))})" if shift else name
+        full = (
+            f"{name}(mu {'+' if shift > 0 else '-'} {number_label(round(abs(shift), 3) or abs(shift))})"
+            if shift
+            else name
+        )
         is_seen_by_r = shift > 0 and isinstance(inner, Chain) and self.constant(inner.operands[-1]) == shift
         return Transformation(full, kind, parameter, shift, label=full if is_seen_by_r else name)
 
@@ -153,5 +157,6 @@ def transformation_of(fit: Fit) -> Transformation:
     found = _Reader(fit).read(response)
     if found is not None:
         return found
-    first_call = next((node for node in walk(response) if isinstance(node, Call)), None)
-    return Transformation(label=first_call and first_call.function)
+    return Transformation(
+        label=next((node.function for node in walk(response) if isinstance(node, Call)), None)
+    )

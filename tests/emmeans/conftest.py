@@ -1,0 +1,12 @@
+import pytest
+
+from tests.support import r
+
+
+@pytest.fixture(autouse=True, scope="module")
+def emmeans_in_r():
+    """Helpers that call R's package quietly, without attaching it."""
+    r("""
+        E <- function(...) suppressMessages(emmeans::emmeans(fit, ...))
+        S <- function(...) suppressMessages(summary(...))
+    """)
