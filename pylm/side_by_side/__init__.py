@@ -1,0 +1,3 @@
+"""Several models in one table, as text, Markdown, HTML or LaTeX."""
+
+from pylm.side_by_side.table import ModelTable, stargazer
