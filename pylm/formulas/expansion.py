@@ -17,6 +17,8 @@ from pylm.rlang.syntax import Chain, Expr, Literal, Parenthesis, Unary
 
 MAX_TERMS = 12_000
 _MOST_PRODUCTS = 10 * MAX_TERMS  # before duplicates are removed
+_MOST_WORK = 6_000_000  # a few seconds, in units of one term that patsy copies
+_WORK_TO_READ, _WORK_TO_MULTIPLY = 100, 10
 _DEEPEST_TEXT = 40  # patsy recurses over what it is given
 _OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
 
@@ -24,11 +26,12 @@ Term = tuple[int, ...]
 
 
 class _Piece(NamedTuple):
-    """patsy text, with a bound on its number of terms."""
+    """patsy text, with bounds on its number of terms and on the work of expanding it."""
 
     text: str
     most_terms: int = 1
     depth: int = 0
+    work: int = _WORK_TO_READ
 
 
 _NOTHING = _Piece("(v0 - v0)", 0, 1)
@@ -57,7 +60,10 @@ def _balanced(pieces: list[_Piece], operator: str) -> _Piece:
 def _join(left: _Piece, operator: str, right: _Piece) -> _Piece:
     n, m = left.most_terms, right.most_terms
     most_terms = {"+": n + m, "-": n, "/": n + m, ":": n * m, "*": n + m + n * m}[operator]
-    return _Piece(f"({left.text} {operator} {right.text})", most_terms, max(left.depth, right.depth) + 1)
+    work = left.work + right.work + (n + m if operator in "+-" else _WORK_TO_MULTIPLY * most_terms)
+    return _Piece(
+        f"({left.text} {operator} {right.text})", most_terms, max(left.depth, right.depth) + 1, work
+    )
 
 
 def _piece_of(terms: list[Term]) -> _Piece:
@@ -68,6 +74,7 @@ class _Rewriter:
     def __init__(self, number_of: Callable[[Expr], int]) -> None:
         self.number_of = number_of
         self.intercept = True
+        self.work = 0
 
     def rewrite(self, expr: Expr, added: bool) -> _Piece:
         if isinstance(expr, Literal):
@@ -130,6 +137,9 @@ class _Rewriter:
 
     def terms(self, piece: _Piece, expr: Expr) -> list[Term]:
         self.check_size(piece.most_terms, _MOST_PRODUCTS, expr)
+        self.work += piece.work
+        if self.work > _MOST_WORK:
+            raise error_at(expr, "The formula takes too many steps to expand. Write it more simply.")
         terms = _terms_of(piece)
         self.check_size(len(terms), MAX_TERMS, expr)
         return terms

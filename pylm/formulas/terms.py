@@ -1,7 +1,7 @@
 """A formula's variables and terms, like R's `terms` object."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from pylm.errors import FormulaError, PylmTypeError
@@ -16,8 +16,10 @@ from pylm.rlang.syntax import (
     Name,
     Parenthesis,
     Unary,
+    children,
     joined,
     precedence,
+    untyped,
     variable_names,
     with_children,
 )
@@ -78,7 +80,7 @@ class Terms:
     @cached_property
     def variable_labels(self) -> tuple[str, ...]:
         """Each variable as it appears in the names of terms and coefficients."""
-        return tuple(deparse(variable) for variable in self.variables)
+        return tuple(map(_term_label, self.variables))
 
     @cached_property
     def frame_labels(self) -> tuple[str, ...]:
@@ -137,6 +139,11 @@ class Terms:
         return str(self.formula)
 
 
+def _term_label(variable: Expr) -> str:
+    label = deparse(variable)
+    return deparse(untyped(variable)) if "L" in label or "NA_" in label else label
+
+
 def _term_like(expr: Expr) -> Expr:
     return Parenthesis(expr) if precedence(expr) < precedence(Chain((), ("+",))) else expr
 
@@ -147,17 +154,33 @@ def _fill_dots(expr: Expr, replacement: Expr, everywhere: bool = False, needed: 
         return Parenthesis(replacement) if precedence(replacement) < needed else replacement
     if not everywhere and not is_formula_operation(expr):
         return expr
-    is_sum = isinstance(expr, Chain) and set(expr.operators) == {"+"}
-    needed = precedence(expr) + (not is_sum) if isinstance(expr, Chain | Unary) else 0
+    needed = precedence(expr) + 1 if isinstance(expr, Chain | Unary) else 0
+    if isinstance(expr, Chain) and expr.operators[0] == "+":
+        first = _fill_dots(expr.operands[0], replacement, everywhere, needed - 1)
+        rest = (_fill_dots(operand, replacement, everywhere, needed) for operand in expr.operands[1:])
+        return replace(expr, operands=(first, *rest))
     return with_children(expr, lambda child: _fill_dots(child, replacement, everywhere, needed))
 
 
+def _leaves(expr: Expr) -> list[Expr]:
+    """The variables of a side of a formula, in the order written."""
+    if is_formula_operation(expr):
+        return [leaf for child in children(expr) for leaf in _leaves(child)]
+    return [] if isinstance(expr, Literal) else [expr]
+
+
 def _has_dot(expr: Expr) -> bool:
-    return _fill_dots(expr, Literal(1.0)) != expr
+    return DOT in _leaves(expr)
+
+
+def _is_offset(variable: Expr) -> bool:
+    """As in R, `stats::offset(x)` is an ordinary term."""
+    return isinstance(variable, Call) and variable.function == "offset" and variable.package is None
 
 
 def terms_of(formula: Formula, columns: Sequence[str] | None = None) -> Terms:
     """The terms of a formula, in which `.` stands for the `columns` that the response does not use."""
+    first: list[Expr] = [] if formula.response is None else [formula.response]
     if _has_dot(formula.right):
         if columns is None:
             raise FormulaError(
@@ -169,21 +192,35 @@ def terms_of(formula: Formula, columns: Sequence[str] | None = None) -> Terms:
             raise FormulaError(
                 f"'.' stands for {len(others):,} columns, and the limit is {MAX_TERMS:,} terms."
             )
+        # R numbers the plain names that follow a dot last, which shows in the labels of interactions.
+        leaves = _leaves(formula.right)
+        at = leaves.index(DOT)
+        first += [*leaves[:at], *others, *(leaf for leaf in leaves[at:] if not isinstance(leaf, Name))]
         others = others or [Literal(None, "NULL")]
         formula = Formula(formula.response, _fill_dots(formula.right, joined(others, "+")))
 
-    numbers: dict[Expr, int] = {} if formula.response is None else {formula.response: 0}
-    terms, intercept = expand(formula.right, lambda variable: numbers.setdefault(variable, len(numbers)))
+    numbers: dict[Expr, int] = {}
+    variables: list[Expr] = []
+
+    def number_of(variable: Expr) -> int:
+        number = numbers.setdefault(untyped(variable), len(variables))
+        if number == len(variables):
+            variables.append(variable)
+        return number
+
+    for variable in first:
+        number_of(variable)
+    terms, intercept = expand(formula.right, number_of)
     offsets = tuple(
         number
-        for variable, number in numbers.items()
-        if isinstance(variable, Call) and variable.function == "offset" and variable is not formula.response
+        for number, variable in enumerate(variables)
+        if _is_offset(variable) and variable is not formula.response
     )
     response_dropped = formula.response is not None and (0,) in terms
     kept = [
         term for term in terms if set(offsets).isdisjoint(term) and not (response_dropped and term == (0,))
     ]
-    return Terms(formula, tuple(numbers), tuple(kept), intercept, offsets, response_dropped)
+    return Terms(formula, tuple(variables), tuple(kept), intercept, offsets, response_dropped)
 
 
 @lru_cache(maxsize=256)
@@ -206,4 +243,5 @@ def updated(old: Formula, new: Formula) -> Terms:
     response = old.response
     if new.response is not None:
         response = new.response if response is None else _fill_dots(new.response, response, everywhere=True)
-    return terms_of(Formula(response, _fill_dots(new.right, old.right, everywhere=True))).simplified()
+    right = untyped(_fill_dots(new.right, old.right, everywhere=True))
+    return terms_of(Formula(response, right)).simplified()

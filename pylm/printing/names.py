@@ -24,10 +24,8 @@ def _shortened(name: str, length: int) -> str:
             ends_word = at == len(letters) - 1 or letters[at + 1] == " "
             if letters[at - 1] != " " and droppable(letters[at]) and (ends_word or not only_at_end):
                 del letters[at]
-    for at in range(len(letters) - 1, 0, -1):
-        if len(letters) > length and letters[at] == " ":
-            del letters[at]
-    return "".join(letters)
+    short = "".join(letters)
+    return short.replace(" ", "") if len(short) > length else short
 
 
 def abbreviated(names: Sequence[str], length: int = 4) -> list[str]:
@@ -43,9 +41,15 @@ def abbreviated(names: Sequence[str], length: int = 4) -> list[str]:
 
 def syntactic_names(names: Iterable[str]) -> list[str]:
     """Names that start with a letter, with dots for other signs and numbers for repeats."""
-    seen: Counter[str] = Counter()
-    result = []
-    for name in (re.sub(r"[^\w.]", ".", name) for name in names):
-        result.append(f"{name}.{seen[name]}" if seen[name] else name)
-        seen[name] += 1
+    names = list(names)
+    result = [re.sub(r"[^\w.]", ".", name) for name in names]
+    taken, seen = set(result), Counter[str]()
+    # A name that needed no change has the first claim to its spelling.
+    for at in sorted(range(len(names)), key=lambda at: result[at] != names[at]):
+        stem = result[at]
+        while seen[stem] and result[at] in taken:
+            result[at] = f"{stem}.{seen[stem]}"
+            seen[stem] += 1
+        seen[stem] = seen[stem] or 1
+        taken.add(result[at])
     return result

@@ -43,7 +43,7 @@ def _common_layout(finite: list[float], digits: int, nsmall: int, fixed: bool) -
         rounded_up = 0 < exponent <= 22 and abs(value) < 10.0**exponent - fuzz
         whole = max(whole, (value < 0) + max(1, exponent + 1 - rounded_up))
     mantissa_decimals = max(needed for _, needed in shapes) - 1
-    exponent_width = 5 if any(exponent >= 100 or exponent <= -99 for exponent, _ in shapes) else 4
+    exponent_width = 5 if any(abs(exponent) >= 100 for exponent, _ in shapes) else 4
     scientific_width = (min(finite) < 0) + 1 + (mantissa_decimals > 0) + mantissa_decimals + exponent_width
     if not fixed and whole + (decimals > 0) + decimals > scientific_width:
         return f".{mantissa_decimals}e", scientific_width
@@ -82,10 +82,12 @@ def format_c(value: float, digits: int, width: int | None = None) -> str:
 def round_half_even(values: ArrayLike, digits: float = 0) -> np.ndarray:
     """R's `round`: the nearer of the two neighbouring decimals as doubles, the even one on a tie."""
     numbers = np.asarray(values, dtype=float)
-    places = math.floor(min(308, max(-308, digits)) + 0.5)
+    if digits > 308:
+        return numbers.copy()
+    places = math.floor(max(-308, digits) + 0.5)
     if places == 0:
         return np.rint(numbers)
-    size, scale = np.abs(numbers), 10.0**places
+    size, scale = np.abs(numbers), float(f"1e{places}")
     with np.errstate(all="ignore"):
         steps = np.floor(size * scale)
         below, above = steps / scale, np.ceil(size * scale) / scale

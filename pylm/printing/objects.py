@@ -62,7 +62,7 @@ def lower_triangle(names: list[str], correlations: np.ndarray, digits: int) -> G
 def symbolic_triangle(names: list[str], correlations: np.ndarray) -> list[Part]:
     """R's `symnum` of a correlation matrix."""
     symbols = np.array(list(" .,+*B1"))[
-        np.searchsorted([0.3, 0.6, 0.8, 0.9, 0.95, 1 - 1e-5], np.abs(correlations))
+        np.searchsorted([0.3, 0.6, 0.8, 0.9, 0.95, np.nextafter(1 - 1e-5, 0)], np.abs(correlations))
     ]
     cells = np.where(np.tri(len(names), dtype=bool), symbols, "")
     legend = 'attr(,"legend")\n[1] 0 ‘ ’ 0.3 ‘.’ 0.6 ‘,’ 0.8 ‘+’ 0.9 ‘*’ 0.95 ‘B’ 1'

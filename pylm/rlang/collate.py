@@ -9,6 +9,8 @@ _ASCII_ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghi
 _WEIGHTS: dict[int, int | None] = dict.fromkeys(range(128)) | {
     ord(letter): weight for weight, sign in enumerate(_ASCII_ORDER) for letter in (sign, sign.upper())
 }
+# ICU takes curly quotes as variants of the straight ones; pyuca's older table does not.
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 @cache
@@ -24,4 +26,4 @@ def r_sorted(labels: Iterable[str]) -> list[str]:
     if all(map(str.isascii, labels)):
         return sorted(labels, key=lambda label: (label.translate(_WEIGHTS), label.swapcase()))
     sort_key = _unicode_collator().sort_key
-    return sorted(labels, key=lambda label: (sort_key(label), label))
+    return sorted(labels, key=lambda label: (sort_key(label.translate(_STRAIGHT_QUOTES)), label))

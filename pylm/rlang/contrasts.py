@@ -51,8 +51,7 @@ def polynomial(scores: np.ndarray) -> Contrasts:
     if n_levels > MAX_POLYNOMIAL_LEVELS:
         raise PylmValueError(
             f"Polynomial contrasts are limited to {MAX_POLYNOMIAL_LEVELS} levels, and this ordered factor "
-            "has "
-            f"{n_levels:,}. Use factor(x, ordered = FALSE)."
+            f"has {n_levels:,}. Use factor(x, ordered = FALSE)."
         )
     centred = scores - scores.mean()
     basis = np.full((n_levels, n_levels), n_levels**-0.5)
@@ -95,13 +94,15 @@ def matrix_contrasts(
     matrix: np.ndarray, column_names: Sequence[str] | None, n_levels: int, how_many: int | None = None
 ) -> Contrasts:
     """A user's matrix, cut or completed with orthogonal columns to `how_many`, as R does."""
-    matrix = matrix.reshape(len(matrix), -1)
+    matrix = np.atleast_2d(matrix.T).T
     if len(matrix) != n_levels or not np.isfinite(matrix).all():
         raise PylmValueError(
             f"A contrast matrix needs a row of finite numbers for each of the {n_levels} levels; "
             f"this one has {len(matrix)} rows."
         )
     how_many = n_levels - 1 if how_many is None else how_many
+    if how_many < 1:
+        raise PylmValueError("Contrasts need a factor with 2 or more levels, and at least one column.")
     given = matrix.shape[1]
     if given < how_many:
         spanned = np.column_stack([np.ones(n_levels), matrix])

@@ -12,18 +12,27 @@ from pylm.rlang.values import EPOCH, SECONDS, Numeric, Text
 _ISO = re.compile(r"\s*(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d(?:\.\d*)?))?)?")
 
 
+def _by_layout(label: str, layout: str) -> datetime.datetime:
+    """As in R, whatever follows the part that the layout describes is ignored."""
+    try:
+        return datetime.datetime.strptime(label, layout)
+    except ValueError as error:
+        _, found, rest = str(error).partition("unconverted data remains: ")
+        if not found:
+            raise
+        return datetime.datetime.strptime(label.removesuffix(rest), layout)
+
+
 def _read(label: str, layout: str | None) -> datetime.datetime | None:
     try:
         if layout is not None:
-            return datetime.datetime.strptime(
-                label, layout.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
-            )
+            return _by_layout(label.strip(), layout.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S"))
         if (match := _ISO.match(label)) is None:
             return None
         year, month, day, hour, minute, second = (float(part or 0) for part in match.groups())
         midnight = datetime.datetime(int(year), int(month), int(day))
         return midnight + datetime.timedelta(hours=hour, minutes=minute, seconds=second)
-    except (ValueError, re.error):
+    except (ValueError, OverflowError, re.error):
         return None
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from pylm.printing.layout import escaped
 from pylm.printing.numbers import number_label
@@ -19,7 +20,8 @@ from pylm.rlang.syntax import (
     Unary,
 )
 
-_SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))(?:[\w.]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])*")
+_SYNTACTIC = re.compile(r"(?:[A-Za-z]|\.(?![0-9]))[A-Za-z0-9_.]*")
+_SIGNS_ON_LETTERS = (7, 9, 107)  # the combining classes of nuktas, viramas and Thai tones
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 _NA_NAMES = {constant.kind: name for name, constant in CONSTANTS.items() if constant.value is None}
 
@@ -28,9 +30,19 @@ class Verbatim(Name):
     """Text that is shown as it is, such as the Python expression that a caller gave as data."""
 
 
+def _is_letter(character: str) -> bool:
+    """Whether R counts a character beyond ASCII as a letter: vowel signs are, and accents are not."""
+    category = unicodedata.category(character)
+    if category in ("Mn", "Mc"):
+        combining = unicodedata.combining(character)
+        return combining < 200 and combining not in _SIGNS_ON_LETTERS
+    return character.isalpha() or category in ("Nd", "Nl")
+
+
 def quoted_name(name: str) -> str:
     """The name, in backticks unless R could read it bare."""
-    if _SYNTACTIC.fullmatch(name) and name not in CONSTANTS and name not in KEYWORDS:
+    plain = name if name.isascii() else "".join("a" if c > "~" and _is_letter(c) else c for c in name)
+    if _SYNTACTIC.fullmatch(plain) and name not in CONSTANTS and name not in KEYWORDS:
         return name
     return "`" + escaped(name).replace("`", "\\`") + "`"
 
@@ -67,7 +79,7 @@ class _Writer:
         if not self.lines[-1]:
             text = " " * (4 * min(self.indent, 4) + 2 * max(self.indent - 4, 0)) + text
         self.lines[-1].append(text)
-        self.length += len(text)
+        self.length += len(text.encode(errors="replace"))  # R counts bytes
 
     def break_if_long(self) -> bool:
         if self.length <= self.cutoff:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 import pylm.rlang.functions  # noqa: F401  (fills the table)
-from pylm.errors import FormulaError, PylmError, did_you_mean
+from pylm.errors import FormulaError, PylmError, PylmValueError, did_you_mean
 from pylm.rlang.column import Column
 from pylm.rlang.deparse import quoted_name
 from pylm.rlang.operators import binary, unary
@@ -28,8 +28,21 @@ from pylm.rlang.syntax import (
     Unary,
     with_children,
 )
-from pylm.rlang.values import FALSE, TRUE, Value, as_vector, numbers, text
+from pylm.rlang.values import (
+    FALSE,
+    TRUE,
+    Numeric,
+    Record,
+    Value,
+    Vector,
+    as_columns,
+    as_vector,
+    numbers,
+    text,
+)
 
+MAX_GENERATED_CELLS = 200_000_000
+_SMALL_LENGTH = 10_000
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
     *("August", "September", "October", "November", "December"),
@@ -58,6 +71,13 @@ _PYTHON_SPELLINGS = {
     "power": "R writes I(x^2).",
     "square": "R writes I(x^2).",
     "where": "R writes ifelse(test, yes, no).",
+    **{
+        name: f"Compute it first, as in v = {name}(fit), and write v."
+        for name in ("fitted", "resid", "residuals", "predict", "rstandard", "hatvalues")
+    },
+    **dict.fromkeys(("lag", "L"), "For the previous row, write c(NA, head(x, -1))."),
+    **dict.fromkeys(("rownames", "row.names"), 'Pass subset an array, such as d.index != "a".'),
+    "with": "Write the columns as d$x.",
     "Error": "pylm has no Error() strata. For repeated measures, add the subject as an ordinary factor.",
 }
 
@@ -104,23 +124,42 @@ def matched_arguments(call: Call, function: Function) -> list[tuple[str, str | N
     return matched
 
 
+def _rows(value: Value) -> Vector:
+    return as_columns(value) if isinstance(value, Record) else as_vector(value)
+
+
 class Evaluator:
     """Evaluates expressions in one scope, and remembers what stateful functions learn."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._learned: dict[int, tuple[Call, Callable[..., Value]]] = {}
+        self._longest_variable = _SMALL_LENGTH
+        self._generated_cells = 0
 
     def evaluate(self, expr: Expr) -> Value:
         if type(expr) is Name:
             return self._variable(expr)
         try:
             with np.errstate(all="ignore"):
-                return self._compound(expr)
+                return self._counted(self._compound(expr))
         except FormulaError:
             raise
         except (PylmError, OverflowError) as error:
             raise error_at(expr, str(error)) from None
+        except MemoryError:
+            raise error_at(expr, "There is not enough memory for this. Fit from files instead.") from None
+
+    def _counted(self, value: Value) -> Value:
+        """Bound the work on vectors longer than the data, of which a short text could ask any number."""
+        if isinstance(value, Vector) and len(value) > self._longest_variable:
+            self._generated_cells += value.stored.size if isinstance(value, Numeric) else len(value)
+            if self._generated_cells > MAX_GENERATED_CELLS:
+                raise PylmValueError(
+                    f"The formula makes over {MAX_GENERATED_CELLS:,} values in vectors longer than its data. "
+                    "Compute them first, and pass the result."
+                )
+        return value
 
     def with_learned_state(self, expr: Expr) -> Expr:
         """The expression with what its functions learned here built in, for use on other rows."""
@@ -138,6 +177,8 @@ class Evaluator:
         if value is None:
             hint = _PYTHON_SPELLINGS.get(expr.name) or self.scope.why_not_found(expr.name)
             raise error_at(expr, f"Unknown name '{quoted_name(expr.name).strip('`')}'. {hint}".strip())
+        n_rows = value.n_rows if isinstance(value, Record) else len(value)
+        self._longest_variable = max(self._longest_variable, n_rows or 0)
         return value
 
     def _compound(self, expr: Expr) -> Value:
@@ -155,7 +196,7 @@ class Evaluator:
             case Chain():
                 result = self.evaluate(expr.operands[0])
                 for sign, operand in zip(expr.operators, expr.operands[1:], strict=True):
-                    result = binary(sign, result, self.evaluate(operand))
+                    result = binary(sign, self._counted(result), self.evaluate(operand))
                 return result
             case Member():
                 return member(self.evaluate(expr.target), expr.name)
@@ -176,14 +217,14 @@ class Evaluator:
             return call.learned
         arguments = matched_arguments(call, function)
         if call.learned is not None:
-            return call.learned(*(self.evaluate(expr) for expr in row_arguments(function, arguments)))
+            return call.learned(*(_rows(self.evaluate(expr)) for expr in row_arguments(function, arguments)))
 
         through_columns = function.reach in (Reach.STATEFUL, Reach.SUMMARY)
         given: list[tuple[str, Any]] = []
         for parameter, name, expr in arguments:
             value: Any = self.evaluate(expr)
             if through_columns and function.runs_along_rows(parameter):
-                value = Column(as_vector(value))
+                value = Column(_rows(value))
             given.append((parameter, (name, value) if function.named_dots and parameter == DOTS else value))
         result = function.call(given)
         if function.reach is not Reach.STATEFUL:

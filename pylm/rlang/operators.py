@@ -2,14 +2,17 @@
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.dates import parse_like
 from pylm.rlang.values import (
+    MAX_CELLS,
     MAX_GENERATED_LENGTH,
     SECONDS,
     Coded,
@@ -20,8 +23,8 @@ from pylm.rlang.values import (
     as_numeric,
     as_text,
     as_vector,
+    check_cells,
     doubles,
-    is_missing,
     logical,
     recycled,
     scalar,
@@ -33,8 +36,26 @@ _WHOLE = ("integer", "logical")
 DURATION_HINT = 'Say which unit you mean: as.numeric(t, units = "days").'
 
 
+def shaped_like(result: Numeric, *operands: Value) -> Numeric:
+    """The result of an operation by element, with the column names of the first operand that has any."""
+    for operand in operands if result.stored.ndim == 2 else ():
+        if (
+            isinstance(operand, Numeric)
+            and operand.column_names
+            and operand.stored.shape == result.stored.shape
+        ):
+            return replace(result, column_names=operand.column_names)
+    return result
+
+
 def _power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
-    return base * base if exponent.shape == (1,) and exponent[0] == 2 else np.power(base, exponent)
+    if exponent.shape == (1,) and exponent[0] % 1 == 0:
+        return base * base if exponent[0] == 2 else np.power(base, exponent)
+    return np.where((base < 0) & (exponent % 1 != 0), np.nan, np.power(base, exponent))
+
+
+def _quotient(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(x), x / y, np.floor_divide(x, y))
 
 
 _ARITHMETIC: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -44,7 +65,7 @@ _ARITHMETIC: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "/": np.divide,
     "^": _power,
     "%%": np.mod,
-    "%/%": np.floor_divide,
+    "%/%": _quotient,
 }
 _COMPARISONS = {
     "<": operator.lt,
@@ -84,7 +105,9 @@ def _arithmetic(sign: str, left: Numeric, right: Numeric) -> Numeric:
         return _time_arithmetic(sign, left, right)
     whole = left.kind in _WHOLE and right.kind in _WHOLE and sign not in "/^"
     result = _ARITHMETIC[sign](*recycled(left.values, right.values))
-    return Numeric(result, "integer" if whole else "double", left.column_names or right.column_names)
+    if whole and sign == "%/%":
+        result[np.isinf(result)] = np.nan
+    return shaped_like(Numeric(result, "integer" if whole else "double"), left, right)
 
 
 def _ranks(sign: str, left: Vector, right: Vector) -> tuple[np.ndarray, np.ndarray]:
@@ -131,25 +154,32 @@ def _logic(sign: str, left: Value, right: Value) -> Numeric:
     return logical(true, unknown & ~true)
 
 
-def is_in(values: Value, table: Value) -> Numeric:
-    """R's `%in%`, which is never NA."""
+def first_matches(values: Value, table: Value) -> np.ndarray:
+    """R's `match`, counting from 0, with -1 for no match. NA matches NA."""
     values, table = as_vector(values), as_vector(table)
     if isinstance(values, Numeric) and isinstance(table, Numeric):
-        found = np.isin(values.values, table.values)
+        keys, known = values.values.ravel(order="F"), table.values.ravel(order="F")
     else:
-        strings, wanted = as_text(values), set(as_text(table).used_levels())
-        found = strings.per_row([label in wanted for label in strings.levels], False, bool)
-    return logical(found | (is_missing(values) & is_missing(table).any()))
+        strings = as_text(table)
+        levels = (*strings.levels, None)
+        keys, known = as_text(values).codes_in(levels), strings.codes_in(levels)
+    distinct, firsts = np.unique(known, return_index=True)
+    return np.append(firsts, -1)[pd.Index(distinct).get_indexer(keys)]
+
+
+def is_in(values: Value, table: Value) -> Numeric:
+    """R's `%in%`, which is never NA."""
+    return logical(first_matches(values, table) >= 0)
 
 
 def sequence(start: float, stop: float, step: float) -> Numeric:
     """The numbers from `start` in steps up to `stop`."""
-    steps = (stop - start) / step if stop != start else 0
+    steps = (stop - start) / step if stop != start else stop - start  # NaN if both are infinite
     if not 0 <= steps < MAX_GENERATED_LENGTH:
         raise PylmValueError(
             f"A sequence must head for its end and have under {MAX_GENERATED_LENGTH:,} elements."
         )
-    whole = start.is_integer() and abs(step) == 1
+    whole = start.is_integer() and abs(step) == 1 and max(abs(start), abs(stop)) < 2**31
     return Numeric(start + step * np.arange(int(steps + 1e-10) + 1), "integer" if whole else "double")
 
 
@@ -164,21 +194,28 @@ def cross(factors: list[Factor], separator: str) -> Factor:
     return Factor(codes, levels)
 
 
+def _matrix_product(left: Numeric, right: Numeric) -> Numeric:
+    x, y = np.atleast_2d(left.values), np.atleast_2d(right.values.T).T
+    if x.shape[1] != len(y):
+        raise PylmValueError("The sizes of the two sides of %*% do not fit.")
+    check_cells(len(x), y.shape[1])
+    if x.size * y.shape[1] > 25 * MAX_CELLS:
+        raise PylmValueError("The product is too large for a formula. Compute it first, and pass the result.")
+    return Numeric(x @ y, column_names=right.column_names)
+
+
 def binary(sign: str, left: Value, right: Value) -> Value:
     """The result of an infix operator."""
     if sign in _ARITHMETIC:
         return _arithmetic(sign, as_numeric(left), as_numeric(right))
     if sign in _COMPARISONS:
-        return _compare(sign, as_vector(left), as_vector(right))
+        return shaped_like(_compare(sign, as_vector(left), as_vector(right)), left, right)
     if sign in ("&", "&&", "|", "||"):
-        return _logic(sign, left, right)
+        return shaped_like(_logic(sign, left, right), left, right)
     if sign == "%in%":
         return is_in(left, right)
     if sign == "%*%":
-        x, y = doubles(left), doubles(right)
-        if x.shape[-1] != y.shape[0]:
-            raise PylmValueError("The sizes of the two sides of %*% do not fit.")
-        return Numeric(np.atleast_2d(x) @ y.reshape(len(y), -1))
+        return _matrix_product(as_numeric(left), as_numeric(right))
     if sign == ":":
         if isinstance(left, Factor) and isinstance(right, Factor) and len(left) == len(right):
             return cross([left, right], ":")
@@ -193,6 +230,6 @@ def unary(sign: str, operand: Value) -> Value:
         raise PylmTypeError(f"'{sign}' needs numbers or logicals. R writes 'not' as !.")
     value = as_numeric(operand)
     if sign == "!":
-        return logical(value.values == 0, np.isnan(value.values))
+        return shaped_like(logical(value.values == 0, np.isnan(value.values)), value)
     kind = "integer" if value.kind == "logical" else value.kind
     return Numeric(-value.values if sign == "-" else value.values, kind, value.column_names, value.unit)

@@ -42,19 +42,20 @@ KEYWORDS = {"if", "else", "for", "in", "while", "repeat", "function", "next", "b
 _TOKEN = re.compile(
     r"""(?P<space>\s+|\#[^\n]*)
       | (?P<number>(?:0[xX][0-9a-fA-F]+|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?)
-      | (?P<name>(?:[^\W\d_]|\.)(?:[\w.]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])*)
-      | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+      | (?P<raw>[rR](?P<quote>["'])(?P<dashes>-*)(?:\(.*?\)|\[.*?\]|\{.*?\})(?P=dashes)(?P=quote))
+      | (?P<name>(?:[^\W\d_]|\.)(?:[\w.]|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])*+)
+      | (?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
       | (?P<quoted>`(?:[^`\\]|\\.)+`)
       | (?P<sign>%[^%\n]*%|<-|:::?|\*\*|\|>|[<>=!]=|&&|\|\||\[\[|[-+*/^~:<>!&|$(),=\[\]])
     """,
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(
-    r"\\(?:([0-7]{1,3})|x([0-9a-f]{1,2})|u\{([0-9a-f]{1,5})\}|(?-i:u)([0-9a-f]{1,4})"
-    r"|(?-i:U)(000[0-9a-f]{5})|(.))",
-    re.IGNORECASE | re.DOTALL,
+    r"\\(?:([0-7]{1,3})|x(H{1,2})|[uU]\{(H{1,8})\}|u(H{1,4})|U(H{1,8})|(.))".replace("H", "[0-9a-fA-F]"),
+    re.DOTALL,
 )
-_LETTER_ESCAPES = dict(zip("ntrabfv", "\n\t\r\a\b\f\v", strict=True))
+_SIGN_ESCAPES = dict(zip("ntrabfv\\\"'` \n", "\n\t\r\a\b\f\v\\\"'` \n", strict=True))
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _HINTS = {
     "=": " To compare, write ==. A formula joins its sides with ~.",
     "<-": " To compare with a negative number, leave a space: x < -1.",
@@ -76,20 +77,19 @@ class _Token(NamedTuple):
     end: int
 
 
-def _unescape(quoted: str) -> str:
-    def letter(match: re.Match[str]) -> str:
-        octal, *hexadecimal, other = match.groups()
-        if other is not None:
-            return _LETTER_ESCAPES.get(other, other)
-        return chr(int(octal, 8) if octal else int(next(filter(None, hexadecimal)), 16))
-
-    return _ESCAPE.sub(letter, quoted[1:-1])
+def _character(escape: re.Match[str]) -> str | None:
+    """What an escape stands for, or None if R has no such escape."""
+    octal, *hexadecimal, sign = escape.groups()
+    if sign is not None:
+        return _SIGN_ESCAPES.get(sign)
+    code = int(octal, 8) if octal else int(next(filter(None, hexadecimal)), 16)
+    return chr(code) if 0 < code < 0xD800 or 0xDFFF < code <= 0x10FFFF else None
 
 
 def _number(text: str) -> tuple[float, str]:
     digits = text.removesuffix("L")
     value = float(int(digits[:200], 16)) if digits[:2].lower() == "0x" else float(digits)
-    return value, "integer" if text.endswith("L") and value.is_integer() else "double"
+    return value, "integer" if text.endswith("L") and value.is_integer() and value < 2**31 else "double"
 
 
 class _Parser:
@@ -196,10 +196,21 @@ class _Parser:
         return result
 
     def name(self) -> str:
-        if self.token.kind not in ("name", "quoted", "string"):
+        if self.token.kind not in ("name", "quoted", "string", "raw"):
             raise self.unexpected("a name")
-        token = self.advance()
-        return token.text if token.kind == "name" else _unescape(token.text)
+        kind, text, *_ = self.token
+        if kind == "raw":
+            opener = len(text) - len(text[2:].lstrip("-")) + 1
+            text = text[opener : 1 - opener]
+        elif kind != "name":
+            text = _ESCAPE.sub(self.unescaped, text[1:-1])
+        self.advance()
+        return text
+
+    def unescaped(self, escape: re.Match[str]) -> str:
+        if (character := _character(escape)) is None:
+            raise self.error(f"Syntax error: R has no escape {escape.group()}. For a backslash, write two.")
+        return character
 
     def atom(self) -> Expr:
         kind, text, start, _ = self.token
@@ -211,7 +222,7 @@ class _Parser:
         if kind == "number":
             self.advance()
             return Literal(*_number(text), origin=self.since(start))
-        if kind == "string":
+        if kind in ("string", "raw"):
             return Literal(self.name(), "character", origin=self.since(start))
         if kind == "name" and text in CONSTANTS:
             self.advance()
@@ -255,6 +266,8 @@ def parse(text: str) -> Expr:
     """The tree of one R expression. Nothing is evaluated."""
     if len(text) > MAX_TEXT_LENGTH:
         raise FormulaError(f"The text is longer than {MAX_TEXT_LENGTH:,} characters. Shorten it with '.'.")
+    if _SURROGATE.search(text):
+        raise FormulaError("The text is not valid Unicode. Check the encoding that it was read with.")
     parser = _Parser(text)
     expr = parser.expression()
     if parser.token.kind != "end":

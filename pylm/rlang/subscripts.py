@@ -13,7 +13,9 @@ from pylm.rlang.values import (
     Record,
     Value,
     Vector,
+    as_numeric,
     as_vector,
+    check_cells,
     take_or_missing,
     type_name,
 )
@@ -32,7 +34,8 @@ def positions(index: Vector, length: int, names: Sequence[str] | None = None) ->
     if isinstance(index, Coded):
         if names is None:
             raise PylmTypeError(f"A subscript here must be logical or numeric, not {type_name(index)}.")
-        return np.array([_position_of(name, names) for name in index.strings()], dtype=np.intp)
+        found = {name: _position_of(str(name), names) for name in index.used_levels()}
+        return index.per_row([found.get(name, -1) for name in index.levels], -1, np.intp)
     values = index.values.ravel(order="F")
     missing = np.isnan(values)
     if index.kind == "logical":
@@ -66,10 +69,13 @@ def _columns(index: Vector | None, n_columns: int, names: Sequence[str] | None) 
 
 def _from_record(target: Record, indexes: list[Vector | None], double: bool) -> Value:
     picked = _columns(indexes[-1], len(target), target.names)
+    if len(picked) > max(len(target), 1_000):
+        raise PylmValueError(f"The subscript picks {len(picked):,} columns of {len(target):,}.")
     members = [target.member(int(position)) for position in picked]
     n_rows = target.n_rows
     if len(indexes) == 2 and indexes[0] is not None:
         rows = positions(indexes[0], n_rows or 0)
+        check_cells(len(rows), len(members))
         members, n_rows = [take_or_missing(as_vector(column), rows) for column in members], len(rows)
     if len(members) == 1 and (double or len(indexes) == 2):
         return members[0]
@@ -78,11 +84,21 @@ def _from_record(target: Record, indexes: list[Vector | None], double: bool) -> 
 
 def _from_matrix(target: Numeric, rows: Vector | None, columns: Vector | None) -> Vector:
     picked = _columns(columns, target.stored.shape[1], target.column_names)
+    if not len(picked):
+        raise PylmValueError("The subscript picks no column of the matrix.")
+    check_cells(len(target), len(picked))
     names = target.column_names and tuple(target.column_names[position] for position in picked)
     result = replace(target, stored=target.stored[:, picked], column_names=names)
     if len(picked) == 1:
         result = replace(target, stored=result.stored[:, 0], column_names=None)
-    return result if rows is None else take_or_missing(result, positions(rows, len(target)))
+    if rows is None:
+        return result
+    kept = positions(rows, len(target))
+    if (kept >= len(target)).any():
+        raise PylmValueError(f"A subscript is out of bounds: there are {len(target):,} rows, counted from 1.")
+    check_cells(len(kept), len(picked))
+    taken = as_numeric(take_or_missing(result, kept))
+    return replace(taken, stored=taken.stored.ravel(), column_names=None) if len(kept) == 1 else taken
 
 
 def subscript(target: Value, indexes: list[Vector | None], double: bool) -> Value:
@@ -101,4 +117,7 @@ def subscript(target: Value, indexes: list[Vector | None], double: bool) -> Valu
     index = indexes[0]
     if isinstance(index, Factor):
         index = Numeric(np.where(index.codes < 0, np.nan, index.codes + 1.0))
-    return take_or_missing(target, positions(index, len(target)))
+    picked = positions(index, len(target))
+    if double and (len(picked) != 1 or picked[0] >= len(target)):
+        raise PylmValueError("[[ ]] takes one position within the vector. For several, use [ ].")
+    return take_or_missing(target, picked)

@@ -155,6 +155,15 @@ def with_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     return expr
 
 
+def untyped(expr: Expr) -> Expr:
+    """The expression with 2 for 2L and NA for NA_real_, as R writes the labels of terms."""
+    if not isinstance(expr, Literal) or expr.kind == "NULL":
+        return with_children(expr, untyped)
+    if expr.value is None:
+        return replace(expr, kind="logical")
+    return replace(expr, kind="double") if expr.kind == "integer" else expr
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """The expression and all that it holds, in reading order."""
     pending = [expr]

@@ -13,7 +13,9 @@ from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.printing.numbers import number_label
 from pylm.rlang.collate import r_sorted
 
-MAX_GENERATED_LENGTH = 200_000_000
+MAX_GENERATED_LENGTH = 50_000_000
+MAX_CELLS = 400_000_000
+MAX_LABELS = 2_000_000
 SECONDS = {"secs": 1.0, "mins": 60.0, "hours": 3600.0, "days": 86400.0, "weeks": 604800.0}
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
@@ -152,6 +154,17 @@ def as_numeric(value: Value) -> Numeric:
     return value
 
 
+def as_columns(value: Value) -> Numeric:
+    """The value, which must be numeric, with a data frame as a matrix."""
+    if not isinstance(value, Record) or value.n_rows is None or not len(value):
+        return as_numeric(value)
+    check_cells(value.n_rows, len(value))
+    members = [doubles(value.member(position)) for position in range(len(value))]
+    if any(member.ndim == 2 for member in members):
+        raise PylmTypeError("The data frame holds a matrix. Join its columns with cbind().")
+    return Numeric(np.array(members).T, column_names=tuple(value.names))
+
+
 def doubles(value: Value) -> np.ndarray:
     return as_numeric(value).values
 
@@ -172,6 +185,30 @@ def count(value: Value, name: str, most: int = MAX_GENERATED_LENGTH) -> int:
     return int(number)
 
 
+def check_cells(n_rows: int, n_columns: int) -> None:
+    """Refuse a result that would exhaust the memory, before it is made."""
+    if n_rows * n_columns > MAX_CELLS:
+        raise PylmValueError(
+            f"The result would have {n_rows:,} rows by {n_columns:,} columns, and the limit is "
+            f"{MAX_CELLS:,} cells. Use fewer columns, or fit from files, which are read in parts."
+        )
+
+
+def check_label_count(n_labels: int) -> None:
+    if n_labels > MAX_LABELS:
+        raise PylmValueError(
+            f"This would make {n_labels:,} distinct strings, and the limit is {MAX_LABELS:,}. "
+            "Work with the numbers themselves."
+        )
+
+
+def arithmetic_kind(*values: Numeric) -> str:
+    """The kind of a sum or a maximum of the values: whole numbers stay whole, and times stay times."""
+    if all(value.kind in ("integer", "logical") for value in values):
+        return "integer"
+    return "double" if values[0].kind in ("integer", "logical") else values[0].kind
+
+
 def flag(value: Value, name: str) -> bool:
     return scalar(value, name) != 0
 
@@ -189,9 +226,12 @@ def is_missing(value: Vector) -> np.ndarray:
 
 def moment(value: Numeric, number: float) -> datetime.datetime:
     """One element of a Date or POSIXct vector."""
-    if value.kind == "Date":
-        return EPOCH + datetime.timedelta(days=math.floor(number))
-    return (EPOCH + datetime.timedelta(seconds=number)).astimezone(value.unit or datetime.UTC)
+    try:
+        if value.kind == "Date":
+            return EPOCH + datetime.timedelta(days=math.floor(number))
+        return (EPOCH + datetime.timedelta(seconds=number)).astimezone(value.unit or datetime.UTC)
+    except OverflowError:
+        raise PylmValueError("A date lies outside the years 1 to 9999. Check its unit and origin.") from None
 
 
 def label_of(value: Numeric, number: float) -> str:
@@ -218,6 +258,7 @@ def as_text(value: Value) -> Text:
     if isinstance(value, Factor):
         return relabelled(value, value.levels)
     codes, distinct = distinct_numbers(value)
+    check_label_count(len(distinct))
     exact = value.kind == "integer" and distinct.dtype.kind in "iu"  # long IDs pass 2^53
     labels = (str(number) if exact else label_of(value, float(number)) for number in distinct.tolist())
     return relabelled(Coded(codes, ()), labels)
@@ -255,7 +296,7 @@ def recycled(*arrays: np.ndarray) -> list[np.ndarray]:
     """Arrays that NumPy will combine element by element as R does, shorter ones repeating."""
     longest = max(arrays, key=lambda array: (array.ndim, array.size))
     if any(array.size == 0 for array in arrays):
-        return [array[:0] for array in arrays]
+        return [array.ravel()[:0] for array in arrays]
     result = []
     for array in arrays:
         if array.shape != longest.shape and array.size != 1:

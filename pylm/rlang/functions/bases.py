@@ -20,6 +20,7 @@ from pylm.rlang.values import (
     Value,
     Vector,
     as_numeric,
+    check_cells,
     count,
     doubles,
     flag,
@@ -48,6 +49,8 @@ def _separate_columns(x: Column) -> list[Column]:
 
 def _scaled(centres: np.ndarray, spreads: np.ndarray, x: Vector) -> Numeric:
     value = as_numeric(x)
+    if value.stored.size != len(value) * len(centres):
+        raise PylmValueError(f"scale() was fitted with {len(centres)} column(s).")
     return Numeric(
         (value.values.reshape(len(value), len(centres)) - centres) / spreads, "double", value.column_names
     )
@@ -100,6 +103,7 @@ def _learn_recurrence(x: Column, degree: int) -> tuple[float, Recurrence]:
         )
     if len(set(itertools.chain(*x.map(partial(_few_distinct, degree + 1))))) <= degree:
         raise PylmValueError(f"poly() of degree {degree} needs more than {degree} distinct values.")
+    check_cells(len(x.sample), degree + 1)
     origin, alpha, norm2 = mean_of(x), np.empty(0), np.ones(1)
     for _ in range(degree + 1):
         squares, moment = x.total(partial(_recurrence_sums, origin, alpha, norm2))
@@ -134,6 +138,7 @@ def _polynomial(
     variables = [column for value in values for column in np.atleast_2d(doubles(value).T)][: len(bases)]
     if len({len(variable) for variable in variables}) > 1:
         raise PylmValueError("poly() needs vectors of one length.")
+    check_cells(len(variables[0]), math.comb(len(bases) + degree, degree))
     powers = [basis(variable) for basis, variable in zip(bases, variables, strict=True)]
     exponents = _exponents(len(bases), degree)[1:]
     columns = [math.prod(own[power] for own, power in zip(powers, row, strict=True)) for row in exponents]
@@ -164,7 +169,12 @@ def poly(
         degree, more = more[0].sample, ()
     highest = count(degree, "degree", MAX_DEGREE)
     columns = [column for given in (x, *more) for column in _separate_columns(given)]
-    if highest < 1 or math.comb(len(columns) + highest, highest) > MAX_BASIS_COLUMNS or len(columns) > 100:
+    if (
+        not columns
+        or highest < 1
+        or math.comb(len(columns) + highest, highest) > MAX_BASIS_COLUMNS
+        or len(columns) > 100
+    ):
         raise PylmValueError(
             f"poly() needs a degree of at least 1, and is limited to {MAX_BASIS_COLUMNS:,} columns."
         )
@@ -182,6 +192,7 @@ def _b_splines(knots: np.ndarray, degree: int, x: np.ndarray, derivative: int = 
     from scipy.interpolate import BSpline
 
     n_splines = len(knots) - degree - 1
+    check_cells(len(x), n_splines)
     # Splines squeezed to nothing by inner knots on the boundary are zero, and SciPy must not see them.
     first = np.count_nonzero(knots == knots[0]) - degree - 1
     last = n_splines - (np.count_nonzero(knots == knots[-1]) - degree - 1)
@@ -190,14 +201,14 @@ def _b_splines(knots: np.ndarray, degree: int, x: np.ndarray, derivative: int = 
 
 
 def _bs(knots: np.ndarray, degree: int, boundary: np.ndarray, intercept: bool, x: Vector) -> Numeric:
-    values = doubles(x).ravel()
+    values = doubles(x).ravel(order="F")
     if ((values < boundary[0]) | (values > boundary[1])).any():
         warn("some 'x' values beyond boundary knots may cause ill-conditioned bases")
     return _numbered(_b_splines(knots, degree, values)[:, 0 if intercept else 1 :])
 
 
 def _ns(knots: np.ndarray, boundary: np.ndarray, intercept: bool, x: Vector) -> Numeric:
-    values = doubles(x).ravel()
+    values = doubles(x).ravel(order="F")
     inside = np.clip(values, *boundary)
     basis = _b_splines(knots, 3, inside)
     outside = np.abs(values - inside) > 0
@@ -209,14 +220,14 @@ def _ns(knots: np.ndarray, boundary: np.ndarray, intercept: bool, x: Vector) -> 
 
 
 def _spline_knots(
-    x: Column, df: Value, knots: Value, boundary_knots: Value, degree: int, n_fixed: int
+    x: Column, df: Value, knots: Value, boundary_knots: Value, degree: int, n_fixed: int, natural: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The whole knot sequence and the boundary. `n_fixed` is the df of a spline with no inner knot."""
     if boundary_knots is None:
         extent = x.extent()
         boundary = np.array([extent.smallest, extent.largest])
     else:
-        boundary = np.sort(doubles(boundary_knots))
+        boundary = np.sort(doubles(boundary_knots).ravel())
     if boundary.size != 2 or not 0 < boundary[1] - boundary[0] < np.inf:
         raise PylmValueError("A spline needs finite values, and two distinct boundary knots.")
     inner = np.empty(0) if knots is None else doubles(knots).ravel()
@@ -225,21 +236,24 @@ def _spline_knots(
         if n_inner < 0:
             warn(f"'df' was too small; have used {n_fixed}")
         shares = np.linspace(0, 1, max(0, n_inner) + 2)[1:-1]
-        inner = _off_the_boundary(x.changed(partial(between, *boundary)).quantiles(shares), boundary)
+        inner = _off_the_boundary(x.changed(partial(between, *boundary)).quantiles(shares), boundary, natural)
     if inner.size > MAX_BASIS_COLUMNS or not np.isfinite(inner).all():
         raise PylmValueError(f"A spline takes at most {MAX_BASIS_COLUMNS:,} knots, all finite.")
-    return np.sort(np.concatenate([np.repeat(boundary, degree + 1), inner])), boundary
+    # A knot beyond the boundary has the effect of one on it: a column of zeros.
+    return np.sort(np.concatenate([np.repeat(boundary, degree + 1), inner.clip(*boundary)])), boundary
 
 
-def _off_the_boundary(inner: np.ndarray, boundary: np.ndarray) -> np.ndarray:
+def _off_the_boundary(inner: np.ndarray, boundary: np.ndarray, natural: bool) -> np.ndarray:
     """Move quantile knots that tie with the boundary an eighth of the way to the next knot."""
     for limit in boundary:
         tied = inner == limit
         if tied.size and tied.all():
-            raise PylmValueError(
-                "All inner knots of the spline fall on its boundary. Give the knots yourself."
-            )
-        if tied.any():
+            if natural:
+                raise PylmValueError(
+                    "All inner knots of the spline fall on its boundary. Give the knots yourself."
+                )
+            warn(f"all interior knots match {'left' if limit == boundary[0] else 'right'} boundary knot")
+        elif tied.any():
             warn("shoving 'interior' knots matching boundary knots to inside")
             gaps = inner[~tied] - limit
             inner = np.where(tied, limit + gaps[np.abs(gaps).argmin()] / 8, inner)
@@ -258,7 +272,7 @@ def bs(
     order, constant = count(degree, "degree", MAX_DEGREE), flag(intercept, "intercept")
     if order < 1:
         raise PylmValueError("bs() needs a degree of at least 1.")
-    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, order, order + constant)
+    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, order, order + constant, natural=False)
     return partial(_bs, sequence, order, boundary, constant)
 
 
@@ -267,5 +281,7 @@ def ns(
     x: Column, df: Value = None, knots: Value = None, intercept: Value = FALSE, Boundary_knots: Value = None
 ) -> Transform:
     constant = flag(intercept, "intercept")
-    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, 3, 1 + constant)
+    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, 3, 1 + constant, natural=True)
+    if sequence[-5] == boundary[1]:
+        raise PylmValueError(f"The knots of ns() must lie below the upper boundary, {boundary[1]:g}.")
     return partial(_ns, sequence, boundary, constant)

@@ -1,8 +1,7 @@
-"""Conversions between numbers, text and dates, and functions of text."""
+"""Conversions between numbers, text and dates."""
 
 import re
 import zoneinfo
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,6 +14,7 @@ from pylm.rlang.functions.vectors import as_codes
 from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
+    FALSE,
     SECONDS,
     Coded,
     Factor,
@@ -25,18 +25,20 @@ from pylm.rlang.values import (
     as_numeric,
     as_text,
     as_vector,
-    count,
+    check_label_count,
     distinct_numbers,
+    flag,
     logical,
     moment,
     recycled,
     relabelled,
+    scalar,
     string,
 )
 
-_NUMBER = re.compile(
-    r"\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)\s*", re.IGNORECASE
-)
+_NUMBER = re.compile(r"[-+]?(([0-9]++\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|0x[0-9a-f]{1,200}|inf|infinity|nan)")
+_LONGEST_LAYOUT = 100
+_FARTHEST_SECONDS = 6e10  # time zones are known only within the years 1 to 9999
 _TRUTH = dict.fromkeys(("TRUE", "true", "True", "T"), 1.0) | dict.fromkeys(
     ("FALSE", "false", "False", "F"), 0.0
 )
@@ -50,15 +52,21 @@ def _seconds_in(units: Value) -> float:
     return found[0]
 
 
+def _read_number(label: str) -> float | None:
+    """The number that R reads in a string, or None if it would warn."""
+    spelling = label.strip().lower()
+    if _NUMBER.fullmatch(spelling):
+        return float.fromhex(spelling) if "x" in spelling else float(spelling)
+    return np.nan if label.strip() in ("", "NA") else None
+
+
 @r_function("as.numeric", "as.double", settings=("units",))
 def as_double(x: Value, units: Value = None) -> Numeric:
     value = as_codes(as_vector(x))
     if isinstance(value, Text):
-        if any(
-            label.strip() not in ("", "NA") and not _NUMBER.fullmatch(label) for label in value.used_levels()
-        ):
+        parsed = [_read_number(label) for label in value.levels]
+        if value.per_row([number is None for number in parsed], False, bool).any():
             warn("NAs introduced by coercion")
-        parsed = [float(label) if _NUMBER.fullmatch(label) else np.nan for label in value.levels]
         return Numeric(value.per_row(parsed, np.nan, float))
     values = value.values.ravel(order="F")
     if value.kind in ("difftime", "timedelta") and units is not None:
@@ -70,7 +78,10 @@ def as_double(x: Value, units: Value = None) -> Numeric:
 
 @r_function("as.integer")
 def as_integer(x: Value) -> Numeric:
-    return Numeric(np.trunc(as_double(x).values), "integer")
+    values = as_double(x).values
+    if (infinite := np.isinf(values)).any():
+        warn("NAs introduced by coercion to integer range")
+    return Numeric(np.where(infinite, np.nan, np.trunc(values)), "integer")
 
 
 @r_function("as.logical")
@@ -80,7 +91,8 @@ def as_logical(x: Value) -> Numeric:
         return Numeric(
             value.per_row([_TRUTH.get(label, np.nan) for label in value.levels], np.nan), "logical"
         )
-    return logical(value.values != 0, np.isnan(value.values))
+    values = value.values.ravel(order="F")
+    return logical(values != 0, np.isnan(values))
 
 
 @r_function("as.character")
@@ -93,7 +105,11 @@ def as_plain_vector(x: Value) -> Vector:
     value = as_vector(x)
     if isinstance(value, Coded):
         return as_text(value)
-    return value if value.kind == "logical" and value.stored.ndim == 1 else as_double(value)
+    return (
+        Numeric(value.stored.ravel(order="F"), value.kind)
+        if value.kind in ("logical", "integer")
+        else as_double(value)
+    )
 
 
 @r_function("unclass")
@@ -117,13 +133,16 @@ def as_date(x: Value, format: Value = None, *, origin: Value = None, tz: Value =
     if isinstance(value, Coded):
         return parse_times(as_text(value), "Date", None if format is None else string(format, "format"))
     if value.kind == "POSIXct":
-        instants = pd.to_datetime(value.values, unit="s", utc=True)
-        local = instants.tz_convert((value.unit if tz is None else _zone(tz)) or "UTC").tz_localize(None)
-        return Numeric(np.floor(((local - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()), "Date")
+        zone, seconds = value.unit if tz is None else _zone(tz), np.floor(value.values.ravel(order="F"))
+        if zone is not None:
+            known = np.abs(seconds) < _FARTHEST_SECONDS
+            instants = pd.DatetimeIndex(np.where(known, seconds, 0).astype(np.int64).view("M8[s]"), tz="UTC")
+            local = instants.tz_convert(zone).tz_localize(None).to_numpy("M8[s]").astype(np.int64)
+            seconds = np.where(known, local, seconds)
+        return Numeric(np.floor(seconds / SECONDS["days"]), "Date")
     origin = format if origin is None else origin
-    return Numeric(
-        value.values + (0 if origin is None or value.kind == "Date" else as_date(origin).values), "Date"
-    )
+    shift = 0 if origin is None or value.kind == "Date" else scalar(as_date(origin), "origin")
+    return Numeric(value.values + shift, "Date")
 
 
 @r_function("as.POSIXct", settings=("tz", "format"))
@@ -149,6 +168,9 @@ def _format_times(x: Value, layout: str) -> Text:
     if value.kind not in ("Date", "POSIXct"):
         raise PylmTypeError("Dates or date-times are needed. Convert text with as.Date().")
     codes, distinct = distinct_numbers(value)
+    check_label_count(len(distinct))
+    if len(layout) > _LONGEST_LAYOUT or re.search(r"%[-_^#]*[0-9]{2}", layout):
+        raise PylmValueError(f"A date's layout is limited to {_LONGEST_LAYOUT} characters, without widths.")
     return relabelled(
         Coded(codes, ()), (moment(value, number).strftime(layout) for number in distinct.tolist())
     )
@@ -159,53 +181,15 @@ def format_(x: Value, format: Value) -> Text:
     return _format_times(x, string(format, "format"))
 
 
-r_function("months")(lambda x: _format_times(x, "%B"))
-r_function("weekdays")(lambda x: _format_times(x, "%A"))
+def _name_of(code: str, x: Value, abbreviate: Value = FALSE) -> Text:
+    return _format_times(x, code.lower() if flag(abbreviate, "abbreviate") else code)
 
 
-def _each_string(change: Callable[[str], str], x: Value) -> Text:
-    strings = as_text(x)
-    return relabelled(strings, map(change, strings.levels))
+r_function("months", settings=("abbreviate",))(partial(_name_of, "%B"))
+r_function("weekdays", settings=("abbreviate",))(partial(_name_of, "%A"))
 
 
-_CHANGES: dict[str, Callable[[str], str]] = {"tolower": str.lower, "toupper": str.upper, "trimws": str.strip}
-for _name, _change in _CHANGES.items():
-    r_function(_name)(partial(_each_string, _change))
-
-
-@r_function("substr", settings=("start", "stop"))
-def substr(x: Value, start: Value, stop: Value) -> Text:
-    first, last = max(1, count(start, "start")), count(stop, "stop")
-    return _each_string(lambda label: label[first - 1 : last], x)
-
-
-@r_function("nchar")
-def nchar(x: Value) -> Numeric:
-    strings = as_text(x)
-    return Numeric(strings.per_row([len(label) for label in strings.levels], np.nan, float), "integer")
-
-
-@r_function("startsWith", settings=("prefix",))
-def starts_with(x: Value, prefix: Value) -> Numeric:
-    strings, start = as_text(x), string(prefix, "prefix")
-    return Numeric(
-        strings.per_row([label.startswith(start) for label in strings.levels], np.nan, float), "logical"
-    )
-
-
-@r_function("paste", settings=("sep",))
-def paste(*values: Value, sep: Value = None) -> Text:
-    separator = " " if sep is None else string(sep, "sep")
-    parts = [as_text(value) for value in values if value is not None]
-    if not parts:
-        raise PylmValueError("paste() needs at least one vector.")
-    codes = np.broadcast_arrays(*recycled(*(part.codes for part in parts)))
-    rows, combinations = pd.MultiIndex.from_arrays(codes).factorize()
-    labels = [(*part.levels, "NA") for part in parts]
-    joined = (separator.join(map(tuple.__getitem__, labels, combination)) for combination in combinations)
-    return relabelled(Coded(rows, ()), joined)
-
-
-@r_function("paste0")
-def paste0(*values: Value) -> Text:
-    return paste(*values, sep=Text(np.zeros(1, np.int32), ("",)))
+@r_function("quarters")
+def quarters(x: Value) -> Text:
+    months = _format_times(x, "%m")
+    return relabelled(months, (f"Q{(int(month) + 2) // 3}" for month in months.levels))

@@ -1,6 +1,7 @@
 """Functions of numbers, element by element."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from importlib import import_module
 
@@ -8,15 +9,18 @@ import numpy as np
 
 from pylm.errors import PylmTypeError, warn
 from pylm.printing.numbers import round_half_even, signif
-from pylm.rlang.operators import binary, is_in, unary
+from pylm.rlang.operators import binary, is_in, shaped_like, unary
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
     FALSE,
+    TRUE,
     Numeric,
+    Record,
     Value,
+    arithmetic_kind,
+    as_columns,
     as_numeric,
     as_vector,
-    count,
     doubles,
     flag,
     is_missing,
@@ -26,28 +30,31 @@ from pylm.rlang.values import (
     scalar,
 )
 
-_ZERO, _SIX = numbers(0), numbers(6)
+_ZERO, _ONE, _SIX = numbers(0), numbers(1), numbers(6)
 
 
-def _special(name: str, values: np.ndarray) -> np.ndarray:
-    return getattr(import_module("scipy.special"), name)(values)
+def _special(name: str, *values: np.ndarray) -> np.ndarray:
+    return getattr(import_module("scipy.special"), name)(*values)
+
+
+def _off_poles(name: str, x: np.ndarray) -> np.ndarray:
+    return np.where((x <= 0) & (x % 1 == 0), np.nan, _special(name, x))
 
 
 _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    **{name: getattr(np, name) for name in ("sqrt", "exp", "expm1", "log1p", "log2", "log10", "abs", "sign")},
+    **{name: getattr(np, name) for name in ("sqrt", "exp", "expm1", "log1p", "log2", "log10", "sign")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "trunc")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     "ceiling": np.ceil,
     "sinpi": lambda x: _special("sindg", 180 * x),
     "cospi": lambda x: _special("cosdg", 180 * x),
-    "tanpi": lambda x: _special("tandg", 180 * x),
-    "gamma": partial(_special, "gamma"),
+    "tanpi": lambda x: np.where(x % 1 == 0.5, np.nan, _special("tandg", 180 * x)),
+    "gamma": partial(_off_poles, "gamma"),
     "lgamma": partial(_special, "gammaln"),
-    "digamma": partial(_special, "digamma"),
-    "factorial": lambda x: _special("gamma", x + 1),
+    "digamma": partial(_off_poles, "digamma"),
+    "factorial": lambda x: _off_poles("gamma", x + 1),
     "lfactorial": lambda x: _special("gammaln", x + 1),
 }
-_DISTRIBUTIONS = {"pnorm": "ndtr", "qnorm": "ndtri", "plogis": "expit", "qlogis": "logit"}
 
 
 def elementwise(function: Callable[[np.ndarray], np.ndarray], x: Value) -> Numeric:
@@ -55,32 +62,96 @@ def elementwise(function: Callable[[np.ndarray], np.ndarray], x: Value) -> Numer
     value = as_numeric(x)
     if value.kind in ("Date", "POSIXct", "timedelta"):
         raise PylmTypeError(f"This function is not defined for {value.kind}. Use as.numeric() first.")
-    result = function(value.values)
+    return _warning_of_nans(function(value.values), value)
+
+
+def _warning_of_nans(result: np.ndarray, *inputs: Value) -> Numeric:
     undefined = np.isnan(result)
-    if undefined.any() and (undefined & ~np.isnan(value.values)).any():
-        warn("NaNs produced")
-    return Numeric(result, "double", value.column_names)
+    if undefined.any():
+        for values in recycled(*map(doubles, inputs)):
+            undefined = undefined & ~np.isnan(values)
+        if undefined.any():
+            warn("NaNs produced")
+    return shaped_like(Numeric(result), *inputs)
+
+
+def _keeping_unit(function: Callable[[np.ndarray], np.ndarray], x: Value) -> Numeric:
+    value, result = as_numeric(x), elementwise(function, x)
+    return replace(value, stored=result.stored) if value.kind == "difftime" else result
+
+
+@r_function("abs")
+def abs_(x: Value) -> Numeric:
+    return replace(_keeping_unit(np.abs, x), kind=arithmetic_kind(as_numeric(x)))
 
 
 for _name, _function in _ELEMENTWISE.items():
     r_function(_name)(partial(elementwise, _function))
-for _name, _scipy_name in _DISTRIBUTIONS.items():
-    r_function(_name, package="stats")(partial(elementwise, partial(_special, _scipy_name)))
 
 
-@r_function("I")
+def _probability(
+    name: str, q: Value, centre: Value, spread: Value, lower_tail: Value, log_p: Value
+) -> Numeric:
+    at, middle, width = recycled(doubles(q), doubles(centre), doubles(spread))
+    score = (at - middle) / np.where(width < 0, np.nan, width) * (1 if flag(lower_tail, "lower.tail") else -1)
+    return _warning_of_nans(
+        _special(f"log_{name}" if flag(log_p, "log.p") else name, score), q, centre, spread
+    )
+
+
+def _quantile(name: str, p: Value, centre: Value, spread: Value, lower_tail: Value) -> Numeric:
+    share, middle, width = recycled(doubles(p), doubles(centre), doubles(spread))
+    score = _special(name, share) * (1 if flag(lower_tail, "lower.tail") else -1)
+    return _warning_of_nans(middle + np.where(width < 0, np.nan, width) * score, p, centre, spread)
+
+
+distribution = partial(r_function, package="stats", settings=("lower.tail", "log.p", "log"))
+
+
+@distribution("pnorm")
+def pnorm(
+    q: Value, mean: Value = _ZERO, sd: Value = _ONE, lower_tail: Value = TRUE, log_p: Value = FALSE
+) -> Numeric:
+    return _probability("ndtr", q, mean, sd, lower_tail, log_p)
+
+
+@distribution("plogis")
+def plogis(
+    q: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: Value = TRUE, log_p: Value = FALSE
+) -> Numeric:
+    return _probability("expit", q, location, scale, lower_tail, log_p)
+
+
+@distribution("qnorm")
+def qnorm(p: Value, mean: Value = _ZERO, sd: Value = _ONE, lower_tail: Value = TRUE) -> Numeric:
+    return _quantile("ndtri", p, mean, sd, lower_tail)
+
+
+@distribution("qlogis")
+def qlogis(p: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: Value = TRUE) -> Numeric:
+    return _quantile("logit", p, location, scale, lower_tail)
+
+
+@distribution("dnorm")
+def dnorm(x: Value, mean: Value = _ZERO, sd: Value = _ONE, log: Value = FALSE) -> Numeric:
+    at, middle, width = recycled(doubles(x), doubles(mean), doubles(sd))
+    logged = -np.square((at - middle) / width) / 2 - np.log(width * np.sqrt(2 * np.pi))
+    return _warning_of_nans(logged if flag(log, "log") else np.exp(logged), x, mean, sd)
+
+
+@r_function("I", "identity", "unname")
 @r_function("offset", package="stats")
 def identity(x: Value) -> Value:
     return x
 
 
-@r_function("log", "logb", settings=("base",))
-def log(x: Value, base: Value = None) -> Numeric:
+@r_function("log", "logb")
+def log(x: Value, base: Value = None) -> Value:
     if base is None:
         return elementwise(np.log, x)
-    radix = scalar(base, "base")
-    exact: dict[float, Callable[[np.ndarray], np.ndarray]] = {2: np.log2, 10: np.log10}
-    return elementwise(exact.get(radix, lambda values: np.log(values) / np.log(radix)), x)
+    if (radix := doubles(base).ravel()[:2].tolist()) in ([2], [10]):
+        return elementwise(np.log2 if radix == [2] else np.log10, x)
+    return binary("/", elementwise(np.log, x), elementwise(np.log, base))
 
 
 @r_function("atan2")
@@ -90,12 +161,12 @@ def atan2(y: Value, x: Value) -> Numeric:
 
 @r_function("round", settings=("digits",))
 def round_(x: Value, digits: Value = _ZERO) -> Numeric:
-    return elementwise(partial(round_half_even, digits=scalar(digits, "digits")), x)
+    return _keeping_unit(partial(round_half_even, digits=scalar(digits, "digits")), x)
 
 
 @r_function("signif", settings=("digits",))
 def signif_(x: Value, digits: Value = _SIX) -> Numeric:
-    return elementwise(partial(signif, digits=count(digits, "digits", 22)), x)
+    return _keeping_unit(partial(signif, digits=round(min(22, max(1, scalar(digits, "digits"))))), x)
 
 
 def _parallel(keeping_na: np.ufunc, skipping_na: np.ufunc, *values: Value, na_rm: Value = FALSE) -> Numeric:
@@ -103,7 +174,8 @@ def _parallel(keeping_na: np.ufunc, skipping_na: np.ufunc, *values: Value, na_rm
         raise PylmTypeError("At least one vector is needed.")
     first = as_numeric(values[0])
     result = reduce(skipping_na if flag(na_rm, "na.rm") else keeping_na, recycled(*map(doubles, values)))
-    return Numeric(result, first.kind if first.kind in ("Date", "POSIXct") else "double", unit=first.unit)
+    kind = first.kind if len(values) == 1 else arithmetic_kind(*map(as_numeric, values))
+    return shaped_like(Numeric(result, kind, unit=first.unit), first)
 
 
 r_function("pmin", settings=("na.rm",))(partial(_parallel, np.minimum, np.fmin))
@@ -112,7 +184,10 @@ r_function("pmax", settings=("na.rm",))(partial(_parallel, np.maximum, np.fmax))
 
 @r_function("is.na")
 def is_na(x: Value) -> Numeric:
-    return logical(is_missing(as_vector(x)))
+    if not isinstance(x, Record) or x.n_rows is None or not len(x):
+        return shaped_like(logical(is_missing(as_vector(x))), x)
+    gaps = [is_na(x.member(position)) for position in range(len(x))]
+    return replace(as_columns(replace(x, member=gaps.__getitem__)), kind="logical")
 
 
 @r_function("is.finite")
@@ -136,7 +211,7 @@ def xor(x: Value, y: Value) -> Value:
 
 
 def _across_columns(function: Callable[..., np.ndarray], x: Value, na_rm: Value = FALSE) -> Numeric:
-    values = doubles(x)
+    values = as_columns(x).values
     if values.ndim != 2:
         raise PylmTypeError("A matrix is needed, such as cbind(a, b).")
     counted = ~np.isnan(values) if flag(na_rm, "na.rm") else np.ones(values.shape, dtype=bool)

@@ -4,11 +4,26 @@ from functools import partial
 
 import numpy as np
 
-from pylm.errors import PylmValueError
+from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.rlang.column import Column
 from pylm.rlang.registry import Reach, r_function
-from pylm.rlang.values import FALSE, TRUE, Numeric, Value, as_numeric, doubles, flag, numbers, scalar
+from pylm.rlang.values import (
+    FALSE,
+    TRUE,
+    Numeric,
+    Value,
+    Vector,
+    arithmetic_kind,
+    as_numeric,
+    doubles,
+    flag,
+    numbers,
+    scalar,
+    take,
+)
 
+MAX_QUANTILES = 100_000
+_NORMAL_SPREAD = numbers(1.4826)
 _QUARTILES, _SEVEN, _ZERO = numbers([0, 0.25, 0.5, 0.75, 1]), numbers(7), numbers(0)
 
 
@@ -43,6 +58,11 @@ def _like(column: Column, values: float | np.ndarray | list[float]) -> Numeric:
     return Numeric(numbers(values).stored, kind, unit=sample.unit)
 
 
+def _combined(columns: tuple[Column, ...], values: float | list[float]) -> Numeric:
+    samples = [as_numeric(column.sample) for column in columns]
+    return Numeric(numbers(values).stored, arithmetic_kind(*samples), unit=samples[0].unit)
+
+
 def _unknown(columns: tuple[Column, ...], na_rm: Value) -> bool:
     if not columns:
         raise PylmValueError("At least one vector is needed.")
@@ -62,45 +82,99 @@ def mean(x: Column, trim: Value = _ZERO, na_rm: Value = FALSE) -> Numeric:
     return _like(x, mean_of(x))
 
 
+def _variance(x: Column, na_rm: Value) -> float:
+    n_present, squares = squares_about(x, mean_of(x))
+    return np.nan if n_present < 2 or _unknown((x,), na_rm) else squares / (n_present - 1)
+
+
 @r_function("var", reach=Reach.SUMMARY, package="stats")
 def var(x: Column, *, na_rm: Value = FALSE) -> Numeric:
-    n_present, squares = squares_about(x, mean_of(x))
-    return numbers(np.nan if _unknown((x,), na_rm) else squares / (n_present - 1))
+    if doubles(x.sample).shape[1:] not in ((), (1,)):
+        raise PylmTypeError("var() takes one column here, not a matrix.")
+    return numbers(_variance(x, na_rm))
 
 
 @r_function("sd", reach=Reach.SUMMARY, package="stats")
 def sd(x: Column, na_rm: Value = FALSE) -> Numeric:
-    return Numeric(np.sqrt(var(x, na_rm=na_rm).values))
+    return numbers(np.sqrt(_variance(x, na_rm)))
 
 
 @r_function("sum", reach=Reach.SUMMARY)
 def sum_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
-    return numbers(np.nan if _unknown(columns, na_rm) else sum(column.total(np.sum) for column in columns))
+    total = np.nan if _unknown(columns, na_rm) else sum(column.total(np.sum) for column in columns)
+    if (result := _combined(columns, total)).kind in ("Date", "POSIXct"):
+        raise PylmTypeError("Dates cannot be added up. Use as.numeric() first.")
+    return result
+
+
+def _product(x: Vector) -> float:
+    return np.nanprod(doubles(x))
+
+
+@r_function("prod", reach=Reach.SUMMARY)
+def prod(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+    parts = [part for column in columns for part in column.map(_product)]
+    return numbers(np.nan if _unknown(columns, na_rm) else np.prod(parts))
 
 
 @r_function("range", reach=Reach.SUMMARY)
 def range_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
     if _unknown(columns, na_rm):
-        return _like(columns[0], [np.nan, np.nan])
+        return _combined(columns, [np.nan, np.nan])
     extents = [column.extent() for column in columns]
-    return _like(columns[0], [min(e.smallest for e in extents), max(e.largest for e in extents)])
+    if not any(extent.n_present for extent in extents):
+        warn("no non-missing arguments to min or max; returning an infinite value")
+    return _combined(columns, [min(e.smallest for e in extents), max(e.largest for e in extents)])
 
 
 @r_function("min", reach=Reach.SUMMARY)
-def min_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
-    smallest = range_(*columns, na_rm=na_rm).values[0]
-    return _like(columns[0], smallest)
+def min_(*columns: Column, na_rm: Value = FALSE) -> Vector:
+    return take(range_(*columns, na_rm=na_rm), slice(1))
 
 
 @r_function("max", reach=Reach.SUMMARY)
-def max_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
-    largest = range_(*columns, na_rm=na_rm).values[1]
-    return _like(columns[0], largest)
+def max_(*columns: Column, na_rm: Value = FALSE) -> Vector:
+    return take(range_(*columns, na_rm=na_rm), slice(1, 2))
+
+
+def _count_equal(truth: bool, values: np.ndarray) -> int:
+    return int(np.count_nonzero((values != 0) == truth))
+
+
+def _decided_by(truth: bool, *columns: Column, na_rm: Value = FALSE) -> Numeric:
+    """One TRUE decides `any`, and one FALSE decides `all`, whatever is missing."""
+    if any(column.total(partial(_count_equal, truth)) for column in columns):
+        return numbers(truth, "logical")
+    return numbers(np.nan if _unknown(columns, na_rm) else not truth, "logical")
+
+
+r_function("any", reach=Reach.SUMMARY)(partial(_decided_by, True))
+r_function("all", reach=Reach.SUMMARY)(partial(_decided_by, False))
+
+
+@r_function("weighted.mean", reach=Reach.POSITION, package="stats")
+def weighted_mean(x: Value, w: Value, *, na_rm: Value = FALSE) -> Numeric:
+    values, weights = doubles(x).ravel(order="F"), doubles(w).ravel(order="F")
+    if len(values) != len(weights):
+        raise PylmValueError("weighted.mean() needs one weight for each value.")
+    counted = (weights != 0) & ~(np.isnan(values) & flag(na_rm, "na.rm"))
+    return numbers(values[counted] @ weights[counted] / weights[counted].sum())
 
 
 @r_function("median", reach=Reach.SUMMARY, package="stats")
 def median(x: Column, na_rm: Value = FALSE) -> Numeric:
     return _like(x, np.nan if _unknown((x,), na_rm) else x.quantiles([0.5]))
+
+
+def _distances(centre: float, x: Vector) -> Numeric:
+    return Numeric(np.abs(doubles(x) - centre))
+
+
+@r_function("mad", reach=Reach.SUMMARY, package="stats")
+def mad(x: Column, center: Value = None, constant: Value = _NORMAL_SPREAD, na_rm: Value = FALSE) -> Numeric:
+    centre = median(x, na_rm).values.item() if center is None else scalar(center, "center")
+    distances = x.changed(partial(_distances, centre))
+    return Numeric(scalar(constant, "constant") * median(distances, na_rm).values)
 
 
 @r_function("quantile", reach=Reach.SUMMARY, package="stats")
@@ -111,7 +185,9 @@ def quantile(
         raise PylmValueError("quantile() met missing values. Add na.rm = TRUE.")
     if scalar(type_, "type") != 7:
         raise PylmValueError("Only R's default quantiles, type = 7, are supported.")
-    shares = doubles(probs)
+    shares = doubles(probs).ravel()
+    if len(shares) > MAX_QUANTILES:
+        raise PylmValueError(f"quantile() takes at most {MAX_QUANTILES:,} probabilities.")
     if not (np.abs(shares - 0.5) <= 0.5 + 1e-14).all():
         raise PylmValueError("'probs' must lie between 0 and 1.")
     return _like(x, x.quantiles(np.clip(shares, 0, 1)))

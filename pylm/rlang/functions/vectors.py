@@ -1,18 +1,16 @@
 """Functions that build, join and rearrange vectors."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from pylm.errors import PylmValueError
-from pylm.rlang.operators import sequence
+from pylm.errors import PylmValueError, warn
+from pylm.rlang.operators import binary, shaped_like
 from pylm.rlang.registry import Reach, r_function
+from pylm.rlang.subscripts import positions
 from pylm.rlang.values import (
     FALSE,
-    MAX_GENERATED_LENGTH,
     Coded,
     Factor,
     Numeric,
@@ -20,10 +18,12 @@ from pylm.rlang.values import (
     Text,
     Value,
     Vector,
-    as_factor,
+    arithmetic_kind,
+    as_columns,
     as_numeric,
     as_text,
     as_vector,
+    check_cells,
     count,
     doubles,
     flag,
@@ -32,12 +32,11 @@ from pylm.rlang.values import (
     numbers,
     recycled,
     scalar,
-    string,
     take,
-    take_or_missing,
     text,
 )
 
+MAX_MATRIX_COLUMNS = 12_000
 _ONE, _SIX = numbers(1), numbers(6)
 _NUMERIC_KINDS = ("logical", "integer", "double")
 by_position = partial(r_function, reach=Reach.POSITION)
@@ -48,6 +47,13 @@ def as_codes(value: Vector) -> Numeric | Text:
     if isinstance(value, Factor):
         return Numeric(value.per_row(np.arange(1.0, len(value.levels) + 1), np.nan), "integer")
     return value
+
+
+def repeated(values: np.ndarray, size: int, missing: float = np.nan) -> np.ndarray:
+    """The values over and over, up to a size. If there are none, `missing` stands in."""
+    if len(values) in (0, size):
+        return values if len(values) == size else np.full(size, missing)
+    return np.tile(values, -(-size // len(values)))[:size]
 
 
 def _common_kind(parts: list[Numeric]) -> str:
@@ -66,9 +72,12 @@ def combine(*named: tuple[str | None, Value]) -> Value:
     parts = [as_vector(value) for _, value in named if value is not None]
     if not parts:
         return None
-    if all(isinstance(part, Factor) for part in parts):
+    check_cells(sum(len(part) if isinstance(part, Coded) else part.stored.size for part in parts), 1)
+    factors = [part for part in parts if isinstance(part, Factor)]
+    if len(factors) == len(parts):
         codes, levels = _shared_labels(parts)
-        return Factor(np.concatenate(codes), levels)
+        ordered = all(part.ordered and part.levels == levels for part in factors)
+        return Factor(np.concatenate(codes), levels, ordered)
     parts = [as_codes(part) for part in parts]
     if any(isinstance(part, Text) for part in parts):
         codes, levels = _shared_labels(parts)
@@ -87,26 +96,36 @@ def list_(*named: tuple[str | None, Value]) -> Record:
 
 @r_function("cbind", named_dots=True)
 def cbind(*named: tuple[str | None, Value]) -> Numeric:
-    columns, names = [], list[str]()
-    for name, value in named:
-        part = as_numeric(as_codes(as_vector(value)))
-        if part.stored.ndim == 1:
-            columns.append(part.values)
-            names.append(name or "")
-        else:
-            columns += list(part.values.T)
-            names += part.column_names or [""] * part.stored.shape[1]
-    if not columns:
+    parts = [(name, _as_numbers(value)) for name, value in named if value is not None]
+    if not parts:
         raise PylmValueError("cbind() needs at least one vector.")
-    matrix = np.array(np.broadcast_arrays(*recycled(*columns))).T
-    return Numeric(matrix, column_names=tuple(names) if any(names) else None)
+    blocks = [np.atleast_2d(part.values.T) for _, part in parts]
+    check_cells(max(1, *(len(part) for _, part in parts)), sum(map(len, blocks)))
+    if not 0 < sum(map(len, blocks)) <= MAX_MATRIX_COLUMNS:
+        raise PylmValueError(f"A matrix must have between 1 and {MAX_MATRIX_COLUMNS:,} columns.")
+    names = [
+        label
+        for (name, part), block in zip(parts, blocks, strict=True)
+        for label in ([name or ""] if part.stored.ndim == 1 else part.column_names or [""] * len(block))
+    ]
+    matrix = np.array(np.broadcast_arrays(*recycled(*(column for block in blocks for column in block)))).T
+    return Numeric(matrix, _common_kind([part for _, part in parts]), tuple(names) if any(names) else None)
+
+
+def _as_numbers(value: Value) -> Numeric:
+    return as_columns(as_codes(value) if isinstance(value, Factor) else value)
 
 
 @r_function("as.matrix")
 def as_matrix(x: Value) -> Numeric:
-    if isinstance(x, Record):
-        return cbind(*((name, as_numeric(x.member(position))) for position, name in enumerate(x.names)))
-    return cbind((None, as_numeric(x)))
+    return cbind((None, as_columns(x)))
+
+
+@r_function("drop")
+def drop(x: Value) -> Value:
+    if isinstance(x, Numeric) and x.stored.shape[1:] == (1,):
+        return replace(x, stored=x.stored[:, 0], column_names=None)
+    return x
 
 
 @by_position("matrix")
@@ -115,8 +134,13 @@ def matrix(data: Value, nrow: Value = None, ncol: Value = None, byrow: Value = F
     n_columns = 1 if ncol is None else max(1, count(ncol, "ncol"))
     n_rows = -(-values.size // n_columns) if nrow is None else max(1, count(nrow, "nrow"))
     n_columns = n_columns if ncol is not None else -(-values.size // max(1, n_rows))
-    filled = np.resize(values, count(numbers(n_rows * n_columns), "the size of the matrix"))
-    return Numeric(filled.reshape((n_rows, n_columns), order="C" if flag(byrow, "byrow") else "F"))
+    size = count(numbers(n_rows * n_columns), "the size of the matrix")
+    if not size or n_columns > MAX_MATRIX_COLUMNS:
+        raise PylmValueError(f"A matrix must have values, and at most {MAX_MATRIX_COLUMNS:,} columns.")
+    if not values.size or size % values.size:
+        warn(f"data length [{values.size}] does not fit a {n_rows} x {n_columns} matrix")
+    filled = repeated(values, size).reshape((n_rows, n_columns), order="C" if flag(byrow, "byrow") else "F")
+    return Numeric(filled, _common_kind([as_numeric(data)]))
 
 
 @r_function("ifelse")
@@ -126,9 +150,9 @@ def ifelse(test: Value, yes: Value, no: Value) -> Vector:
 
     def choose(first: np.ndarray, second: np.ndarray, missing: float) -> np.ndarray:
         first, second = (
-            side
+            side.ravel()
             if side.size == 1
-            else np.resize(side.ravel(order="F"), truth.size).reshape(truth.shape, order="F")
+            else repeated(side.ravel(order="F"), truth.size, missing).reshape(truth.shape, order="F")
             for side in (first, second)
         )
         return np.where(np.isnan(truth), missing, np.where(truth != 0, first, second))
@@ -137,46 +161,26 @@ def ifelse(test: Value, yes: Value, no: Value) -> Vector:
         codes, levels = _shared_labels(choices)
         return Text(choose(codes[0], codes[1], -1).ravel(), levels)
     numeric = [as_numeric(choice) for choice in choices]
-    return Numeric(choose(numeric[0].values, numeric[1].values, np.nan), _common_kind(numeric))
+    return shaped_like(
+        Numeric(choose(numeric[0].values, numeric[1].values, np.nan), _common_kind(numeric)), test
+    )
 
 
-@by_position("seq", "seq.int")
-def seq(
-    from_: Value = None,
-    to: Value = None,
-    by: Value = None,
-    length_out: Value = None,
-    along_with: Value = None,
-) -> Numeric:
-    if along_with is not None:
-        length_out = numbers(len(along_with))
-    if from_ is not None and to is None and by is None and length_out is None:
-        return sequence(1.0, scalar(from_, "from"), 1) if len(from_) == 1 else seq_along(from_)
-    start = 1.0 if from_ is None else scalar(from_, "from")
-    if length_out is None:
-        stop = 1.0 if to is None else scalar(to, "to")
-        step = (1 if stop >= start else -1) if by is None else scalar(by, "by")
-        if step == 0 and stop != start:
-            raise PylmValueError("'by' cannot be 0.")
-        result = sequence(start, stop, step)
-        return replace(result, stored=(np.minimum if step > 0 else np.maximum)(result.values, stop))
-    steps = np.arange(float(count(Numeric(np.ceil(doubles(length_out))), "length.out")))
-    if from_ is not None and to is not None:
-        if by is not None:
-            raise PylmValueError("seq() cannot take all of from, to, by and length.out.")
-        return Numeric(np.linspace(start, scalar(to, "to"), len(steps)))
-    step = 1.0 if by is None else scalar(by, "by")
-    return Numeric(start + step * steps if to is None else scalar(to, "to") - step * steps[::-1])
-
-
-@by_position("seq_len")
-def seq_len(length_out: Value) -> Numeric:
-    return Numeric(np.arange(1, count(length_out, "length.out") + 1), "integer")
-
-
-@by_position("seq_along")
-def seq_along(along_with: Value) -> Numeric:
-    return seq_len(length(along_with))
+@by_position("replace")
+def replace_(x: Value, list_: Value, values: Value) -> Vector:
+    original, new = as_vector(x), as_vector(values)
+    if isinstance(original, Factor):
+        new = as_text(new)
+        if not set(new.used_levels()) <= set(original.levels):
+            warn("invalid factor level, NA generated")
+        new = replace(original, codes=new.codes_in(original.levels))
+    old, both = as_vector(combine((None, original))), as_vector(combine((None, original), (None, new)))
+    picked = positions(as_vector(list_), len(old))
+    if (picked >= len(old)).any() or (len(picked) and len(both) == len(old)):
+        raise PylmValueError("replace() needs positions within the vector, and values to put there.")
+    rows, picked = np.arange(len(old)), picked[picked >= 0]
+    rows[picked] = repeated(np.arange(len(old), len(both)), len(picked))
+    return take(both, rows)
 
 
 @by_position("length")
@@ -186,41 +190,25 @@ def length(x: Value) -> Numeric:
 
 @by_position("nrow", "NROW")
 def nrow(x: Value) -> Numeric:
-    return numbers(x.n_rows if isinstance(x, Record) else len(as_vector(x)), "integer")
+    if isinstance(x, Record) and x.n_rows is not None:
+        return numbers(x.n_rows, "integer")
+    return numbers(len(as_vector(x)), "integer")
 
 
-@by_position("rep")
-def rep(x: Value, times: Value = _ONE, length_out: Value = None, each: Value = _ONE) -> Vector:
-    vector, repeats, n_each = as_vector(x), doubles(times), count(each, "each")
-    n_once = len(vector) * n_each
-    if repeats.size not in (1, n_once) or not (repeats >= 0).all():
-        raise PylmValueError("'times' must be one count, or one for each element.")
-    if max(n_once, repeats.sum() * (n_once if repeats.size == 1 else 1)) > MAX_GENERATED_LENGTH:
-        raise PylmValueError(f"rep() is limited to {MAX_GENERATED_LENGTH:,} elements.")
-    rows = np.repeat(np.arange(len(vector)), n_each)
-    if length_out is not None:
-        return take_or_missing(vector, np.resize(rows, count(length_out, "length.out")))
-    return take(
-        vector, np.tile(rows, int(repeats[0])) if repeats.size == 1 else np.repeat(rows, repeats.astype(int))
-    )
-
-
-@by_position("gl")
-def generate_levels(n: Value, k: Value, length: Value = None, labels: Value = None) -> Factor:
-    numbered = seq_len(numbers(count(n, "n", 1_000_000)))
-    levels = tuple(as_text(numbered if labels is None else labels).strings())
-    if len(levels) != len(numbered):
-        raise PylmValueError("gl() needs one label for each level.")
-    return Factor(doubles(rep(numbered, length_out=length, each=k)).astype(np.int32) - 1, levels)
+@by_position("ncol", "NCOL")
+def ncol(x: Value) -> Numeric:
+    is_matrix = isinstance(x, Numeric) and x.stored.ndim == 2
+    return numbers(len(x) if isinstance(x, Record) else doubles(x).shape[1] if is_matrix else 1, "integer")
 
 
 @by_position("rev")
 def rev(x: Value) -> Vector:
-    return take(as_vector(x), slice(None, None, -1))
+    return take(as_vector(combine((None, x))), slice(None, None, -1))
 
 
 def _end(last: bool, x: Value, n: Value = _SIX) -> Vector:
-    vector, wanted = as_vector(x), int(scalar(n, "n"))
+    vector = as_vector(x)
+    wanted = int(np.clip(scalar(n, "n"), -len(vector), len(vector)))
     kept = min(wanted, len(vector)) if wanted >= 0 else max(0, len(vector) + wanted)
     return take(vector, slice(len(vector) - kept, None) if last else slice(kept))
 
@@ -230,7 +218,9 @@ by_position("tail", package="utils")(partial(_end, True))
 
 
 def _running(function: np.ufunc, x: Value) -> Numeric:
-    return Numeric(function.accumulate(doubles(x).ravel(order="F")))
+    value = as_numeric(x)
+    kind = "integer" if arithmetic_kind(value) == "integer" and function is not np.multiply else "double"
+    return Numeric(function.accumulate(value.values.ravel(order="F")), kind)
 
 
 for _name, _function in {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}.items():
@@ -239,52 +229,17 @@ for _name, _function in {"sum": np.add, "prod": np.multiply, "max": np.maximum, 
 
 @by_position("diff")
 def diff(x: Value, lag: Value = _ONE, differences: Value = _ONE) -> Numeric:
-    values, step = doubles(x), max(1, count(lag, "lag"))
-    for _ in range(count(differences, "differences", 100)):
-        values = values[step:] - values[:-step]
-    return Numeric(values)
+    value, step, order = as_numeric(x), count(lag, "lag"), count(differences, "differences", 100)
+    if not step or not order:
+        raise PylmValueError("'lag' and 'differences' must be at least 1.")
+    for _ in range(order):
+        value = as_numeric(binary("-", take(value, slice(step, None)), take(value, slice(-step))))
+    return value
 
 
-def _sort_values(x: Value) -> np.ndarray:
-    vector = as_vector(x)
-    return doubles(as_codes(as_factor(vector)) if isinstance(vector, Coded) else vector).ravel(order="F")
-
-
-@by_position("rank")
-def rank(x: Value, *, ties_method: Value = None) -> Numeric:
-    method = "average" if ties_method is None else string(ties_method, "ties.method")
-    if method not in ("average", "min", "max", "first"):
-        raise PylmValueError("'ties.method' must be average, min, max or first.")
-    values = _sort_values(x)
-    ranks, missing = pd.Series(values).rank(method=method).to_numpy(copy=True), np.isnan(values)
-    ranks[missing] = np.arange(len(values) - missing.sum(), len(values)) + 1
-    return Numeric(ranks)
-
-
-@by_position("sort")
-def sort(x: Value, decreasing: Value = FALSE) -> Vector:
-    values = _sort_values(x)
-    order = np.argsort(-values if flag(decreasing, "decreasing") else values, kind="stable")
-    return take(as_vector(x), order[~np.isnan(values[order])])
-
-
-@by_position("unique")
-def unique(x: Value) -> Vector:
-    return take(as_vector(x), np.sort(np.unique(_sort_values(x), return_index=True)[1]))
-
-
-@by_position("which")
-def which(x: Value) -> Numeric:
-    return Numeric(np.flatnonzero(np.abs(doubles(x)) > 0) + 1, "integer")
-
-
-def _which_extreme(function: Callable[[np.ndarray], np.intp], x: Value) -> Numeric:
-    values = doubles(x)
-    return numbers([] if np.isnan(values).all() else function(values) + 1, "integer")
-
-
-by_position("which.min")(partial(_which_extreme, np.nanargmin))
-by_position("which.max")(partial(_which_extreme, np.nanargmax))
+@by_position("na.omit", package="stats")
+def na_omit(object_: Value) -> Vector:
+    return take(as_vector(object_), complete_cases(object_).stored)
 
 
 @r_function("complete.cases", package="stats")
@@ -303,32 +258,6 @@ def levels_(x: Value) -> Value:
     return text(x.levels) if isinstance(x, Factor) else None
 
 
-GROUP_SUMMARIES = {"mean": "mean", "median": "median", "sum": "sum", "min": "min", "max": "max", "sd": "std"}
-
-
-def group_summaries(x: Value, group: Factor, function: Value) -> np.ndarray:
-    """One summary of `x` for each level, NA where the level has a missing value or no rows."""
-    name = "mean" if function is None else string(function, "FUN")
-    if name not in GROUP_SUMMARIES or len(as_vector(x)) != len(group):
-        raise PylmValueError(
-            f"The vectors must be of one length, and FUN one of {', '.join(GROUP_SUMMARIES)}."
-        )
-    values = pd.Series(doubles(x))
-    result = (
-        values.groupby(group.codes).agg(GROUP_SUMMARIES[name]).mask(values.isna().groupby(group.codes).any())
-    )
-    return result.reindex(range(len(group.levels))).to_numpy()
-
-
-@by_position("ave", package="stats", symbols=("FUN", tuple(GROUP_SUMMARIES)))
-def ave(x: Value, group: Value, *, FUN: Value = None) -> Numeric:
-    groups = as_factor(group)
-    summaries = groups.per_row(group_summaries(x, groups, FUN), np.nan)
-    return Numeric(np.where(groups.codes < 0, doubles(x), summaries))
-
-
-@by_position("reorder", package="stats", symbols=("FUN", tuple(GROUP_SUMMARIES)))
-def reorder(x: Value, X: Value, FUN: Value = None) -> Factor:
-    factor = as_factor(x)
-    levels = tuple(factor.levels[i] for i in np.argsort(group_summaries(X, factor, FUN), kind="stable"))
-    return Factor(factor.codes_in(levels), levels, factor.ordered)
+@by_position("nlevels")
+def nlevels(x: Value) -> Numeric:
+    return length(levels_(x))

@@ -1,0 +1,105 @@
+"""Functions that generate sequences and repetitions."""
+
+import numpy as np
+
+from pylm.errors import PylmValueError
+from pylm.rlang.functions.factors import MAX_LEVELS
+from pylm.rlang.functions.vectors import by_position, combine, length, repeated
+from pylm.rlang.operators import sequence
+from pylm.rlang.values import (
+    FALSE,
+    MAX_GENERATED_LENGTH,
+    Factor,
+    Numeric,
+    Value,
+    Vector,
+    arithmetic_kind,
+    as_numeric,
+    as_text,
+    as_vector,
+    count,
+    doubles,
+    flag,
+    numbers,
+    scalar,
+    take,
+    take_or_missing,
+)
+
+_ONE = numbers(1)
+
+
+@by_position("seq", "seq.int")
+def seq(
+    from_: Value = None,
+    to: Value = None,
+    by: Value = None,
+    length_out: Value = None,
+    along_with: Value = None,
+) -> Numeric:
+    if along_with is not None:
+        length_out = numbers(len(along_with))
+    if from_ is not None and to is None and by is None and length_out is None:
+        return seq(_ONE, from_) if len(from_) == 1 else seq_along(from_)
+    start = 1.0 if from_ is None else scalar(from_, "from")
+    if length_out is None:
+        stop = 1.0 if to is None else scalar(to, "to")
+        step = (1 if stop >= start else -1) if by is None else scalar(by, "by")
+        if step == 0 and stop != start:
+            raise PylmValueError("'by' cannot be 0.")
+        result = sequence(start, stop, step)
+        given = [as_numeric(value) for value in (from_, by) if value is not None]
+        kind = result.kind if by is None else arithmetic_kind(*given)
+        return Numeric((np.minimum if step > 0 else np.maximum)(result.values, stop), kind)
+    if from_ is None and to is None and by is None:
+        return seq_len(Numeric(np.ceil(doubles(length_out))))
+    steps = np.arange(float(count(Numeric(np.ceil(doubles(length_out))), "length.out")))
+    if from_ is not None and to is not None:
+        if by is not None:
+            raise PylmValueError("seq() cannot take all of from, to, by and length.out.")
+        return Numeric(np.linspace(start, scalar(to, "to"), len(steps)))
+    step = 1.0 if by is None else scalar(by, "by")
+    return Numeric(start + step * steps if to is None else scalar(to, "to") - step * steps[::-1])
+
+
+@by_position("seq_len")
+def seq_len(length_out: Value) -> Numeric:
+    return Numeric(np.arange(1, count(length_out, "length.out") + 1), "integer")
+
+
+@by_position("seq_along")
+def seq_along(along_with: Value) -> Numeric:
+    return seq_len(length(along_with))
+
+
+@by_position("rep")
+def rep(x: Value, times: Value = _ONE, length_out: Value = None, each: Value = _ONE) -> Vector:
+    vector, repeats, n_each = as_vector(combine((None, x))), doubles(times).ravel(), count(each, "each")
+    n_once = len(vector) * n_each
+    if repeats.size not in (1, n_once) or not (repeats >= 0).all():
+        raise PylmValueError("'times' must be one count, or one for each element.")
+    if max(n_once, repeats.sum() * (max(1, n_once) if repeats.size == 1 else 1)) > MAX_GENERATED_LENGTH:
+        raise PylmValueError(f"rep() is limited to {MAX_GENERATED_LENGTH:,} elements.")
+    rows = np.repeat(np.arange(len(vector)), n_each)
+    if length_out is not None:
+        return take_or_missing(vector, repeated(rows, count(length_out, "length.out"), -1))
+    return take(
+        vector, np.tile(rows, int(repeats[0])) if repeats.size == 1 else np.repeat(rows, repeats.astype(int))
+    )
+
+
+@by_position("rep_len")
+def rep_len(x: Value, length_out: Value) -> Vector:
+    return rep(x, length_out=length_out)
+
+
+@by_position("gl")
+def generate_levels(
+    n: Value, k: Value, length: Value = None, labels: Value = None, ordered: Value = FALSE
+) -> Factor:
+    numbered = seq_len(numbers(count(n, "n", MAX_LEVELS)))
+    levels = tuple(as_text(numbered if labels is None else labels).strings())
+    if not len(levels) == len(set(levels)) == len(numbered):
+        raise PylmValueError("gl() needs one distinct label for each level.")
+    codes = np.nan_to_num(doubles(rep(numbered, length_out=length, each=k))).astype(np.int32) - 1
+    return Factor(codes, levels, flag(ordered, "ordered"))

@@ -1,0 +1,189 @@
+"""Functions of text. Each works on the distinct strings, not on the rows."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.errors import PylmValueError
+from pylm.rlang.functions.vectors import repeated
+from pylm.rlang.registry import Reach, r_function
+from pylm.rlang.values import (
+    FALSE,
+    Coded,
+    Numeric,
+    Text,
+    Value,
+    as_text,
+    check_cells,
+    check_label_count,
+    doubles,
+    flag,
+    logical,
+    numbers,
+    relabelled,
+    string,
+    text,
+)
+
+MAX_TEXT_SIZE = 200_000_000
+_SPACE, _NOTHING, _FAR = text([" "]), text([""]), numbers(1e6)
+# R's classes take in all alphabets, and those of RE2 only ASCII.
+_CLASSES = {"alpha": r"\pL", "alnum": r"\pL\pN", "upper": r"\p{Lu}", "lower": r"\p{Ll}"}
+
+
+def _check_size(n_characters: int) -> None:
+    if n_characters > MAX_TEXT_SIZE:
+        raise PylmValueError(
+            f"The result could pass {MAX_TEXT_SIZE:,} characters. Compute it first, and pass it as a column."
+        )
+
+
+def _each_string(change: Callable[[str], str], x: Value) -> Text:
+    strings = as_text(x)
+    return relabelled(strings, map(change, strings.levels))
+
+
+_CHANGES: dict[str, Callable[[str], str]] = {
+    "tolower": str.lower,
+    "toupper": str.upper,
+    "trimws": lambda label: label.strip(" \t\r\n"),
+}
+for _name, _change in _CHANGES.items():
+    r_function(_name)(partial(_each_string, _change))
+
+
+def _combinations(*columns: np.ndarray) -> tuple[Coded, list[list[Any]]]:
+    """The rows as positions among the distinct combinations, and each column's values in those."""
+    size = max(map(len, columns)) if all(map(len, columns)) else 0
+    check_cells(size, len(columns))
+    rows, columns = np.zeros(size, np.intp), tuple(repeated(column, size) for column in columns)
+    for column in columns:
+        rows = pd.factorize(rows * size + pd.factorize(column, use_na_sentinel=False)[0])[0]
+    firsts = np.unique(rows, return_index=True)[1]
+    check_label_count(len(firsts))
+    check_cells(10 * len(firsts), len(columns))  # Python's objects are that much larger
+    return Coded(rows, ()), [column[firsts].tolist() for column in columns]
+
+
+@r_function("substr")
+def substr(x: Value, start: Value, stop: Value) -> Text:
+    strings = as_text(x)
+    limits = (doubles(limit).ravel().clip(0, MAX_TEXT_SIZE) for limit in (start, stop))
+    rows, distinct = _combinations(strings.codes, *limits)
+    _check_size(len(distinct[0]) * max(map(len, strings.levels), default=0))
+    return relabelled(
+        rows,
+        (
+            None
+            if code < 0 or np.isnan(first + last)
+            else strings.levels[code][max(0, int(first) - 1) : int(last)]
+            for code, first, last in zip(*distinct, strict=True)
+        ),
+    )
+
+
+r_function("substring")(lambda text, first, last=_FAR: substr(text, first, last))
+
+
+def _per_string(measure: Callable[[str], float], kind: str, x: Value) -> Numeric:
+    strings = as_text(x)
+    return Numeric(strings.per_row([measure(label) for label in strings.levels], np.nan, float), kind)
+
+
+r_function("nchar")(partial(_per_string, len, "integer"))
+
+
+@r_function("startsWith", settings=("prefix",))
+def starts_with(x: Value, prefix: Value) -> Numeric:
+    return _per_string(methodcaller("startswith", string(prefix, "prefix")), "logical", x)
+
+
+@r_function("endsWith", settings=("suffix",))
+def ends_with(x: Value, suffix: Value) -> Numeric:
+    return _per_string(methodcaller("endswith", string(suffix, "suffix")), "logical", x)
+
+
+@r_function("paste", settings=("sep",))
+def paste(*values: Value, sep: Value = _SPACE) -> Text:
+    if not values:
+        return text([])
+    # R also takes an empty vector as "", but here that is a column with no rows.
+    separator, parts = string(sep, "sep"), [_NOTHING if value is None else as_text(value) for value in values]
+    rows, distinct = _combinations(*(part.codes for part in parts))
+    labels = [(*part.levels, "NA") for part in parts]
+    _check_size(len(distinct[0]) * sum(len(separator) + max(map(len, own)) for own in labels))
+    pieces = (map(own.__getitem__, codes) for own, codes in zip(labels, distinct, strict=True))
+    return relabelled(rows, map(separator.join, zip(*pieces, strict=True)))
+
+
+r_function("paste0")(lambda *values: paste(*values, sep=_NOTHING))
+
+
+def _with_regex(
+    function: str, strings: Text, pattern: Value, ignore_case: Value, fixed: Value, **options: Any
+) -> list[Any]:
+    """Run one of Arrow's functions on the distinct strings. Its engine, RE2, takes linear time."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    regex = given = string(pattern, "pattern")
+    if flag(fixed, "fixed"):
+        regex = "".join(f"\\x{{{ord(character):x}}}" for character in given)
+    else:
+        for name, letters in _CLASSES.items():
+            regex = regex.replace(f"[:{name}:]", letters)
+        regex = f"(?i){regex}" if flag(ignore_case, "ignore.case") else regex
+    try:
+        return getattr(pc, function)(pa.array(strings.levels, pa.string()), regex, **options).to_pylist()
+    except pa.ArrowException as error:
+        raise PylmValueError(
+            f"The pattern '{given[:60]}' cannot be used ({str(error)[:200]}). Look-arounds and "
+            "back-references are not supported. For plain text, add fixed = TRUE."
+        ) from None
+
+
+with_pattern = partial(r_function, settings=("pattern", "replacement", "ignore.case", "perl", "fixed"))
+
+
+@with_pattern("grepl")
+def grepl(
+    pattern: Value, x: Value, ignore_case: Value = FALSE, perl: Value = FALSE, fixed: Value = FALSE
+) -> Numeric:
+    strings = as_text(x)
+    found = _with_regex("match_substring_regex", strings, pattern, ignore_case, fixed)
+    return logical(strings.per_row(found, False, bool))
+
+
+@r_function("grep", reach=Reach.POSITION)
+def grep(
+    pattern: Value, x: Value, ignore_case: Value = FALSE, perl: Value = FALSE, *, fixed: Value = FALSE
+) -> Numeric:
+    return Numeric(np.flatnonzero(grepl(pattern, x, ignore_case, perl, fixed).stored) + 1, "integer")
+
+
+def _substitute(
+    every: bool,
+    pattern: Value,
+    replacement: Value,
+    x: Value,
+    ignore_case: Value = FALSE,
+    perl: Value = FALSE,
+    fixed: Value = FALSE,
+) -> Text:
+    strings, new = as_text(x), string(replacement, "replacement")
+    _check_size(sum(len(label) + 1 for label in strings.levels) * (len(new) + 1))
+    # R drops a backslash that stands before anything but a digit or another backslash.
+    new = new.replace("\\", "\\\\") if flag(fixed, "fixed") else re.sub(r"(\\[\\0-9])|\\", r"\1", new)
+    options = {"replacement": new, "max_replacements": None if every else 1}
+    return relabelled(
+        strings, _with_regex("replace_substring_regex", strings, pattern, ignore_case, fixed, **options)
+    )
+
+
+with_pattern("sub")(partial(_substitute, False))
+with_pattern("gsub")(partial(_substitute, True))
