@@ -104,6 +104,8 @@ class Predictors:
         match expr:
             case Call("as.numeric", (Argument(Expr() as inner),)) if self._is_predictor(inner):
                 self._uses_as_number[bare_label(inner)] += 1
+            case Call("factor" | "as.factor" | "ordered", (Argument(Expr() as inner), *_)):
+                self.coerced.add(bare_label(inner))  # even inside a numeric variable
         return with_children(expr, partial(self._rewritten, found=found))
 
     @property

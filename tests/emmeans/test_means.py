@@ -132,6 +132,7 @@ def test_predictors_from_outside_the_data():
         ('relevel(factor(gear), "4")', "factor(gear)"),
         ("C(factor(gear), contr.sum)", "factor(gear)"),
         ('factor(am, labels = c("a", "m"))', "am"),
+        ("as.numeric(factor(gear))", "gear"),
         ("I(hp / sd(hp))", "hp"),
         ("I((hp - mean(hp))^2) + hp", "poly(hp, 2)"),
         ("rank(hp)", "ranked"),
@@ -140,7 +141,7 @@ def test_predictors_from_outside_the_data():
 )
 def test_means_do_not_depend_on_how_a_variable_is_written(term, same):
     cars = data("mtcars").assign(ranked=lambda frame: frame.hp.rank())
-    at = {"hp": [100, 200]} if "hp" in same else {}
+    at = {name: values for name, values in {"hp": [100, 200], "gear": [3, 4, 5]}.items() if name in same}
     first, second = (
         emmeans(lm(f"mpg ~ factor(cyl) + {right}", cars, env={"double": lambda x: 2 * x}), "cyl", at=at).table
         for right in (term, same)
