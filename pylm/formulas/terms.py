@@ -1,5 +1,6 @@
 """A formula's variables and terms, like R's `terms` object."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -25,6 +26,7 @@ from pylm.rlang.syntax import (
 )
 
 DOT = Name(".")
+_TYPED = re.compile(r"[0-9]L|NA_")
 TermSet = frozenset[str]
 
 
@@ -141,7 +143,7 @@ class Terms:
 
 def _term_label(variable: Expr) -> str:
     label = deparse(variable)
-    return deparse(untyped(variable)) if "L" in label or "NA_" in label else label
+    return deparse(untyped(variable)) if _TYPED.search(label) else label
 
 
 def _term_like(expr: Expr) -> Expr:

@@ -67,7 +67,7 @@ def test_predictions_beyond_the_data(side):
 @pytest.mark.parametrize(
     "side",
     cases("""
-        cut(wt, 3) ; cut(wt, quantile(wt), include.lowest = TRUE) ; I(scale(wt)^2) ; poly(wt, 2)[, 2]
+        cut(wt, 3) ; cut(hp, quantile(hp), include.lowest = TRUE) ; I(scale(wt)^2) ; poly(wt, 2)[, 2]
         as.numeric(factor(carb)) ; as.numeric(interaction(cyl, gear, drop = TRUE))
         relevel(factor(carb), 3) ; C(factor(carb), sum) ; c(scale(hp))
     """),
