@@ -130,8 +130,8 @@ def _short_name(expr: Expr) -> str | None:
     match expr:
         case Member(name=name) | Subscript(arguments=(*_, Argument(Literal(str(name), "character")))):
             return name
-        case Call("as.numeric", (Argument(Expr() as inner),)):
-            return _short_name(inner)
+        case Call("as.numeric" | "reorder", (Argument(Expr() as inner), *_)):
+            return inner.name if isinstance(inner, Name) else _short_name(inner)
     return None
 
 

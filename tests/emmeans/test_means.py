@@ -149,6 +149,11 @@ def test_means_do_not_depend_on_how_a_variable_is_written(term, same):
     pd.testing.assert_frame_equal(first, second, rtol=1e-9)
 
 
+def test_a_reordered_factor_keeps_its_name():
+    means = emmeans(lm("weight ~ reorder(group, weight)", data("PlantGrowth")), "group")
+    assert means["group"].tolist() == ["trt1", "ctrl", "trt2"]
+
+
 def test_large_covariates_do_not_hide_an_empty_cell():
     fit = fit_both("I(mpg) ~ c * g + I(1e6 * wt)", CARS)
     assert emmeans(fit, "c")["emmean"].isna().tolist() == [False, False, True]
