@@ -92,9 +92,8 @@ class Specification:
     @property
     def call(self) -> Call:
         """The call as R records it."""
-        others = (
-            Argument(self.shown[name], name.replace("_", ".")) for name in ARGUMENTS if name in self.shown
-        )
+        order = ARGUMENTS if self.function == "lm" else dict.fromkeys(("data", "contrasts", *ARGUMENTS))
+        others = (Argument(self.shown[name], name.replace("_", ".")) for name in order if name in self.shown)
         return Call(self.function, (Argument(self.formula.expr, "formula"), *others))
 
 
@@ -203,7 +202,8 @@ def _contrast(name: str, choice: Any) -> tuple[str | Numeric, Expr]:
     numbers = Call(
         "c", tuple(Argument(Literal(number)) for number in matrix.values.ravel(order="F").tolist())
     )
-    return matrix, Call("matrix", (Argument(numbers), Argument(Literal(float(len(matrix))))))
+    as_matrix = Call("matrix", (Argument(numbers), Argument(Literal(float(len(matrix))))))
+    return matrix, numbers if matrix.stored.ndim == 1 else as_matrix
 
 
 def _contrasts(value: Any) -> tuple[dict[str, str | Numeric], Expr]:

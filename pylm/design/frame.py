@@ -250,8 +250,10 @@ def fitting_frame(recipe: Recipe, scope: Variables, evaluator: Evaluator) -> Mod
             'as.numeric(as.character(y)). For two classes, use a comparison such as I(y == "yes").'
         )
     labels = scope.labels
-    if labels is None or len(labels) != len(response):
+    if labels is None:
         labels = pd.RangeIndex(len(response))
+    elif len(labels) != len(response):  # R text such as diff(y) made new rows, and R counts from 1
+        labels = pd.RangeIndex(1, len(response) + 1)
     return _frame(recipe, evaluator, values, labels, f"the response '{name}'", fitting=True)
 
 

@@ -115,7 +115,9 @@ def _factor_variable(
             "It needs 2 or more: remove it from the formula, or keep more rows."
         )
     if isinstance(chosen, Numeric):
-        return FactorVariable(levels, matrix_contrasts(chosen.values, chosen.column_names, len(levels)), kind)
+        # R takes a matrix as it is, and completes a vector.
+        given = matrix_contrasts(chosen.values, chosen.column_names, len(levels), *chosen.stored.shape[1:])
+        return FactorVariable(levels, given, kind)
     return FactorVariable(
         levels, chosen or own or ("contr.poly" if kind == "ordered" else "contr.treatment"), kind
     )

@@ -101,7 +101,7 @@ class Summary(Printable):
     def _call(self) -> Call:
         specification = self.fit.specification
         if self._response_name is not None:
-            formula = Formula(Name(self._response_name), specification.formula.right)
+            formula = Formula(Name(self._response_name), specification.terms.formula.right)
             specification = replace(specification, formula=formula)
         return specification.call
 
@@ -177,7 +177,7 @@ class Summary(Printable):
         digits, df_residual = self._style.digits, self.fit.df_residual
         sigma = format_number(float(signif(self.sigma, digits)))
         yield f"Residual standard error: {sigma} on {df_residual} degrees of freedom"
-        if note := deleted_rows_note(self.fit):
+        if self.fit.rank and (note := deleted_rows_note(self.fit)):
             yield f"  ({note})"
         if self._style.rss:
             yield f"Residual sum of squares: {format_number(self.rss, digits + 3)}"

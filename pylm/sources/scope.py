@@ -121,6 +121,8 @@ class Variables:
     def why_not_found(self, name: str) -> str:
         columns = [] if self.table is None else self.table.names
         thing = self.surroundings.get(name)
+        if name in columns:
+            return "A fit from R holds only its model frame. Refit it with update(fit, data=...)."
         if isinstance(thing, str) and not did_you_mean(name, columns):
             return "A formula does not read the caller's strings. Write it in quotes, or pass it in env."
         if self.table is not None:
