@@ -1,5 +1,6 @@
 """Time and memory, measured the same way in Python and in R."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-SECONDS_FOR_EACH = 3.0
+SECONDS_FOR_EACH = 10.0
 MOST_RUNS = 9
 
 _R_TIMER = """
@@ -27,16 +28,15 @@ seconds <- function(work) {{
     for (i in 1:{loops}) work()
     as.double(Sys.time() - start, units = "secs")
   }}
-  times <- once()
-  if (times < {budget}) times <- replicate(min({runs}, ceiling({budget} / times)), once())
-  median(times) / {loops}
+  first <- once()
+  median(replicate(min({runs}, ceiling({budget} / first)), once())) / {loops}
 }}
 cat({timings})
 """
 
 
 def seconds(work: Callable[[], object], loops: int = 1) -> float:
-    """The median time of some runs after a first one, or of the first if that was slow."""
+    """The median time of some runs after a first one."""
 
     def once() -> float:
         start = time.perf_counter()
@@ -44,9 +44,8 @@ def seconds(work: Callable[[], object], loops: int = 1) -> float:
             work()
         return time.perf_counter() - start
 
-    first = once()
-    runs = min(MOST_RUNS, int(SECONDS_FOR_EACH / first) + 1) if first < SECONDS_FOR_EACH else 0
-    return statistics.median([once() for _ in range(runs)] or [first]) / loops
+    runs = min(MOST_RUNS, math.ceil(SECONDS_FOR_EACH / once()))
+    return statistics.median(once() for _ in range(runs)) / loops
 
 
 def r_seconds(frame: pd.DataFrame, codes: Sequence[str], setup: str = "", loops: int = 1) -> list[float]:

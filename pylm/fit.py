@@ -19,7 +19,7 @@ from pylm.formulas.terms import Terms
 from pylm.printing.numbers import NA
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.values import Vector, as_numeric, doubles
-from pylm.solver.solve import Solution, solve
+from pylm.solver.solve import Solution
 from pylm.sources.columns import concatenated
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
@@ -47,7 +47,7 @@ class Fit:
         """Fit a model. Names that are not columns, nor captured already, come from the surroundings."""
         with np.errstate(all="ignore"):
             specification, recipe, problem = prepare(specification, surroundings)
-            solution = solve(problem, specification.tol)
+        solution = problem.solved(specification.tol)
         if not specification.singular_ok and not solution.kept.all():
             aliased = np.array(problem.design.column_names)[~solution.kept].tolist()
             raise PylmValueError(

@@ -4,7 +4,7 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 
-from pylm.design import matrix
+from pylm.design import matrix, problem
 from pylm.solver import solve
 from pylm.sources import file_partitions
 
@@ -12,11 +12,13 @@ PATHS = ("small", "large", "files", "dask")
 
 
 def as_large(monkeypatch):
-    """Treat any data as large: many blocks, group sums, and refinement only where it is needed."""
+    """Treat any data as large: many blocks, threads, group sums, and refinement only where it is needed."""
     monkeypatch.setattr(solve, "THOROUGH_CELLS", 0)
     monkeypatch.setattr(matrix, "GROUPING_CELLS", 0)
     monkeypatch.setattr(matrix, "_FEWEST_GROUPED_COLUMNS", 1)
     monkeypatch.setattr(matrix, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(matrix, "FEWEST_THREADED_CELLS", 0)
+    monkeypatch.setattr(problem, "FEWEST_THREADED_CELLS", 0)
     monkeypatch.setattr(matrix, "_FEWEST_BLOCK_ROWS", 17)
     monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", -1)
 

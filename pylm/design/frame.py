@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
 
+from pylm.design.threads import mapped
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.terms import Terms
 from pylm.rlang.deparse import bare_label
@@ -15,8 +16,10 @@ from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.parse import error_at
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import Coded, Numeric, Record, Text, Vector, take, type_name
+from pylm.rlang.values import Coded, Numeric, Record, Text, Vector, as_numeric, take, type_name
 from pylm.sources.scope import Variables
+
+_FEWEST_THREADED_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,37 +113,37 @@ def _numbers_only(value: Vector, role: str) -> np.ndarray:
     return value.values.ravel()
 
 
-def _all_finite(values: np.ndarray) -> bool:
-    """A quick test that may also fail on huge numbers. One dot product beats `isfinite`."""
+def _inspect(value: Vector) -> tuple[np.ndarray | None, bool]:
+    """Which rows are missing, packed into bits (None if no row is), and whether any value is infinite."""
+    if isinstance(value, Coded):
+        return (None if value.codes.min(initial=0) >= 0 else np.packbits(value.codes < 0)), False
+    values = value.stored
     if values.dtype.kind != "f":
-        return True
-    return math.isfinite(
-        values @ values if values.ndim == 1 and values.dtype == float else values.sum(dtype=float)
-    )
+        return None, False
+    # One dot product is the quickest way to clear a column, though huge numbers fail it too.
+    if math.isfinite(np.dot(values, values) if values.ndim == 1 else values.sum(dtype=float)):
+        return None, False
+    gaps = np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
+    return (np.packbits(gaps) if gaps.any() else None), bool(np.isinf(values).any())
 
 
 class _Screen:
-    """Finds the rows with missing values, and the columns that need a look for infinite ones."""
+    """Finds the rows with missing values, and the columns that have infinite ones."""
 
-    def __init__(self) -> None:
-        self.missing: np.ndarray | None = None
+    def __init__(self, named: list[tuple[str, Vector]], in_model: list[bool], n_rows: int) -> None:
+        values = [value for _, value in named]
+        found = mapped(_inspect, values, list) if n_rows > _FEWEST_THREADED_ROWS else map(_inspect, values)
         self.with_gaps: list[tuple[str, np.ndarray]] = []
         self.suspects: list[tuple[str, np.ndarray]] = []
-
-    def look(self, name: str, value: Vector, in_model: bool) -> None:
-        if isinstance(value, Coded):
-            if value.codes.min(initial=0) >= 0:
-                return
-            gaps = value.codes < 0
-        elif _all_finite(value.stored):
-            return
-        else:
-            gaps = np.isnan(value.stored).reshape(len(value), -1).any(axis=1)
-            if in_model and np.isinf(value.stored).any():
-                self.suspects.append((name, value.stored))
-        if gaps.any():
-            self.with_gaps.append((name, np.packbits(gaps)))
-            self.missing = gaps if self.missing is None else self.missing | gaps
+        for (name, value), matters, (gaps, has_infinity) in zip(named, in_model, found, strict=True):
+            if gaps is not None:
+                self.with_gaps.append((name, gaps))
+            if has_infinity and matters:
+                self.suspects.append((name, as_numeric(value).stored))
+        self.missing: np.ndarray | None = None
+        if self.with_gaps:
+            packed = reduce(np.bitwise_or, [gaps for _, gaps in self.with_gaps])
+            self.missing = np.unpackbits(packed, count=n_rows).view(bool)
 
 
 def _label_of_first(frame: ModelFrame, faulty: np.ndarray) -> object:
@@ -219,11 +222,9 @@ def _frame(
     offset = sum(_numbers_only(value, f"'{name}'") for name, value in offsets) if offsets else None
     weights = _numbers_only(extras["weights"], "weights") if "weights" in extras else None
 
-    screen, in_model = _Screen(), {0, *terms.predictors, *terms.offsets}
-    for position, (name, value) in zip(values, named, strict=True):
-        screen.look(name, value, position in in_model)
-    for role, value in extras.items():
-        screen.look(role, value, True)
+    used = {0, *terms.predictors, *terms.offsets}
+    in_model = [position in used for position in values] + [True] * len(extras)
+    screen = _Screen([*named, *extras.items()], in_model, n_rows)
 
     selected = _subset_rows(evaluator, recipe.subset, labels) if fitting and recipe.subset else None
     missing = screen.missing

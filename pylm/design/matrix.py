@@ -1,22 +1,28 @@
 """A design applied to a frame: the model matrix, one block of rows at a time."""
 
 from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from itertools import combinations
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pylm.design.columns import Design, TermColumns
 from pylm.design.frame import ModelFrame
 from pylm.design.schema import LOGICAL_LEVELS, FactorVariable, is_logical, numeric_variable
+from pylm.design.threads import FEWEST_THREADED_CELLS, MOST_THREADED_COLUMNS, mapped
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.rlang.values import Coded, Numeric, Vector, type_name
 from pylm.solver.blocks import Block, Group
 
-BLOCK_CELLS = 1 << 17  # a block's dense part stays in the processor's cache
+T = TypeVar("T")
+
+BLOCK_CELLS = 1 << 19  # fits the processor's cache, yet keeps threads from waiting for the interpreter
 GROUPING_CELLS = 50_000  # below this size of X, plain columns are quicker than group sums
 _FEWEST_GROUPED_COLUMNS = 4
 _FEWEST_BLOCK_ROWS = 2048
 _MOST_BLOCK_CELLS = 1 << 22
+_SAMPLE_ROWS = 256
 
 
 def _codes(name: str, value: Vector, variable: FactorVariable, frame: ModelFrame) -> np.ndarray:
@@ -94,36 +100,54 @@ class ModelMatrix:
             raise PylmValueError(f"'{name}' was fitted with another number of columns.")
         return value.stored.T if value.stored.ndim == 2 else value.stored[None]
 
-    @property
-    def block_rows(self) -> int:
+    def _block_rows(self, width: int) -> int:
         n_dense = max(1, len(self._dense_positions))
         rows = max(_FEWEST_BLOCK_ROWS, BLOCK_CELLS // (n_dense + len(self._grouped_terms)))
         # Each block fills a table for every pair of groups, so it should have rows to match.
         table_cells = sum(a.n_cells * b.n_cells for a, b in combinations(self._grouped_terms, 2))
-        return max(rows, min(2 * table_cells, _MOST_BLOCK_CELLS // n_dense))
+        rows = max(rows, min(2 * table_cells, _MOST_BLOCK_CELLS // n_dense))
+        return min(rows, max(1, _MOST_BLOCK_CELLS // max(1, width)))
 
-    def blocks(
-        self, start: int = 0, stop: int | None = None, block_rows: int | None = None
-    ) -> Iterator[Block]:
-        stop, step = self.frame.n_rows if stop is None else stop, block_rows or self.block_rows
-        for first in range(start, stop, step):
-            yield self._block(first, min(first + step, stop))
+    def _spans(self, block_rows: int) -> list[slice]:
+        """Runs of rows of nearly one length, so that no thread is left with a long last one."""
+        n_rows = self.frame.n_rows
+        n_blocks = max(1, -(-n_rows // block_rows))
+        return [slice(n_rows * i // n_blocks, n_rows * (i + 1) // n_blocks) for i in range(n_blocks)]
+
+    def blocks(self, width: int = 1) -> Iterator[Block]:
+        """All the rows in use. `width` is the numbers that the caller needs for each row."""
+        return map(self.block, self._spans(self._block_rows(width)))
+
+    def _each(self, task: Callable[[slice], T], block_rows: int, use: Callable[[Iterator[T]], Any]) -> Any:
+        spans, n_dense = self._spans(block_rows), len(self._dense_positions)
+        if self.frame.n_rows * self._width < FEWEST_THREADED_CELLS or n_dense > MOST_THREADED_COLUMNS:
+            return use(map(task, spans))
+        return mapped(task, spans, use)
+
+    def fold(self, task: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        """The task's results on all blocks, merged in order."""
+        return self._each(lambda span: task(self.block(span)), self._block_rows(1), partial(reduce, merge))
 
     def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
-        """The task's results side by side. `width` is the numbers for each row that it works with."""
-        block_rows = min(self.block_rows, max(1, _MOST_BLOCK_CELLS // max(1, width)))
-        result, at = np.empty(0), 0
-        for block in self.blocks(block_rows=block_rows) if self.frame.n_rows else [self._block(0, 0)]:
-            piece = task(block)
-            if at == 0:
-                result = np.empty((*piece.shape[:-1], self.frame.n_rows))
-            result[..., at : at + block.n_rows] = piece
-            at += block.n_rows
-        return result
+        """The task's results side by side."""
 
-    def _block(self, start: int, stop: int) -> Block:
+        def gather(pieces: Iterator[tuple[slice, np.ndarray]]) -> np.ndarray:
+            for span, piece in pieces:
+                if span.start == 0:
+                    result = np.empty((*piece.shape[:-1], self.frame.n_rows))
+                result[..., span] = piece
+            return result
+
+        return self._each(lambda span: (span, task(self.block(span))), self._block_rows(width), gather)
+
+    def sample(self) -> Block:
+        """A few hundred rows, evenly spread."""
+        return self.block(slice(None, None, 1 + self.frame.n_rows // _SAMPLE_ROWS))
+
+    def block(self, span: slice) -> Block:
+        """Some of the rows in use. Its `dense` is new, and the caller's to overwrite."""
         frame = self.frame
-        rows = slice(start, stop) if frame.rows is None else frame.rows[start:stop]
+        rows = span if frame.rows is None else frame.rows[span]
 
         def cut(column: np.ndarray) -> np.ndarray:
             if isinstance(rows, slice):
@@ -131,7 +155,7 @@ class ModelMatrix:
             # `take` is quick, but would first copy all of an array that is not contiguous.
             return column.take(rows, axis=-1) if column.flags.c_contiguous else column[..., rows]
 
-        dense = np.empty((len(self._dense_positions), stop - start))
+        dense = np.empty((len(self._dense_positions), len(range(frame.n_rows)[span])))
         at = int(self._intercept)
         dense[:at] = 1
         for term in self._dense_terms:

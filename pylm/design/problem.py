@@ -1,9 +1,10 @@
 """A design and its rows, as passes over blocks of [X y]."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
-from typing import TypeVar
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.design.rows import Rows
 from pylm.design.schema import Census
+from pylm.design.threads import BLAS_LOAN, FEWEST_THREADED_CELLS, MOST_THREADED_COLUMNS
 from pylm.solver.blocks import Block
+from pylm.solver.solve import Solution, solve
 from pylm.sources.partitions import Merge
 
 T = TypeVar("T")
@@ -21,13 +24,13 @@ T = TypeVar("T")
 def _fold_part(
     design: Design, grouped: frozenset[int], task: Callable[[Block], T], merge: Merge, frame: ModelFrame
 ) -> T | None:
-    return reduce(merge, map(task, ModelMatrix(design, frame, grouped).blocks())) if frame.n_rows else None
+    return ModelMatrix(design, frame, grouped).fold(task, merge) if frame.n_rows else None
 
 
-def _first_of_part(
+def _sample_of_part(
     design: Design, grouped: frozenset[int], task: Callable[[Block], T], frame: ModelFrame
 ) -> T | None:
-    return task(next(ModelMatrix(design, frame, grouped).blocks())) if frame.n_rows else None
+    return task(ModelMatrix(design, frame, grouped).sample()) if frame.n_rows else None
 
 
 def _per_row_of_part(
@@ -68,10 +71,32 @@ class DesignProblem:
     def _grouped(self) -> frozenset[int]:
         return grouped_terms(self.design, self.census.n_rows)
 
-    def first(self, task: Callable[[Block], T]) -> T:
-        return _present(self.rows.first(partial(_first_of_part, self.design, self._grouped, task)))
+    @cached_property
+    def _only_block(self) -> Block | None:
+        """Tiny data as one block, which is built once and kept from being overwritten."""
+        if not self.in_memory or self.census.n_rows * (self.n_columns + 1) >= FEWEST_THREADED_CELLS:
+            return None
+        block = ModelMatrix(self.design, self.rows.sample, self._grouped).block(slice(None))
+        block.dense.flags.writeable = False
+        return block
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_only_block"}
+
+    def solved(self, tol: float) -> Solution:
+        # After any use, BLAS's own threads spin for a while, on the cores that the next pass needs.
+        holds_blas = self._only_block is None and self.n_columns <= MOST_THREADED_COLUMNS
+        with np.errstate(all="ignore"), BLAS_LOAN if holds_blas else nullcontext():
+            return solve(self, tol)
+
+    def on_sample(self, task: Callable[[Block], T]) -> T:
+        if self._only_block is not None:
+            return task(self._only_block)
+        return _present(self.rows.first(partial(_sample_of_part, self.design, self._grouped, task)))
 
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
+        if self._only_block is not None:
+            return task(self._only_block)
         return _present(self.rows.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
 
     def column_means(self) -> np.ndarray:

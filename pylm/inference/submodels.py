@@ -13,7 +13,6 @@ import numpy as np
 from pylm.design.columns import codings
 from pylm.fit import Fit
 from pylm.formulas.terms import Terms, TermSet
-from pylm.solver.solve import solve
 
 _FINEST_TOL = 1e-13
 
@@ -53,8 +52,7 @@ class Reduction:
         solution = fit.solution
         if fit.rank < min(len(solution.kept), fit.census.n_weighted_rows):
             # An aliased column may count again once another is dropped, so F must hold all of it.
-            with np.errstate(all="ignore"):
-                solution = solve(fit.problem, _FINEST_TOL)
+            solution = fit.problem.solved(_FINEST_TOL)
         self.census, self.factor, self.effects = fit.census, solution.factor, solution.effects[:, 0]
         self.rss = float(solution.rss[0])
         self.limits = max(fit.specification.tol, _FINEST_TOL) * np.linalg.norm(self.factor, axis=0)

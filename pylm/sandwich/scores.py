@@ -14,7 +14,7 @@ import pandas as pd
 
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
-from pylm.design.matrix import BLOCK_CELLS, ModelMatrix, grouped_terms
+from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.fit import Fit
 from pylm.inference.coefficients import stacked_names
 from pylm.inference.fit_argument import require_fit
@@ -22,8 +22,6 @@ from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution
 
 T = TypeVar("T")
-
-_FEWEST_ROWS = 2048
 
 
 class Piece(NamedTuple):
@@ -39,7 +37,7 @@ class Piece(NamedTuple):
 
 def _pieces(design: Design, solution: Solution, n_rows: int, frame: ModelFrame) -> Iterator[Piece]:
     matrix, at = ModelMatrix(design, frame, grouped_terms(design, n_rows)), 0
-    for block in matrix.blocks(block_rows=max(_FEWEST_ROWS, BLOCK_CELLS // 2 // (len(solution.kept) + 1))):
+    for block in matrix.blocks(width=32 * len(solution.kept)):
         if solution.residuals is None:
             residuals = solution.residuals_of(block)
         else:

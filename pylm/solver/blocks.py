@@ -95,7 +95,7 @@ class Block:
     def dot(self, vectors: np.ndarray) -> np.ndarray:
         """vectors @ [X y]"""
         result = np.empty((len(vectors), self.width))
-        result[:, self.dense_positions] = vectors @ self.dense.T
+        result[:, self.dense_positions] = np.dot(vectors, self.dense.T)
         for group in self.groups:
             result[:, group.positions] = group.coding.to_columns(cell_sums(group, vectors))
         return result

@@ -13,6 +13,7 @@ import numpy as np
 _BAND = 32 * sys.float_info.epsilon
 _TRUSTED_BANDS = 16
 _PANEL = 128
+_STRIP = 512
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,32 @@ def _whole_panel(
     return (upper, inverse) if trusted and (upper.diagonal() ** 2 >= thresholds).all() else None
 
 
-def factorise(gram: np.ndarray, thresholds: np.ndarray, most_kept: int) -> Factorisation:
-    """Factor cross products with a unit diagonal. A pivot under its threshold is aliased."""
-    size = len(gram)
-    upper, inverse = np.zeros((size, size)), np.zeros((size, size))
-    kept, doubtful = np.zeros(size, dtype=bool), {}
-    rank = 0
-    for start in range(0, size, _PANEL):
+def _above_panel(inverse: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A = S'·products and -S·A, in strips that leave out the zeros below the diagonal of S."""
+    n = len(products)
+    strips = [slice(first, min(first + _STRIP, n)) for first in range(0, n, _STRIP)]
+    above = np.concatenate([inverse[: strip.stop, strip].T @ products[: strip.stop] for strip in strips])
+    return above, -np.concatenate(
+        [inverse[strip, strip.start : n] @ above[strip.start :] for strip in strips]
+    )
+
+
+def factorise(
+    gram: np.ndarray, thresholds: np.ndarray, most_kept: int, earlier: Factorisation | None, n_unchanged: int
+) -> Factorisation:
+    """Factor cross products with a unit diagonal. A pivot under its threshold is aliased.
+
+    An `earlier` result, for a matrix with the same first `n_unchanged` columns, is built on and overwritten.
+    """
+    size, doubtful = len(gram), {}
+    resumed = n_unchanged // _PANEL * _PANEL
+    if earlier is None:
+        upper, inverse, kept = np.zeros((size, size)), np.zeros((size, size)), np.zeros(size, dtype=bool)
+    else:
+        upper, inverse, kept = earlier.upper, earlier.inverse, earlier.kept
+        upper[:, resumed:] = inverse[:, resumed:] = kept[resumed:] = 0
+    rank = np.count_nonzero(kept)
+    for start in range(resumed, size, _PANEL):
         stop = min(start + _PANEL, size)
         panel, schur, directions = (
             slice(start, stop),
@@ -58,8 +78,8 @@ def factorise(gram: np.ndarray, thresholds: np.ndarray, most_kept: int) -> Facto
             np.empty((0, stop - start)),
         )
         if start:
-            above = upper[:start, panel] = inverse[:start, :start].T @ gram[:start, panel]
-            schur, directions = schur - above.T @ above, inverse[:start, :start] @ -above
+            above, directions = _above_panel(inverse, gram[:start, panel])
+            upper[:start, panel], schur = above, schur - above.T @ above
 
         whole = (
             _whole_panel(schur, directions, thresholds[panel]) if rank + stop - start <= most_kept else None

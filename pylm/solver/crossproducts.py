@@ -42,19 +42,24 @@ def _pair_sums(first: Group, second: Group, weights: np.ndarray | None) -> np.nd
 
 
 def _block_sums(basis: Basis, block: Block) -> list[np.ndarray]:
-    dense = block.dense if basis.shift is None else block.dense - basis.shift[:, None]
-    if len(basis.stand_ins):
-        if basis.exact:
-            stand_ins = block.combine_exactly((basis.stand_ins, np.zeros_like(basis.stand_ins)))[0]
-        else:
-            stand_ins = block.combine(basis.stand_ins)
-        dense = np.concatenate([dense, stand_ins])
-    weights = block.weights
-    rooted = dense if weights is None else dense * np.sqrt(weights)
-    sums = [rooted @ rooted.T]
+    dense, weights = block.dense, block.weights
+    if len(basis.stand_ins) and basis.exact:
+        dense = np.concatenate([dense, block.combine_exactly((basis.stand_ins, 0 * basis.stand_ins))[0]])
+    elif len(basis.stand_ins):
+        dense = np.concatenate([dense, block.combine(basis.stand_ins)])
+    elif not dense.flags.writeable:
+        dense = dense.copy()
+    # Working in place matters: fresh memory for each block can cost more than the arithmetic.
+    if basis.shift is not None:
+        dense[: len(basis.shift)] -= basis.shift[:, None]
+    roots = None if weights is None else np.sqrt(weights)
+    if roots is not None:
+        dense *= roots
+    sums = [np.dot(dense, dense.T)]  # unlike @, it lets other threads run even when the result is small
     if block.groups:
-        weighted = dense if weights is None else dense * weights
-        sums += [cell_sums(group, weighted) for group in block.groups]
+        if roots is not None:
+            dense *= roots
+        sums += [cell_sums(group, dense) for group in block.groups]
         sums += [_pair_sums(*pair, weights) for pair in combinations_with_replacement(block.groups, 2)]
     return sums
 

@@ -36,19 +36,12 @@ class Decomposition:
     needed_stand_ins: bool
 
 
-def approximate_means(block: Block) -> np.ndarray:
-    """A shift for the dense columns. It need not be exact, because the column of ones stays."""
-    sample = slice(None, None, 1 + block.n_rows // 1024)
-    weights = None if block.weights is None else block.weights[sample]
-    if weights is None or not weights.any():
-        weights = np.ones(block.dense[0, sample].size)
-    shift = block.dense[:, sample] @ weights / weights.sum()
-    shift[0] = 0
-    return shift
-
-
 def _layout_and_means(block: Block) -> tuple[Block, np.ndarray]:
-    return block.without_rows(), approximate_means(block)
+    """The means shift the dense columns. They need not be exact, because the column of ones stays."""
+    weights = block.weights if block.weights is not None and block.weights.any() else np.ones(block.n_rows)
+    means = block.dense @ weights / weights.sum()
+    means[0] = 0
+    return block.without_rows(), means
 
 
 class Decomposer:
@@ -56,7 +49,7 @@ class Decomposer:
 
     def __init__(self, problem: Problem, thorough: bool) -> None:
         self._problem, self._thorough, self._exact = problem, thorough, thorough
-        model, means = problem.first(_layout_and_means)
+        model, means = problem.on_sample(_layout_and_means)
         self._model, self._dense_shift = model, means if problem.has_intercept else None
         self._shift = np.zeros(model.width)
         if self._dense_shift is not None:
@@ -69,23 +62,29 @@ class Decomposer:
     def finish(self, tol: float) -> Decomposition:
         p = self._problem.n_columns
         limits = max(tol, _SMALLEST_TOL) ** 2 * self.squares[:p]
+        found, n_unchanged = None, 0
         for passes_left in reversed(range(_MOST_PASSES)):
             used: slice | np.ndarray = slice(p)
             if self._stand_ins:
                 used = np.arange(p)
                 used[list(self._stand_ins)] = self._model.width + np.arange(len(self._stand_ins))
-            gram = self._products[used][:, used]
+            gram = (
+                self._products[np.ix_(used, used)] if isinstance(used, np.ndarray) else self._products[:p, :p]
+            )
             empty = gram.diagonal() <= 0
             norms = np.sqrt(np.where(empty, 1, gram.diagonal()))
             thresholds = np.where(empty, np.inf, limits / norms**2)
             unit_gram = gram / norms
             unit_gram /= norms[:, None]
-            found = factorise(unit_gram, thresholds, self._problem.n_weighted_rows)
+            found = factorise(unit_gram, thresholds, self._problem.n_weighted_rows, found, n_unchanged)
+            replaced = list(self._stand_ins)
             if not passes_left or not (
                 self._choose_stand_ins(found, norms) or self._turn_exact(found, norms)
             ):
                 break
+            n_unchanged = min([*replaced, *self._stand_ins], default=0)
             self._products = cross_products(self._problem, self._model, self._basis())
+        assert found is not None
         return self._result(found, norms, used)
 
     def _in_columns_of_x(self, combinations: np.ndarray) -> np.ndarray:

@@ -45,8 +45,8 @@ def power_of_two_above(sizes: np.ndarray) -> np.ndarray:
 
 def _slices(matrix: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
     """Three slices that sum to the matrix once each row is divided by its scale, and those scales."""
-    scales = power_of_two_above(np.abs(matrix).max(axis=1, keepdims=True, initial=0))
     slices = np.empty((3, *matrix.shape))
+    scales = power_of_two_above(np.abs(matrix, out=slices[0]).max(axis=1, keepdims=True, initial=0))
     rest = np.divide(matrix, scales, out=slices[2])
     for part, pivot in ((slices[0], 1.5 * 2.0 ** (52 - bits)), (slices[1], 1.5 * 2.0 ** (52 - 2 * bits))):
         np.add(rest, pivot, out=part)
@@ -65,20 +65,26 @@ class SlicedMatrix:
 
     def combine_rows(self, weights: Pair) -> Pair:
         """weights @ matrix"""
-        return self._product((weights[0] * self._scales, weights[1] * self._scales), self._slices, 1.0)
+        left, scales = self._sliced((weights[0] * self._scales, weights[1] * self._scales))
+        return _total(left @ self._slices, scales)
 
     def dot_rows(self, vectors: Pair) -> Pair:
         """vectors @ matrix.T"""
-        return self._product(vectors, self._slices.transpose(0, 2, 1), self._scales)
+        left, scales = self._sliced(vectors)
+        products = np.dot(left, self._slices.reshape(-1, left.shape[1]).T)
+        return _total(products.reshape(len(left), 3, -1).swapaxes(0, 1), scales * self._scales)
 
-    def _product(self, left: Pair, right: np.ndarray, column_scales: np.ndarray | float) -> Pair:
-        slices, scales = _slices(left[0], self._bits)
-        slices[2] += left[1] / scales
-        n_rows = len(scales)
-        products = slices.reshape(3 * n_rows, -1) @ right
-        sums = (_BY_SIZE @ products.reshape(9, -1)).reshape(3, n_rows, -1) * (scales * column_scales)
-        high, low = two_sum(sums[0], sums[1])
-        return two_sum(high, low + sums[2])
+    def _sliced(self, rows: Pair) -> tuple[np.ndarray, np.ndarray]:
+        slices, scales = _slices(rows[0], self._bits)
+        slices[2] += rows[1] / scales
+        return slices.reshape(3 * len(scales), -1), scales
+
+
+def _total(products: np.ndarray, scales: np.ndarray) -> Pair:
+    """The sum of the nine products of slices, in the original units."""
+    sums = (_BY_SIZE @ products.reshape(9, -1)).reshape(3, len(scales), -1) * scales
+    high, low = two_sum(sums[0], sums[1])
+    return two_sum(high, low + sums[2])
 
 
 def group_sums(codes: np.ndarray, size: int, values: Pair) -> Pair:

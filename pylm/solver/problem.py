@@ -25,8 +25,11 @@ class Problem(Protocol):
     def in_memory(self) -> bool:
         """Whether a pass may return a number for every row."""
 
-    def first(self, task: Callable[[Block], T]) -> T:
-        """The task's result on the first block."""
+    def on_sample(self, task: Callable[[Block], T]) -> T:
+        """The task's result on a block of some of the rows."""
 
     def fold(self, task: Callable[[Block], T], merge: Callable[[Any, Any], Any]) -> T:
-        """The task's results on all blocks, merged in row order. Both functions must pickle."""
+        """The task's results on all blocks, merged in row order. Both functions must pickle.
+
+        The task may overwrite a block's `dense` if that is writeable, and may run on several threads.
+        """

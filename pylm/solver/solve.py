@@ -80,8 +80,8 @@ class _Rescaled:
     def __getattr__(self, name: str) -> Any:
         return getattr(self.problem, name)
 
-    def first(self, task: Callable[[Block], T]) -> T:
-        return self.problem.first(partial(_on_divided, self.divisors, task))
+    def on_sample(self, task: Callable[[Block], T]) -> T:
+        return self.problem.on_sample(partial(_on_divided, self.divisors, task))
 
     def fold(self, task: Callable[[Block], T], merge: Callable[[Any, Any], Any]) -> T:
         return self.problem.fold(partial(_on_divided, self.divisors, task), merge)

@@ -12,7 +12,7 @@ from pylm.errors import PylmTypeError, PylmValueError
 from pylm.rlang.values import Record, Vector
 from pylm.sources.columns import library_of, owned, to_vector
 
-_ALWAYS_COPIED_ROWS = 50_000
+_ALWAYS_COPIED_ROWS = 5_000
 _PANDAS_3 = int(pd.__version__.partition(".")[0]) >= 3
 
 

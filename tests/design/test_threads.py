@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from pylm import coef, lm, model_matrix, summary
+from pylm.design.threads import mapped
+
+
+def blas_threads():
+    return [library["num_threads"] for library in threadpool_info()]
+
+
+def test_results_are_the_same_to_the_bit_on_any_number_of_threads():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 6)), columns=list("yabcde"))
+    found = []
+    for n_threads in (1, 3):
+        with threadpool_limits(n_threads):
+            found.append(summary(lm("y ~ .", frame)).coefficients)
+    assert found[0].equals(found[1])
+
+
+def test_blas_gets_its_threads_back_even_after_an_error():
+    with threadpool_limits(2):
+        before = blas_threads()
+        with pytest.raises(ZeroDivisionError):
+            mapped(lambda number: 1 / number, [2, 1, 0, 3], list)
+        assert mapped(abs, range(-20, 0), list) == list(range(20, 0, -1))
+        assert blas_threads() == before
+
+
+def test_a_wide_design_with_dependent_columns_in_later_panels():
+    random, n_rows = np.random.default_rng(1), 3_000
+    frame = pd.DataFrame({"g": random.permutation(np.arange(n_rows) % 700), "x": random.normal(size=n_rows)})
+    frame = frame.assign(y=random.normal(size=n_rows), near=frame.g % 7 + 1e-3 * random.normal(size=n_rows))
+    fit = lm("y ~ x + factor(g) + I(g/3) + near", frame)
+    assert list(coef(fit).index[coef(fit).isna()]) == ["I(g/3)"]
+    expected = np.linalg.lstsq(model_matrix(fit).drop(columns="I(g/3)"), frame.y)[0]
+    np.testing.assert_allclose(coef(fit, complete=False), expected, rtol=1e-7, atol=1e-8)
