@@ -49,6 +49,7 @@ def test_heavy_libraries_wait_until_they_are_needed():
 import sys, pandas
 before = set(sys.modules)
 from pylm import data, lm, summary
+assert "scipy.special" not in sys.modules
 str(summary(lm("Y ~ X", data("heights"))))
 print(*set(sys.modules) - before)
 """

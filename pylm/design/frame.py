@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from pylm.design.threads import mapped
+from pylm.design.threads import FEWEST_THREADED_CELLS, mapped
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.terms import Terms
 from pylm.rlang.deparse import bare_label
@@ -19,7 +20,7 @@ from pylm.rlang.syntax import Expr
 from pylm.rlang.values import Coded, Numeric, Record, Text, Vector, as_numeric, take, type_name
 from pylm.sources.scope import Variables
 
-_FEWEST_THREADED_ROWS = 100_000
+_INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,12 +128,21 @@ def _inspect(value: Vector) -> tuple[np.ndarray | None, bool]:
     return (np.packbits(gaps) if gaps.any() else None), bool(np.isinf(values).any())
 
 
+def _inspect_all(values: list[Vector]) -> list[tuple[np.ndarray | None, bool]]:
+    return [_inspect(value) for value in values]
+
+
 class _Screen:
     """Finds the rows with missing values, and the columns that have infinite ones."""
 
     def __init__(self, named: list[tuple[str, Vector]], in_model: list[bool], n_rows: int) -> None:
         values = [value for _, value in named]
-        found = mapped(_inspect, values, list) if n_rows > _FEWEST_THREADED_ROWS else map(_inspect, values)
+        if n_rows < FEWEST_THREADED_CELLS:
+            found = _inspect_all(values)
+        else:
+            size = 1 + _INSPECTED_AT_ONCE // n_rows
+            batches = [values[start : start + size] for start in range(0, len(values), size)]
+            found = list(chain.from_iterable(mapped(_inspect_all, batches, list)))
         self.with_gaps: list[tuple[str, np.ndarray]] = []
         self.suspects: list[tuple[str, np.ndarray]] = []
         for (name, value), matters, (gaps, has_infinity) in zip(named, in_model, found, strict=True):

@@ -103,15 +103,15 @@ class ModelMatrix:
     def _block_rows(self, width: int) -> int:
         n_dense = max(1, len(self._dense_positions))
         rows = max(_FEWEST_BLOCK_ROWS, BLOCK_CELLS // (n_dense + len(self._grouped_terms)))
-        # Each block fills a table for every pair of groups, so it should have rows to match.
+        # Each block fills tables for its dense columns and its pairs of groups, so it needs rows to match.
         table_cells = sum(a.n_cells * b.n_cells for a, b in combinations(self._grouped_terms, 2))
-        rows = max(rows, min(2 * table_cells, _MOST_BLOCK_CELLS // n_dense))
+        rows = max(rows, min(max(4 * n_dense, 2 * table_cells), _MOST_BLOCK_CELLS // n_dense))
         return min(rows, max(1, _MOST_BLOCK_CELLS // max(1, width)))
 
     def _spans(self, block_rows: int) -> list[slice]:
-        """Runs of rows of nearly one length, so that no thread is left with a long last one."""
+        """One run of rows, or an even number of nearly one length, so that threads finish together."""
         n_rows = self.frame.n_rows
-        n_blocks = max(1, -(-n_rows // block_rows))
+        n_blocks = 1 if n_rows <= block_rows else 2 * -(-n_rows // (2 * block_rows))
         return [slice(n_rows * i // n_blocks, n_rows * (i + 1) // n_blocks) for i in range(n_blocks)]
 
     def blocks(self, width: int = 1) -> Iterator[Block]:

@@ -59,7 +59,7 @@ BLAS_LOAN = _BlasLoan()
 def mapped(function: Callable[[S], T], items: Sequence[S], use: Callable[[Iterator[T]], Any]) -> Any:
     """`use(map(function, items))`. Results come in order, so sums do not depend on the threads."""
     with BLAS_LOAN as n_threads:
-        if n_threads == 1 or len(items) == 1:
+        if n_threads == 1 or len(items) < 2:
             return use(map(function, items))
         with ThreadPoolExecutor(n_threads) as pool:
             return use(_a_few_ahead(pool, function, items, 2 * n_threads))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from pylm.errors import PylmValueError
 from pylm.fit import Fit
@@ -88,5 +88,10 @@ def influence_measures(fit: Fit) -> InfluenceMeasures:
     columns = [*(f"dfb.{name}" for name in abbreviated(names)), "dffit", "cov.r", "cook.d", "hat"]
     table = fit.labelled(measures, columns, weighted_only=True, fill=np.array([0] * k + [NA, 1, NA, 0]))
     centres = np.array([0] * k + [0, 1, 0, 0])
-    limits = [1] * k + [3 * np.sqrt(k / (n - k)), 3 * k / (n - k), special.fdtri(k, n - k, 0.5), 3 * k / n]
+    limits = [1] * k + [
+        3 * np.sqrt(k / (n - k)),
+        3 * k / (n - k),
+        scipy.special.fdtri(k, n - k, 0.5),
+        3 * k / n,
+    ]
     return InfluenceMeasures(table, (table - centres).abs() > limits, deparse_lines(fit.specification.call))

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from pylm.inference.distributions import t_quantile
 
@@ -28,12 +28,12 @@ def _log_range_tail(n_means: float) -> Callable[[np.ndarray], np.ndarray]:
 
     widths = np.concatenate([np.arange(0, 12, 0.01), np.linspace(12, _WIDEST_RANGE, 440)])[:, None]
     largest = widths / 2 + np.arange(-9, 9, 0.125)
-    log_below = special.log_ndtr(largest)
+    log_below = scipy.special.log_ndtr(largest)
     log_density = (n_means - 1) * log_below - largest**2 / 2 + np.log(n_means / np.sqrt(2 * np.pi))
     with np.errstate(divide="ignore", under="ignore"):
-        one_is_far = np.exp(special.log_ndtr(largest - widths) - log_below)
+        one_is_far = np.exp(scipy.special.log_ndtr(largest - widths) - log_below)
         any_is_far = -np.expm1((n_means - 1) * np.log1p(-one_is_far))
-        tails = special.logsumexp(log_density + np.log(any_is_far), axis=1) + np.log(0.125)
+        tails = scipy.special.logsumexp(log_density + np.log(any_is_far), axis=1) + np.log(0.125)
     spline = CubicSpline(widths[:, 0], tails)
     return lambda width: spline(np.minimum(width, _WIDEST_RANGE))
 
@@ -50,7 +50,7 @@ def _averaged_over_spread(q: np.ndarray, n_means: float, df: float) -> np.ndarra
     half = df / 2
     # Stirling's series, where the terms of the exact constant would cancel.
     constant = (
-        np.log(2) + half * np.log(half) - half - special.gammaln(half)
+        np.log(2) + half * np.log(half) - half - scipy.special.gammaln(half)
         if df < 1000
         else np.log(df / np.pi) / 2 - 1 / (6 * df)
     )

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.fit import Fit
+from pylm.inference.distributions import normal_quantile
 from pylm.plots.drawing import panels, scatter, set_titles
 from pylm.plots.lines import abline, as_numbers
 
@@ -27,7 +27,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     shift = 3 / 8 if n <= 10 else 1 / 2
     scores = np.full(len(values), np.nan)
     ranked = np.argsort(values, kind="stable")[:n]
-    scores[ranked] = special.ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
+    scores[ranked] = normal_quantile((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
     return scores
 
 
@@ -80,7 +80,7 @@ def qqnorm(
 def qqline(
     y: Any,
     datax: bool = False,
-    distribution: Callable[[np.ndarray], Any] = special.ndtri,
+    distribution: Callable[[np.ndarray], Any] = normal_quantile,
     probs: Sequence[float] = (0.25, 0.75),
     qtype: int = 7,
     *,

@@ -114,9 +114,8 @@ printed_with <- function(fit, summaries, numbers) {
     # This also drops the attributes that R copies from a response such as scale(y), and then prints.
     roots <- sqrt(if (is.null(fit$weights)) 1 else as.double(fit$weights))
     own$residuals <- stats::setNames(numbers$residuals[, i] * roots, names(own$residuals))
-    # With no coefficients, R's summary forgets deleted rows and counts those of zero weight.
+    # With no coefficients, R's summary counts the rows of zero weight.
     own$df[2] <- fit$df.residual
-    own$na.action <- fit$na.action
     own$sigma <- numbers$sigma[i]
     own$r.squared <- numbers$r_squared[1, i]
     own$adj.r.squared <- numbers$r_squared[2, i]

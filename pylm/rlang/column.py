@@ -53,8 +53,9 @@ def _changed(change: Callable[[Vector], Vector], function: Callable[[Vector], T]
 
 def _sort_keys(value: Vector) -> np.ndarray:
     """Unsigned integers in the same order as the numbers."""
-    bits = (_present(value) + 0.0).view(np.uint64)
-    return np.where(bits >= _SIGN, ~bits, bits | _SIGN)
+    bits = (_present(value) + 0.0).view(np.int64)
+    bits ^= (bits >> 63) | np.iinfo(np.int64).min  # flips every bit of a negative, and the sign of the rest
+    return bits.view(np.uint64)
 
 
 def _number_of(key: int) -> float:

@@ -3,7 +3,7 @@
 import secrets
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pylm.errors import PylmValueError
 
@@ -60,7 +60,7 @@ class RStream:
     def rnorm(self, n: int) -> np.ndarray:
         """The next n standard normal values, each made from two uniform ones."""
         leading, trailing = self._uniforms(2 * n).reshape(n, 2).T
-        return special.ndtri((np.floor(_LEADING_STEPS * leading) + trailing) / _LEADING_STEPS)
+        return scipy.special.ndtri((np.floor(_LEADING_STEPS * leading) + trailing) / _LEADING_STEPS)
 
     def skip(self, n: int) -> None:
         """Discard n uniform values without storing them."""

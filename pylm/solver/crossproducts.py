@@ -65,6 +65,7 @@ def _block_sums(basis: Basis, block: Block) -> list[np.ndarray]:
 
 
 def _add_sums(total: list[np.ndarray], more: list[np.ndarray]) -> list[np.ndarray]:
+    # Not in place: Dask may need a part's sums again if a worker dies.
     return [first + second for first, second in zip(total, more, strict=True)]
 
 

@@ -59,45 +59,51 @@ class Decomposer:
         self._centred_squares = products.diagonal().copy()
         self.squares = self._centred_squares + self._shift * (2 * products[0] + self._shift * products[0, 0])
 
-    def finish(self, tol: float) -> Decomposition:
+    @property
+    def _used(self) -> np.ndarray:
+        """For each column of X, where it or its stand-in is among the cross products."""
+        used = np.arange(self._problem.n_columns)
+        used[list(self._stand_ins)] = self._model.width + np.arange(len(self._stand_ins))
+        return used
+
+    def _factorised(
+        self, tol: float, earlier: Factorisation | None, n_unchanged: int
+    ) -> tuple[Factorisation, np.ndarray]:
+        """The factorisation of the columns in use, scaled to unit norm, and their norms."""
         p = self._problem.n_columns
-        limits = max(tol, _SMALLEST_TOL) ** 2 * self.squares[:p]
-        found, n_unchanged = None, 0
-        for passes_left in reversed(range(_MOST_PASSES)):
-            used: slice | np.ndarray = slice(p)
-            if self._stand_ins:
-                used = np.arange(p)
-                used[list(self._stand_ins)] = self._model.width + np.arange(len(self._stand_ins))
-            gram = (
-                self._products[np.ix_(used, used)] if isinstance(used, np.ndarray) else self._products[:p, :p]
-            )
-            empty = gram.diagonal() <= 0
-            norms = np.sqrt(np.where(empty, 1, gram.diagonal()))
-            thresholds = np.where(empty, np.inf, limits / norms**2)
-            unit_gram = gram / norms
-            unit_gram /= norms[:, None]
-            found = factorise(unit_gram, thresholds, self._problem.n_weighted_rows, found, n_unchanged)
+        gram = (
+            self._products[np.ix_(self._used, self._used)]
+            if self._stand_ins
+            else self._products[:p, :p].copy()
+        )
+        empty = gram.diagonal() <= 0
+        norms = np.sqrt(np.where(empty, 1, gram.diagonal()))
+        thresholds = np.where(empty, np.inf, max(tol, _SMALLEST_TOL) ** 2 * self.squares[:p] / norms**2)
+        gram /= norms
+        gram /= norms[:, None]
+        return factorise(gram, thresholds, self._problem.n_weighted_rows, earlier, n_unchanged), norms
+
+    def finish(self, tol: float) -> Decomposition:
+        found, norms = self._factorised(tol, None, 0)
+        for _ in range(_MOST_PASSES):
             replaced = list(self._stand_ins)
-            if not passes_left or not (
-                self._choose_stand_ins(found, norms) or self._turn_exact(found, norms)
-            ):
+            if not (self._choose_stand_ins(found, norms) or self._turn_exact(found, norms)):
                 break
-            n_unchanged = min([*replaced, *self._stand_ins], default=0)
             self._products = cross_products(self._problem, self._model, self._basis())
-        assert found is not None
-        return self._result(found, norms, used)
+            found, norms = self._factorised(tol, found, min([*replaced, *self._stand_ins], default=0))
+        return self._result(found, norms)
 
     def _in_columns_of_x(self, combinations: np.ndarray) -> np.ndarray:
-        """Combinations of the columns in use (one in each column), in terms of X's own columns."""
-        result = combinations.copy() if self._stand_ins else combinations
+        """Rewrite, in place, combinations of the columns in use (one in each column) in X's own columns."""
         replaced = list(self._stand_ins)
-        if replaced:
-            result[replaced] = 0
+        shares = combinations[replaced]
+        combinations[replaced] = 0
         if self._dense_shift is not None:
-            result[0] -= self._shift[: len(result)] @ result
+            combinations[0] -= self._shift[: len(combinations)] @ combinations
         if replaced:
-            result += np.array(list(self._stand_ins.values())).T @ combinations[replaced]
-        return result
+            touched = shares.any(axis=0)
+            combinations[:, touched] += np.array(list(self._stand_ins.values())).T @ shares[:, touched]
+        return combinations
 
     def _choose_stand_ins(self, found: Factorisation, norms: np.ndarray) -> bool:
         """Replace the troubled columns. False means that there were none, and `found` stands."""
@@ -137,17 +143,18 @@ class Decomposer:
         stand_ins[:, :p] = np.reshape(list(self._stand_ins.values()), (-1, p))
         return Basis(self._dense_shift, stand_ins, self._exact)
 
-    def _result(self, found: Factorisation, norms: np.ndarray, used: slice | np.ndarray) -> Decomposition:
+    def _result(self, found: Factorisation, norms: np.ndarray) -> Decomposition:
         p, width, kept = self._problem.n_columns, self._model.width, found.kept
         inverse, factor = (
             (found.inverse, found.upper) if kept.all() else (found.inverse[:, kept], found.upper[kept])
         )
         inverse /= norms[:, None]
         factor *= norms
-        products = self._products[used]
-        for column in self._stand_ins:
-            factor[:, column] = np.where(np.flatnonzero(kept) <= column, products[:, column] @ inverse, 0)
-        centred_effects = inverse.T @ products[:, p:width]
+        used, replaced = self._used, list(self._stand_ins)
+        if replaced:
+            rotated = inverse.T @ self._products[np.ix_(used, replaced)]
+            factor[:, replaced] = np.where(np.flatnonzero(kept)[:, None] <= replaced, rotated, 0)
+        centred_effects = inverse.T @ self._products[used, p:width]
         inverse = self._in_columns_of_x(inverse)
         coefficients, effects = inverse @ centred_effects, centred_effects.copy()
         if self._dense_shift is not None:
@@ -163,5 +170,5 @@ class Decomposer:
             self.squares,
             self._centred_squares,
             centred_effects,
-            bool(kept[list(self._stand_ins)].any()),
+            any(kept[column] for column in replaced),
         )

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from pylm import PylmError, PylmWarning, data, lm, vcov
-from pylm.sandwich import NeweyWest, bread, bwNeweyWest, estfun, meat, sandwich, scores, vcovCL, vcovHC
+from pylm.sandwich import NeweyWest, bread, bwNeweyWest, estfun, meat, sandwich, vcovCL, vcovHC
 from tests.paths import PATHS, routed
 from tests.support import MODELS, assert_numbers, fit_both, fit_model, r, r_frame
 
@@ -167,8 +167,6 @@ def test_every_route_of_the_data(path, tmp_path, monkeypatch):
     arguments = {"formula": "mpg ~ wt + factor(cyl)", "weights": "1/disp", "subset": "qsec < 22"}
     estimators = [*ESTIMATORS[5:], estfun, lambda fit: vcovCL(fit, frame["carb"].to_numpy())]
     expected = [estimator(lm(data=frame, **arguments)) for estimator in estimators]
-    monkeypatch.setattr(scores, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(scores, "_FEWEST_ROWS", 7)
     fit = lm(data=routed(path, frame, tmp_path, monkeypatch), **arguments)
     for estimator, wanted in zip(estimators, expected, strict=True):
         assert_same(estimator(fit), wanted)
