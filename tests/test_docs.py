@@ -48,7 +48,13 @@ def test_links_lead_to_files(page):
 
 def test_the_table_of_methods_has_all_of_rs_and_only_names_that_exist():
     section = (PROJECT / "docs" / "coming-from-r.md").read_text().partition("## Every method")[2]
-    rows = [line.split("|")[1:3] for line in section.partition("## Beyond")[0].splitlines() if line[:3] == "| `"]
-    in_r, in_pylm = ({name for row in rows for name in re.findall(r"`([\w.]+)`", row[side])} for side in (0, 1))
-    assert set(r_strings(r"sub('\\.lm$', '', grep('\\.lm$', ls(asNamespace('stats')), value = TRUE))")) <= in_r
+    rows = [
+        line.split("|")[1:3] for line in section.partition("## Beyond")[0].splitlines() if line[:3] == "| `"
+    ]
+    in_r, in_pylm = (
+        {name for row in rows for name in re.findall(r"`([\w.]+)`", row[side])} for side in (0, 1)
+    )
+    assert (
+        set(r_strings(r"sub('\\.lm$', '', grep('\\.lm$', ls(asNamespace('stats')), value = TRUE))")) <= in_r
+    )
     assert [name for name in in_pylm if "." not in name and not hasattr(pylm, name)] == []

@@ -10,3 +10,18 @@ from pylm.car.term_plots import avPlots, crPlots, residualPlots
 from pylm.car.variances import leveneTest, ncvTest
 
 lht = linearHypothesis
+
+__all__ = [
+    "Anova",
+    "avPlots",
+    "crPlots",
+    "influencePlot",
+    "leveneTest",
+    "lht",
+    "linearHypothesis",
+    "ncvTest",
+    "outlierTest",
+    "qqPlot",
+    "residualPlots",
+    "vif",
+]

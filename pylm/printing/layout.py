@@ -88,7 +88,7 @@ class Grid:
     gap: int = 1
 
     def lines(self) -> list[str]:
-        margin = pad_all(["", *map(escaped, self.row_names)])
+        margin = pad_all(["", *map(escaped, self.row_names)]) if len(self.row_names) else ["    "]
         lines: list[str] = []
         current = margin
         for name, cells in zip(self.column_names, self.columns, strict=True):
