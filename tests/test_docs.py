@@ -54,7 +54,8 @@ def test_the_table_of_methods_has_all_of_rs_and_only_names_that_exist():
     in_r, in_pylm = (
         {name for row in rows for name in re.findall(r"`([\w.]+)`", row[side])} for side in (0, 1)
     )
-    assert (
-        set(r_strings(r"sub('\\.lm$', '', grep('\\.lm$', ls(asNamespace('stats')), value = TRUE))")) <= in_r
-    )
+    names = (name for name in r_strings("ls(asNamespace('stats'))") if ".summary." not in name)
+    methods = [name.removesuffix(".lm") for name in names if name.endswith(".lm")]
+    assert len(methods) > 30
+    assert set(methods) <= in_r
     assert [name for name in in_pylm if "." not in name and not hasattr(pylm, name)] == []

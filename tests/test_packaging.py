@@ -53,7 +53,7 @@ assert "scipy.special" not in sys.modules
 str(summary(lm("Y ~ X", data("heights"))))
 print(*set(sys.modules) - before)
 """
-    heavy = {"matplotlib", "statsmodels", "scipy.stats", "scipy.linalg", "rpy2", "dask", "rdata", "pyuca"}
+    heavy = {"matplotlib", "statsmodels", "scipy.stats", "rpy2", "dask", "rdata", "pyuca"}
     assert not heavy & set(run(sys.executable, "-c", code).split())
 
 

@@ -129,7 +129,10 @@ def _compared(fits: Sequence[Fit], test: str | None, scale: float) -> pd.DataFra
     elif test == "Cp":
         columns["Cp"] = rss + 2 * scale * (fits[0].census.n_rows - df_residual)
     elif test is not None:
-        columns["Pr(>Chi)"] = [NA, *np.where(untestable, NA, chisq_upper(ratios * abs(df), abs(df)))]
+        columns["Pr(>Chi)"] = [
+            NA,
+            *np.where(untestable, NA, chisq_upper(squares * np.sign(df) / scale, abs(df))),
+        ]
     return pd.DataFrame(columns, index=range(1, len(fits) + 1))
 
 

@@ -109,7 +109,7 @@ def normal_equation(fit: Fit) -> NormalEquation:
     require_fit(fit, "normal_equation", one_response=True)
     problem, kept, names = fit.problem, fit.solution.kept, pd.Index(fit.design.column_names)
     unshifted = Basis(None, np.empty((0, problem.n_columns)))
-    products = cross_products(problem, problem.first(Block.without_rows), unshifted)
+    products = cross_products(problem, problem.on_sample(Block.without_rows), unshifted)
     multiples = _dependencies(fit, max(fit.specification.tol, _ROUNDING_SHARE))[kept]
     return NormalEquation(
         pd.DataFrame(products[:-1, :-1], names, names),

@@ -16,7 +16,8 @@ CASES = [
     ("mpg ~ am + cyl", CARS, {"weights": "hp"}, ["am", "cyl"]),
     ("yield ~ N * P * K", "npk[-1, ]", {}, ["N:P:K"]),
     ("Ozone ~ factor(Month)", "airquality", {"na_action": "na.exclude"}, ["factor(Month)"]),
-    ("weight ~ Time + Chick", "ChickWeight", {}, ["Chick"]),
+    # The logarithm parts chicks of equal mean weight, whose order would be rounding noise.
+    ("log(weight) ~ Time + Chick", "ChickWeight", {}, ["Chick"]),
 ]
 
 
