@@ -2,7 +2,6 @@
 
 import math
 import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -29,14 +28,14 @@ seconds <- function(work) {{
     as.double(Sys.time() - start, units = "secs")
   }}
   first <- once()
-  median(replicate(min({runs}, ceiling({budget} / first)), once())) / {loops}
+  min(replicate(min({runs}, ceiling({budget} / first)), once())) / {loops}
 }}
 cat({timings})
 """
 
 
 def seconds(work: Callable[[], object], loops: int = 1) -> float:
-    """The median time of some runs after a first one."""
+    """The shortest time of some runs after a first one."""
 
     def once() -> float:
         start = time.perf_counter()
@@ -45,7 +44,7 @@ def seconds(work: Callable[[], object], loops: int = 1) -> float:
         return time.perf_counter() - start
 
     runs = min(MOST_RUNS, math.ceil(SECONDS_FOR_EACH / once()))
-    return statistics.median(once() for _ in range(runs)) / loops
+    return min(once() for _ in range(runs)) / loops
 
 
 def r_seconds(frame: pd.DataFrame, codes: Sequence[str], setup: str = "", loops: int = 1) -> list[float]:

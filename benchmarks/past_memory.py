@@ -15,7 +15,7 @@ def main(job: str, folder: str) -> None:
         str(summary(lm("y ~ .", folder)))
     else:
         for path in Path(folder).iterdir():
-            for _ in parquet.ParquetFile(path).iter_batches(250_000):
+            for _ in parquet.ParquetFile(path, pre_buffer=False).iter_batches(250_000):
                 pass
     # getrusage would report the peak of the parent process if that were higher.
     status = Path("/proc/self/status").read_text()

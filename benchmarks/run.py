@@ -3,7 +3,6 @@
 python3 r_reference/environment.py python benchmarks/run.py [fits variations growth methods files imports]
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,9 +15,10 @@ import statsmodels.formula.api as smf
 from measure import beside, milliseconds, peak_megabytes, print_header, print_row, r_seconds, seconds
 from workloads import numbers, sum_of, with_factors, with_gaps, with_weights
 
-from pylm import influence_measures, lm, sandwich, step, summary
+from pylm import data, influence_measures, lm, sandwich, step, summary
 
 MILLION = 1_000_000
+CARS = "mpg ~ wt + hp + factor(cyl)"
 NUMERIC, FACTORS, ABSORBED = f"y ~ {sum_of(20)}", f"y ~ {sum_of(5)} + f + g", f"y ~ {sum_of(5)} | f + g"
 
 
@@ -54,6 +54,7 @@ def fits() -> None:
             small,
             200,
         ),
+        "mtcars, with `factor(cyl)` in the formula": (lambda: data("mtcars"), CARS, CARS, 200),
         "1,000,000 x 20 numbers": (lambda: numbers(MILLION, 20), NUMERIC, NUMERIC, 1),
         "1,000,000 rows, 5 numbers, factors of 200 and 50 levels": (factor_frame, FACTORS, ABSORBED, 1),
         "20,000 x 1,000 numbers": (
@@ -69,10 +70,10 @@ def fits() -> None:
         own = seconds(work, loops)
         codes = [f"summary(lm({formula}, d))", f"summary(feols({for_fixest}, d, vcov = 'iid'))"]
         peers = r_seconds(frame, codes, loops=loops)
-        # patsy needs a long sum in brackets.
-        peers.append(
-            seconds(partial(with_statsmodels, wide if len(formula) > 1000 else formula, frame), loops)
-        )
+        for_patsy = (
+            wide if len(formula) > 1000 else formula.replace("factor(", "C(")
+        )  # a long sum needs brackets
+        peers.append(seconds(partial(with_statsmodels, for_patsy, frame), loops))
         floor = milliseconds(floor_seconds(frame, loops))
         print_row(
             name,
@@ -171,7 +172,8 @@ def files() -> None:
             ("read", "Reading them once with pyarrow"),
             ("fit", "Fitting and printing the summary"),
         ):
-            duration, peak = python_numbers(Path(__file__).with_name("past_memory.py"), job, folder)
+            script = Path(__file__).with_name("past_memory.py")
+            duration, peak = min(python_numbers(script, job, folder) for _ in range(2))
             print_row(name, f"{duration:.1f}", f"{peak:.0f}")
 
 
@@ -179,9 +181,7 @@ def imports() -> None:
     print_header("Importing", "After pandas", "Seconds")
     for module in ("pylm", "statsmodels.formula.api"):
         code = f"import pandas, time; start = time.time(); import {module}; print(time.time() - start)"
-        print_row(
-            f"`import {module}`", f"{statistics.median(python_numbers('-c', code)[0] for _ in range(7)):.2f}"
-        )
+        print_row(f"`import {module}`", f"{min(python_numbers('-c', code)[0] for _ in range(7)):.2f}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pylm.rlang.values import Numeric, Text, Vector, as_factor, as_numeric, doubles, is_missing, take
+from pylm.rlang.values import Numeric, Text, Vector, as_factor, as_numeric, as_text, doubles, is_missing, take
 from pylm.rlang.values import text as text_vector
 
 T = TypeVar("T")
@@ -110,8 +110,8 @@ class Column:
 
     def levels(self) -> tuple[Any, ...]:
         """The levels that `factor` would give the whole column."""
-        if self.parts is None and not isinstance(self.sample, Text):
-            return tuple(as_factor(self.sample).used_levels())
+        if self.parts is None and isinstance(self.sample, Numeric):
+            return as_text(self.sample).levels
         if isinstance(self.sample, Numeric):
             distinct = self.sample.stored[:0].ravel()
             for part in self.map(_distinct):

@@ -163,7 +163,7 @@ class Evaluator:
 
     def with_learned_state(self, expr: Expr) -> Expr:
         """The expression with what its functions learned here built in, for use on other rows."""
-        if not self._learned:
+        if not self._learned or type(expr) is Name:
             return expr
         copy = with_children(expr, self.with_learned_state)
         if isinstance(copy, Call) and id(expr) in self._learned:

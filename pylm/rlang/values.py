@@ -17,6 +17,7 @@ MAX_GENERATED_LENGTH = 50_000_000
 MAX_CELLS = 400_000_000
 MAX_LABELS = 2_000_000
 SECONDS = {"secs": 1.0, "mins": 60.0, "hours": 3600.0, "days": 86400.0, "weeks": 604800.0}
+FEW_ROWS = 200  # below this, plain Python codes values faster than pandas does
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
@@ -247,7 +248,14 @@ def label_of(value: Numeric, number: float) -> str:
 
 def distinct_numbers(value: Numeric) -> tuple[np.ndarray, np.ndarray]:
     """Each row's position among the sorted distinct values (-1 for NA), and those values."""
-    return pd.factorize(value.stored.ravel(order="F"), sort=True)
+    values = value.stored.ravel(order="F")
+    if values.size >= FEW_ROWS:
+        return pd.factorize(values, sort=True)
+    items = values.tolist()
+    position = {item: code for code, item in enumerate(sorted({item for item in items if item == item}))}
+    return np.array([position.get(item, -1) for item in items], np.intp), np.array(
+        list(position), values.dtype
+    )
 
 
 def as_text(value: Value) -> Text:
@@ -260,8 +268,9 @@ def as_text(value: Value) -> Text:
     codes, distinct = distinct_numbers(value)
     check_label_count(len(distinct))
     exact = value.kind == "integer" and distinct.dtype.kind in "iu"  # long IDs pass 2^53
-    labels = (str(number) if exact else label_of(value, float(number)) for number in distinct.tolist())
-    return relabelled(Coded(codes, ()), labels)
+    labels = tuple(str(number) if exact else label_of(value, float(number)) for number in distinct.tolist())
+    are_distinct = len(set(labels)) == len(labels)  # numbers that differ past 15 digits share a label
+    return Text(codes.astype(np.int32), labels) if are_distinct else relabelled(Coded(codes, ()), labels)
 
 
 def as_factor(value: Value) -> Factor:

@@ -15,6 +15,7 @@ from pylm.errors import PylmTypeError
 from pylm.rlang.contrasts import level_label
 from pylm.rlang.values import (
     EPOCH,
+    FEW_ROWS,
     SECONDS,
     Coded,
     Factor,
@@ -32,7 +33,6 @@ from pylm.rlang.values import (
 )
 
 _KINDS = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
-_FEW_ROWS = 200  # below this, plain Python codes strings faster than pandas does
 
 
 def library_of(thing: object) -> str:
@@ -153,7 +153,7 @@ def _from_extension(values: Any, name: str) -> Vector:
     if isinstance(dtype, pd.CategoricalDtype):
         return _from_categorical(values, name)
     if isinstance(dtype, pd.StringDtype):
-        if len(values) < _FEW_ROWS:
+        if len(values) < FEW_ROWS:
             return text(label if isinstance(label, str) else None for label in values.tolist())
         return _from_strings(values)
     if isinstance(dtype, pd.ArrowDtype):

@@ -96,7 +96,7 @@ def _as_labels_of(x: Vector, levels: Numeric) -> tuple[Any, ...]:
 def factor(
     x: Column, levels: Value = None, labels: Value = None, exclude: Value = _NA, ordered: Value = None
 ) -> Transform:
-    excluded = set(as_text(exclude).strings())
+    excluded = {None} if exclude is _NA else set(as_text(exclude).strings())
     if levels is None:
         found = _used_levels(x)
         if None not in excluded and None not in found and x.any_missing():
