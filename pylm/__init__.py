@@ -1,7 +1,7 @@
 """R's lm() for Python: R's formulas, names, numbers and printouts, with no R installed."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 from pylm.anova_model import aov
 from pylm.errors import FormulaError, PylmError, PylmWarning
@@ -132,8 +132,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     """Load the module of an R package when it is first named, as in `pylm.car.vif`."""
     if name in ("broom", "car", "emmeans", "learn", "lmtest", "mass", "sandwich"):
         return import_module(f"pylm.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("pylm-stats")
     raise AttributeError(f"module 'pylm' has no attribute '{name}'")

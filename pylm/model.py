@@ -30,7 +30,6 @@ class LinearModel(Fit, Printable):
     effects = property(effects)
     confint = confint
     coefficients = property(coef)
-    coef = coefficients
     na_action = property(extractors.na_action)
     model = property(extractors.model_frame)
 
@@ -45,6 +44,9 @@ class LinearModel(Fit, Printable):
     @property
     def fitted_values(self) -> Any:
         return self.labelled(self.row_fitted, self.response_names, padded=False)
+
+    # R's $ matches by prefix, and these short forms are habits.
+    coef, resid, fitted = coefficients, residuals, fitted_values
 
     @property
     def weights(self) -> pd.Series | None:

@@ -12,7 +12,7 @@ import pandas as pd
 from pylm.call import shown_as
 from pylm.design.frame import Recipe
 from pylm.errors import FormulaError, PylmTypeError, PylmValueError, did_you_mean, match_arg
-from pylm.formulas.terms import Formula, Terms, read_terms, terms_of
+from pylm.formulas.terms import Formula, Terms, parse_formula, read_terms, terms_of
 from pylm.rlang.contrasts import CONTRAST_NAMES
 from pylm.rlang.parse import parse
 from pylm.rlang.syntax import Argument, Call, Expr, Literal, Name, Unary
@@ -53,6 +53,8 @@ class Specification:
     @classmethod
     def of(cls, formula: str, arguments: Mapping[str, Any], function: str = "lm") -> "Specification":
         """From the arguments that a user gave to `function`, by their names in `ARGUMENTS`."""
+        if not isinstance(formula, str):
+            parse_formula(formula)  # refuses it before the data is opened, in case the two were swapped
         captured = Captured()
         fields, shown = _read_arguments(arguments, None, captured, function)
         data = fields.get("data")
@@ -140,6 +142,8 @@ def row_expression(text: str) -> Expr:
 
 def row_array(value: Any, role: str, data: Data | None, captured: Captured) -> Vector:
     """An array with a value for each row, or for `subset` one of positions, as R would index."""
+    if callable(value):
+        raise PylmTypeError(f'{role} takes R text such as "x > 0", or an array, not a function.')
     is_mask_or_values = role != "subset" or pd.api.types.is_bool_dtype(value)
     if isinstance(value, pd.Series) and is_mask_or_values:
         if isinstance(data, Table) and data.has_labels:
@@ -168,6 +172,11 @@ def _positions_from_one(given: Any, vector: Numeric, data: Data | None) -> Numer
         if (positions < 0).any():
             raise PylmValueError("subset is an Index with labels that the data lacks.")
     n_rows = data.n_rows if isinstance(data, Table) else None
+    if len(positions) > 2 and np.isin(positions, (0, 1)).all():
+        raise PylmValueError(
+            "subset holds only 0 and 1, which would pick the first two rows over and over. "
+            "To keep the rows marked 1, pass subset == 1."
+        )
     lowest, highest = (0, np.inf) if n_rows is None else (-n_rows, n_rows - 1)
     if not ((positions % 1 == 0) & (positions >= lowest) & (positions <= highest)).all():
         raise PylmValueError(

@@ -117,6 +117,10 @@ BAD = data("heights").assign(g="a", text=list("abcdefghijkl"), gap=np.nan, big=[
         ("Y ~ X", {"na_action": "drop"}, "na_action should be one of"),
         ("Y ~ X", {"subset": "X < 0"}, "picks no rows"),
         ("Y ~ X", {"subset": [12]}, "counted from 0"),
+        ("Y ~ X", {"subset": (BAD.X > 170).astype(int)}, "only 0 and 1"),
+        ("Y ~ X", {"subset": lambda frame: frame.X > 170}, "not a function"),
+        ("Y ~ X", {"env": 3}, "env must be a dict"),
+        ("Y ~ " + "/".join(["X"] * 102), {}, "nested more than 100"),
         ("Y ~ X + I(2 * X)", {"singular_ok": False}, r"singular fit.*I\(2 \* X\)"),
         ("Y ~ text", {"contrasts": {"text": "sum"}}, "contr.sum"),
         ("Y ~ X", {"contrasts": {"X": "contr.sum"}}, "only to factors"),
@@ -136,6 +140,15 @@ def test_designs_past_the_limit_are_refused():
         lm("y ~ id", frame)
     with pytest.raises(PylmError, match="limit is 12,000"):
         lm("y ~ id * rev(id)", frame[:200])
+
+
+def test_slips_get_a_hint():
+    with pytest.raises(PylmError, match="formula must be a string"):
+        lm(BAD, "Y ~ X")
+    with pytest.raises(PylmError, match=r'pass data\("heights"\)'):
+        lm("Y ~ X", "heights")
+    with pytest.warns(PylmWarning, match=r"usual spelling is factor\(x\)"):
+        assert_prints(fit_both("mpg ~ C(cyl)", "mtcars"), "fit")
 
 
 def test_the_response_as_a_term_is_dropped():

@@ -99,6 +99,7 @@ def test_step_drops_a_comparison_whole():
         (lambda fit: step(fit, "~ qsec"), "upper scope lacks"),
         (lambda fit: step(fit, {"lower": "~ qsec"}), "lower scope has qsec"),
         (lambda fit: step(fit, direction="sideways"), "direction should be one of"),
+        (lambda fit: step(fit, k="bic"), "For BIC"),
         (lambda fit: update(fit, weight="hp"), "Did you mean 'weights'"),
         (lambda fit: drop1(update(fit, "cbind(., hp) ~ .")), "one response"),
     ],

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import patsy
 
-from pylm.rlang.parse import error_at
+from pylm.rlang.parse import MAX_NESTING, error_at
 from pylm.rlang.syntax import Chain, Expr, Literal, Parenthesis, Unary
 
 MAX_TERMS = 12_000
@@ -102,6 +102,8 @@ class _Rewriter:
         return _Piece(f"v{self.number_of(expr)}")
 
     def chain(self, chain: Chain, added: bool) -> _Piece:
+        if chain.operators.count("/") + chain.operators.count("%in%") > MAX_NESTING:
+            raise error_at(chain, f"The terms are nested more than {MAX_NESTING} levels deep. Simplify them.")
         result = self.rewrite(chain.operands[0], added)
         for operator, run in groupby(
             zip(chain.operators, chain.operands[1:], strict=True), lambda step: step[0]

@@ -234,7 +234,7 @@ def _read(text: str, columns: tuple[str, ...] | None) -> tuple[Formula, Terms | 
 
 def read_terms(text: str, columns: Sequence[str] | None) -> tuple[Formula, Terms]:
     """A formula as written and its terms. Loops of small fits rely on this being cached."""
-    formula, terms = _read(text, None) if isinstance(text, str) else (parse_formula(text), None)
+    formula, terms = _read(text, None)
     if terms is None and columns is not None:
         terms = _read(text, tuple(columns))[1]
     return formula, terms or terms_of(formula)

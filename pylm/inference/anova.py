@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pylm.design.frame import ModelFrame
-from pylm.errors import PylmTypeError, PylmValueError, listed, match_arg, warn
+from pylm.errors import PylmValueError, listed, match_arg, warn
 from pylm.fit import Fit
 from pylm.inference.distributions import chisq_upper, f_upper
+from pylm.inference.fit_argument import require_fit
 from pylm.inference.multivariate import TESTS, compared_multivariate, sequential_multivariate
 from pylm.inference.results import AnovaTable, check_digits
 from pylm.printing.numbers import NA
@@ -169,10 +170,7 @@ def anova(
     [2, 27]
     """
     for given in (fit, *others):
-        if not isinstance(given, Fit):
-            raise PylmTypeError(
-                f"anova() takes fits, not {type(given).__name__}. Name the test, as in test='F'."
-            )
+        require_fit(given, "anova")
     fits = _with_one_response((fit, *others))
     if len(fits) > 1:
         check_same_rows(fits)

@@ -15,7 +15,7 @@ from pylm.rlang.deparse import deparse
 from pylm.rlang.registry import FUNCTIONS, Reach
 from pylm.rlang.syntax import Call, Expr, children
 from pylm.rlang.syntax import variable_names as names_in
-from pylm.rlang.values import Record, Value, Vector
+from pylm.rlang.values import Record, Value, Vector, take
 from pylm.sources.columns import conformed
 from pylm.sources.frames import Table
 from pylm.sources.opening import open_data
@@ -97,7 +97,9 @@ def new_scope(fit: Fit, newdata: Any) -> Variables:
         elif name not in table.names:
             raise PylmValueError(f"newdata lacks the column '{name}'.{did_you_mean(name, table.names)}")
         else:
-            table.converted[name] = _in_fitted_type(table.column(name), model)
+            value = _in_fitted_type(table.column(name), model)
+            # One value stands for all rows, as in R's data.frame(x = 1:3, g = "a").
+            table.converted[name] = take(value, np.zeros(table.n_rows, np.intp)) if len(value) == 1 else value
     for expr in _needed(fit):
         _warn_of_whole_columns(expr, variables)
     return Variables(table, Captured(values, captured.functions))

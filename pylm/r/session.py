@@ -9,7 +9,7 @@ from pylm.errors import PylmImportError, PylmValueError
 from pylm.r import serial
 from pylm.r.export import Export
 
-_GET_R = "Install R from https://cran.r-project.org, and put it on the PATH or set R_HOME."
+_GET_R = "Install R 4.5, and put it on the PATH or set R_HOME."
 _WITHOUT = "pylm.r.write_script(), readRDS() and load() need neither."
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.errors import did_you_mean, listed, user_frame
+from pylm.errors import PylmTypeError, did_you_mean, listed, user_frame
 from pylm.rlang.registry import Function, Reach
 from pylm.rlang.values import Factor, Numeric, Record, Value, as_vector
 from pylm.sources.columns import library_of, owned, to_vector
@@ -31,6 +31,8 @@ class Surroundings:
 
     @classmethod
     def of_caller(cls, env: Mapping[str, Any] | None = None) -> "Surroundings":
+        if env is not None and not isinstance(env, Mapping):
+            raise PylmTypeError(f"env must be a dict of names and values, not {type(env).__name__}.")
         if env is not None:
             return cls((env,), True)
         frame = user_frame()[0]

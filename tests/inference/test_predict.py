@@ -87,6 +87,7 @@ def test_new_data_in_any_form_is_matched_by_label():
     reordered = {"cyl": pd.Categorical(["6"], ["8", "6"]), "gear": ["4"], "wt": [2.62]}
     for new in (row, [row], pd.Series(row), cars.iloc[0], pl.DataFrame([row]), reordered):
         assert predict(fit, new).tolist() == pytest.approx([fitted(fit).iloc[0]])
+    assert predict(fit, row | {"wt": [2.62, 2.62]}).tolist() == pytest.approx([fitted(fit).iloc[0]] * 2)
     assert predict(fit, cars[:0], interval="confidence").shape == (0, 3)
 
 

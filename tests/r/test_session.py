@@ -39,7 +39,7 @@ def test_without_rpy2_or_r(tmp_path):
     ).splitlines()
     assert output[0] == "(12, 2)"
     assert output[1].startswith("True") and "pip install rpy2" in output[1]
-    assert output[2].startswith("True") and "R was not found" in output[2] and "r-project.org" in output[2]
+    assert output[2].startswith("True") and "R was not found" in output[2] and "Install R 4.5" in output[2]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pylm.errors import PylmValueError
+from pylm.errors import PylmValueError, warn
 from pylm.rlang.column import Column
 from pylm.rlang.contrasts import CONTRAST_NAMES, Contrasts, matrix_contrasts, named_contrasts, polynomial
 from pylm.rlang.functions.factors import Transform, learn_factor, stateful
@@ -57,6 +57,8 @@ def _with_contrasts(to_factor: Transform, contrasts: str | Contrasts, x: Vector)
 def set_contrasts(
     object_: Column, contr: Value = None, how_many: Value = None, *, base: Value = None
 ) -> Transform:
+    if isinstance(object_.sample, Numeric) and contr is None and base is None:
+        warn("C() makes a factor of these numbers. R's usual spelling is factor(x); C() is for contrasts.")
     to_factor = learn_factor(object_)
     chosen = _chosen_contrasts(as_factor(to_factor(object_.sample)), contr, how_many, base)
     return partial(_with_contrasts, to_factor, chosen)
