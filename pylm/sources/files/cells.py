@@ -13,7 +13,8 @@ MISSING_MARKS = (
     *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"),
     *("NaN", "nan", "NAN", "NaT", "NULL", "null", "\\N", "."),
 )
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u00ad\u200b\ufeff]")
+_NO_BREAK_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
 
 
 class CellProblem(Exception):
@@ -30,7 +31,7 @@ class Ambiguity(CellProblem):
 
 def tidy_text(text: str) -> str:
     """Text without the differences that cannot be seen, which would split a level in two."""
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).translate(_NO_BREAK_SPACES).strip()
 
 
 def tidy(cells: pa.Array, na_strings: Sequence[str]) -> pa.Array:

@@ -34,6 +34,7 @@ from pylm.sources.files.table import TableFile, shared_series
 
 _WHOLE_NUMBER = r"0|-?[1-9]\d{0,17}"
 _DATE_NAME = r"(?i)(?<![a-z])(date|day|datum)(?![a-z])"
+_MOST_LEVELS_COMPARED = 12_000
 _ENOUGH_TO_JUDGE = 100
 
 Block = dict[int, pa.Array]
@@ -154,6 +155,7 @@ class CellTable(TableFile):
         numbers = infer_numbers(cells, self._options.dec, self._decimal_marks, self._point_is_usual)
         if numbers is None:
             _warn_of_decorated_numbers(name, cells[:_ENOUGH_TO_JUDGE])
+            _warn_of_split_levels(name, cells.unique())
             return Text()
         _warn_of_other_readings(name, cells, numbers)
         return numbers
@@ -205,6 +207,18 @@ def _warn_of_decorated_numbers(name: str, sample: pa.Array) -> None:
             f"Column '{name}' is read as text, since '{first(sample, is_decorated)}' is not a plain number. "
             f'Rewrite its cells if they are measurements, or confirm with text=["{name}"].'
         )
+
+
+def _warn_of_split_levels(name: str, distinct: pa.Array) -> None:
+    spellings: dict[str, str] = {}
+    for label in distinct.to_pylist() if len(distinct) <= _MOST_LEVELS_COMPARED else ():
+        other = spellings.setdefault(" ".join(label.casefold().split()), label)
+        if other != label and len(label) > 2:  # short codes such as Aa and aa differ on purpose
+            warn(
+                f"Column '{name}' has both '{other}' and '{label}', which count as two levels. "
+                f'Spell them alike if they are one, or confirm with text=["{name}"].'
+            )
+            return
 
 
 def _warn_of_other_readings(name: str, cells: pa.Array, numbers: Numbers) -> None:

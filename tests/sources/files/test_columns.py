@@ -176,3 +176,9 @@ def test_the_frame_can_be_edited():
 def test_spreadsheet_day_numbers_get_a_warning():
     with pytest.warns(PylmWarning, match="day numbers"):
         assert read(io.BytesIO(b"start_date,x\n45306,1\n"))["start_date"].tolist() == [45306]
+
+
+def test_levels_that_only_look_alike_are_joined_or_pointed_out():
+    assert column(["New\u00a0York", "New York", "Aa", "aa"]) == ["New York", "New York", "Aa", "aa"]
+    with pytest.warns(PylmWarning, match="both 'Control' and 'control'"):
+        assert column(["Control", "control", "dose"]) == ["Control", "control", "dose"]
