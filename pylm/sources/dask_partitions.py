@@ -12,7 +12,7 @@ import pandas as pd
 
 from pylm.errors import PylmError, PylmValueError
 from pylm.sources.partitions import Merge, Partitions
-from pylm.sources.progress import bar_options, is_watched, progress_bar
+from pylm.sources.progress import is_watched, progress_bar
 
 T = TypeVar("T")
 Fingerprints = dict[tuple[str, ...], int]
@@ -101,12 +101,17 @@ class DaskFrame(Partitions):
         if not is_watched():
             return total.compute()
         from dask import distributed
-        from tqdm.dask import TqdmCallback
+        from dask.callbacks import Callback
 
         try:
             client = distributed.get_client()
         except ValueError:
-            with TqdmCallback(**bar_options(self.n_passes)):
+            bar = progress_bar(self.n_passes, "steps", None)
+
+            def count_steps(graph: Any, state: dict[str, Any]) -> None:
+                bar.total = len(state["ready"]) + len(state["waiting"])
+
+            with bar, Callback(start_state=count_steps, posttask=lambda *_: bar.update()):
                 return total.compute()
         result, *stages = client.compute([total, *milestones])
         with progress_bar(self.n_passes, "parts", len(stages)) as bar:

@@ -11,17 +11,16 @@ def is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def bar_options(pass_number: int) -> dict[str, Any]:
-    return {
-        "desc": f"Pass {pass_number}",
-        "delay": QUIET_SECONDS,
-        "leave": False,
-        "disable": not is_watched(),
-    }
-
-
 def progress_bar(pass_number: int, unit: str, total: int | None) -> Any:
     """A bar that appears once the pass has run for a second."""
-    from tqdm.auto import tqdm
+    from tqdm import tqdm  # tqdm.auto would warn in every notebook that lacks widgets
 
-    return tqdm(total=total, unit=f" {unit}", unit_scale=unit == "rows", **bar_options(pass_number))
+    return tqdm(
+        desc=f"Pass {pass_number}",
+        total=total,
+        unit=f" {unit}",
+        unit_scale=unit == "rows",
+        delay=QUIET_SECONDS,
+        leave=False,
+        disable=not is_watched(),
+    )
