@@ -279,7 +279,7 @@ def _with_new_rows(fit: Fit, newdata: Any, *settings: Any) -> pd.DataFrame:
 
 
 def _diagnostics(fit: Fit) -> dict[str, np.ndarray]:
-    found, counted = Diagnostics(fit), True if fit.row_weights is None else fit.row_weights > 0
+    found, counted = Diagnostics(fit), fit.row_is_counted
     with np.errstate(all="ignore"):
         return {
             ".resid": fit.row_residuals[0],

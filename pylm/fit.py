@@ -20,7 +20,7 @@ from pylm.printing.numbers import NA
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.values import Vector, as_numeric, doubles
 from pylm.solver.solve import Solution
-from pylm.sources.columns import concatenated
+from pylm.sources.columns import concatenated, concatenated_labels
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
 from pylm.sources.scope import Surroundings, Variables
@@ -103,6 +103,11 @@ class Fit:
         """One for each response, NaN if there are no residual degrees of freedom."""
         return self.solution.rss / (self.df_residual or np.nan)
 
+    @property
+    def is_essentially_perfect(self) -> bool:
+        """Whether the first response leaves too little for F tests or selection to mean anything."""
+        return bool(self.solution.rss[0] < 1e-10 * np.square(self.solution.effects).sum())
+
     def require_one_response(self, purpose: str) -> None:
         if self.response_names is not None:
             raise PylmTypeError(f"{purpose} needs a model with one response. Fit the responses one by one.")
@@ -119,6 +124,15 @@ class Fit:
     @cached_property
     def row_weights(self) -> np.ndarray | None:
         return self._gathered(_weights) if self.is_weighted else None
+
+    @property
+    def row_weights_or_ones(self) -> np.ndarray:
+        return np.ones(self.census.n_rows) if self.row_weights is None else self.row_weights
+
+    @property
+    def row_is_counted(self) -> np.ndarray:
+        """Whether each row counts as an observation, which one of zero weight does not."""
+        return self.row_weights_or_ones > 0
 
     @cached_property
     def row_offset(self) -> np.ndarray | None:
@@ -178,7 +192,7 @@ class Fit:
             labels, in_use = labels[in_use], in_use[in_use]
         if weighted_only and self.row_weights is not None and not self.row_weights.all():
             shown = ~in_use
-            shown[in_use] = self.row_weights > 0
+            shown[in_use] = self.row_is_counted
             labels, values = labels[shown], values[shown]
         if columns is None:
             return pd.Series(values.reshape(len(labels)), labels, copy=False)
@@ -205,7 +219,7 @@ def _selection(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
 def selection_of(rows: Rows) -> tuple[pd.Index, np.ndarray]:
     """The labels of the rows that `subset` picked, and which of them are complete."""
     labels, in_use = zip(*rows.map(_selection), strict=True)
-    return labels[0].append(list(labels[1:])) if labels[1:] else labels[0], np.concatenate(in_use)
+    return concatenated_labels(labels), np.concatenate(in_use)
 
 
 def _check_rows(specification: Specification, census: Census) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pylm.car.common import ColumnSpace, counted_rows, single_response
+from pylm.car.common import ColumnSpace, single_response
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.fit import Fit
 from pylm.model import lm
@@ -34,7 +34,7 @@ class BoxCox(Printable):
 
 
 def _profile(fit: Fit, powers: np.ndarray) -> np.ndarray:
-    rows, space = counted_rows(fit), ColumnSpace(fit)
+    rows, space = fit.row_is_counted, ColumnSpace(fit)
     response = fit.row_response[0, rows]
     if (response <= 0).any():
         raise PylmValueError("The response variable must be positive. Add a constant to it, as in I(y + 1).")

@@ -116,7 +116,7 @@ def _search(
     fit.require_one_response(f"{function}()")
     if not all(isinstance(setting, Real) and setting >= 0 for setting in (scale, k)):
         raise PylmValueError("scale and k must be numbers, 0 or more. For BIC, use k=math.log(nobs(fit)).")
-    if fit.solution.rss[0] < 1e-10 * np.square(fit.solution.effects).sum():
+    if fit.is_essentially_perfect:
         warn("attempting model selection on an essentially perfect fit is nonsense")
     return _Search(fit, _Scoring(scale, k, match_arg("test", test, _TESTS)), Surroundings.of_caller(env))
 

@@ -38,7 +38,7 @@ def to_statsmodels(fit: Fit) -> Any:
     if fit.row_weights is None:
         model = linear_model.OLS(response, columns, **options)
     else:
-        model = linear_model.WLS(response, columns, fit.row_weights[fit.row_weights > 0], **options)
+        model = linear_model.WLS(response, columns, fit.row_weights[fit.row_is_counted], **options)
     # The fit's own solution stands in for `model.fit()`, which loses digits and rank on ill-scaled columns.
     kept = fit.solution.kept
     inverse = fit.solution.inverse[kept]

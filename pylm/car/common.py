@@ -23,12 +23,7 @@ def message(text: str) -> None:
 
 def term_columns(fit: Fit) -> list[np.ndarray]:
     """The positions of each term's coefficients."""
-    return [np.arange(term.start, term.start + term.width) for term in fit.design.term_columns]
-
-
-def counted_rows(fit: Fit) -> np.ndarray:
-    """Which of the rows in use have a weight that is not zero."""
-    return np.ones(fit.census.n_rows, dtype=bool) if fit.row_weights is None else fit.row_weights > 0
+    return [term.span for term in fit.design.term_columns]
 
 
 def combined_columns(fit: Fit, combinations: np.ndarray) -> np.ndarray:
@@ -40,7 +35,7 @@ class ColumnSpace:
     """Regresses other vectors on a fit's columns, through the orthonormal basis √W·X·S."""
 
     def __init__(self, fit: Fit) -> None:
-        self.roots = np.ones(fit.census.n_rows) if fit.row_weights is None else np.sqrt(fit.row_weights)
+        self.roots = np.sqrt(fit.row_weights_or_ones)
         self._basis = combined_columns(fit, fit.solution.inverse.T)
         self._basis *= self.roots
 

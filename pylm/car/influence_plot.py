@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import counted_rows, single_response
+from pylm.car.common import single_response
 from pylm.car.panels import GUIDE, Identification, car_panels
 from pylm.errors import PylmValueError
 from pylm.fit import Fit
@@ -50,7 +50,7 @@ def influencePlot(
     from matplotlib import colors, rcParams
 
     fit = single_response(model, "influencePlot")
-    rows, found = counted_rows(fit), Diagnostics(fit)
+    rows, found = fit.row_is_counted, Diagnostics(fit)
     points = Identification.of(id, fit.row_labels).among(rows)
     with np.errstate(all="ignore"):
         hat, residuals, distances = found.hat[rows], found.studentised[0, rows], found.cooks_distance[0, rows]

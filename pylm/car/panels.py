@@ -11,7 +11,7 @@ import pandas as pd
 
 from pylm.errors import PylmValueError, did_you_mean, listed
 from pylm.fit import Fit
-from pylm.formulas.terms import Formula, parse_formula, updated
+from pylm.inference.scopes import scope_terms
 from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels, whole_number
 from pylm.rlang.values import as_factor
 
@@ -48,8 +48,7 @@ def car_panels(count: int, ax: Any, grid: bool, main: str | None = None) -> tupl
 def chosen_terms(fit: Fit, terms: str | Sequence[str]) -> list[int]:
     """The positions of the terms that a formula, a label or a list of labels names."""
     text = terms if isinstance(terms, str) else " + ".join(terms)
-    formula = parse_formula(text if "~" in text else f"~ {text}")
-    wanted, known = updated(fit.terms.formula, Formula(None, formula.right)), fit.terms.term_sets
+    wanted, known = scope_terms(fit, text if "~" in text else f"~ {text}"), fit.terms.term_sets
     for label, term in zip(wanted.term_labels, wanted.term_sets, strict=True):
         if term not in known:
             hint = did_you_mean(label, fit.terms.term_labels)

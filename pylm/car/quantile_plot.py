@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from pylm.call import shown_as
-from pylm.car.common import ColumnSpace, counted_rows, single_response
+from pylm.car.common import ColumnSpace, single_response
 from pylm.car.panels import Identification, car_panels, draw_line, from_mean
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
 from pylm.fit import Fit
@@ -77,7 +77,7 @@ def _line(kind: str, x: np.ndarray, y: np.ndarray, distribution: Any) -> tuple[f
 
 def _simulated(fit: Fit, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: int | None) -> np.ndarray:
     """The sorted studentised residuals of normal responses, a row for each, at some ranks."""
-    space, stream, counted, df = ColumnSpace(fit), RStream(seed), counted_rows(fit), fit.df_residual
+    space, stream, counted, df = ColumnSpace(fit), RStream(seed), fit.row_is_counted, fit.df_residual
     spare, errors, samples = 1 - Diagnostics(fit).hat[rows], np.zeros(len(rows)), []
     for _ in range(reps):
         errors[counted] = stream.rnorm(fit.census.n_weighted_rows)
@@ -171,7 +171,7 @@ def qqPlot(
         parameters = {"df": fit.df_residual - 1} if distribution == "t" else {}
         with np.errstate(all="ignore"):
             values = Diagnostics(fit).studentised[0]
-        by_panel = {"": counted_rows(fit) & np.isfinite(values)}
+        by_panel = {"": fit.row_is_counted & np.isfinite(values)}
         if not by_panel[""].any():
             raise PylmValueError("No row has a studentised residual. Use more rows or fewer terms.")
         titles = f"{distribution} Quantiles", f"Studentized Residuals({name})"

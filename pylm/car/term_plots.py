@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial import Polynomial
 
-from pylm.car.common import ColumnSpace, combined_columns, counted_rows, single_response, term_columns
+from pylm.car.common import ColumnSpace, combined_columns, single_response, term_columns
 from pylm.car.panels import (
     GUIDE,
     LINE,
@@ -162,7 +162,7 @@ def residualPlots(
     fit, type = single_response(model, "residualPlots"), match_arg("type", type, _RESIDUALS)
     chosen = [own for own in _chosen_variables(fit, terms) if AsIs or not _is_call(fit, own, "I")]
     if plot:
-        rows, shown = counted_rows(fit), [*chosen, None] if fitted else [*chosen]
+        rows, shown = fit.row_is_counted, [*chosen, None] if fitted else [*chosen]
         points, y = Identification.of(id, fit.row_labels).among(rows), _residuals(fit, type)[rows]
         for variable, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
             if variable is not None and _is_factor(fit, variable):
@@ -210,7 +210,7 @@ def avPlots(
     <coordinates of the panels for wt, factor(am)1>
     """
     fit, found = single_response(model, "avPlots"), Coordinates()
-    solution, response, rows = fit.solution, fit.terms.frame_labels[0], counted_rows(fit)
+    solution, response, rows = fit.solution, fit.terms.frame_labels[0], fit.row_is_counted
     points, spans = Identification.of(id, fit.row_labels).among(rows), term_columns(fit)
     columns = [0] if intercept and fit.terms.intercept else []
     columns += [
@@ -253,7 +253,7 @@ def crPlots(
         raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
     if not fit.solution.kept.all():
         raise aliasing_error(fit, "The components are ambiguous until they are removed.")
-    chosen, response, rows = _chosen_variables(fit, terms), fit.terms.frame_labels[0], counted_rows(fit)
+    chosen, response, rows = _chosen_variables(fit, terms), fit.terms.frame_labels[0], fit.row_is_counted
     points = Identification.of(id, fit.row_labels).among(rows)
     main = "Component + Residual Plots" if main is None and ax is None else main
     found.figure, axes = car_panels(len(chosen), ax, grid, main)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import counted_rows, single_response
+from pylm.car.common import single_response
 from pylm.car.wald import check_error_variance
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.fit import Fit
@@ -69,7 +69,7 @@ def ncvTest(model: Fit, var_formula: str | None = None, *, env: Mapping[str, Any
         columns, name = fit.row_fitted.T, "fitted.values"
     else:
         columns, name = _variance_columns(fit, var_formula, env)
-    counted = counted_rows(fit)
+    counted = fit.row_is_counted
     scaled = np.square(fit.row_weighted_residuals[0, counted]) / (fit.solution.rss[0] / counted.sum())
     auxiliary = lm("scaled ~ columns", env={"scaled": scaled, "columns": columns[counted]})
     statistic = float(np.square(auxiliary.solution.effects[1:]).sum() / 2)

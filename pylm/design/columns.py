@@ -32,6 +32,11 @@ class TermColumns:
     def width(self) -> int:
         return math.prod(self.widths)
 
+    @property
+    def span(self) -> np.ndarray:
+        """The numbers of the term's columns."""
+        return np.arange(self.start, self.start + self.width)
+
     @cached_property
     def factors(self) -> tuple[tuple[int, Contrasts], ...]:
         pairs = zip(self.variables, self.contrasts, strict=True)
@@ -59,7 +64,7 @@ class TermColumns:
     @cached_property
     def positions(self) -> np.ndarray:
         """The column numbers, with a row for each product of numeric columns."""
-        grid = np.arange(self.start, self.start + self.width).reshape(self.widths[::-1])
+        grid = self.span.reshape(self.widths[::-1])
         numeric_first = sorted(range(grid.ndim), key=lambda axis: self.contrasts[::-1][axis] is not None)
         n_products = math.prod(
             w for w, contrasts in zip(self.widths, self.contrasts, strict=True) if contrasts is None

@@ -47,9 +47,16 @@ class RowsInMemory:
         return task(self.sample)
 
 
-def _on_frame(recipe: Recipe, captured: Captured, task: Callable[[ModelFrame], T], part: Table) -> T:
+def _on_part(
+    recipe: Recipe, captured: Captured, task: Callable[[Evaluator, ModelFrame], T], part: Table
+) -> T:
     scope = Variables(part, captured)
-    return task(fitting_frame(recipe, scope, Evaluator(scope)))
+    evaluator = Evaluator(scope)
+    return task(evaluator, fitting_frame(recipe, scope, evaluator))
+
+
+def _on_frame_alone(task: Callable[[ModelFrame], T], evaluator: Evaluator, frame: ModelFrame) -> T:
+    return task(frame)
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,11 @@ class RowsInParts:
     in_memory = False
 
     def _for_tables(self, task: Callable[[ModelFrame], T]) -> Callable[[Table], T]:
-        return partial(_on_frame, self.recipe, self.captured, task)
+        return partial(_on_part, self.recipe, self.captured, partial(_on_frame_alone, task))
+
+    def map_evaluating(self, task: Callable[[Evaluator, ModelFrame], T | None]) -> Iterable[T]:
+        """`map`, for a task that evaluates other expressions of the same columns in each part."""
+        return self.data.map(self.columns, partial(_on_part, self.recipe, self.captured, task))
 
     def map(self, task: Callable[[ModelFrame], T | None]) -> Iterable[T]:
         return self.data.map(self.columns, self._for_tables(task))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pylm.design.frame import ModelFrame, Recipe, evaluate_variable, fitting_frame
+from pylm.design.frame import ModelFrame, evaluate_variable
 from pylm.design.rows import RowsInParts
 from pylm.design.schema import FactorVariable
 from pylm.fit import Fit
@@ -17,8 +17,7 @@ from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.registry import FUNCTIONS, Reach
 from pylm.rlang.syntax import Argument, Call, Expr, Literal, Member, Name, Subscript, with_children
 from pylm.rlang.values import Factor, Record, Vector, is_missing, take
-from pylm.sources.frames import Table
-from pylm.sources.scope import Captured, Variables
+from pylm.sources.scope import Variables
 
 T = TypeVar("T")
 Task = Callable[[dict[str, Vector], np.ndarray], T]
@@ -119,9 +118,7 @@ class Predictors:
         """The task's result for each part of the data."""
         rows = self._rows
         if isinstance(rows, RowsInParts):
-            return rows.data.map(
-                rows.columns, partial(_on_part, rows.recipe, rows.captured, self.sources, task)
-            )
+            return rows.map_evaluating(partial(_on_frame, sources=self.sources, task=task))
         result = _on_frame(self._evaluator, rows.sample, self.sources, task)
         return [] if result is None else [result]
 
@@ -133,14 +130,6 @@ def _short_name(expr: Expr) -> str | None:
         case Call("as.numeric" | "reorder", (Argument(Expr() as inner), *_)):
             return inner.name if isinstance(inner, Name) else _short_name(inner)
     return None
-
-
-def _on_part(
-    recipe: Recipe, captured: Captured, sources: dict[str, Expr], task: Task[T], part: Table
-) -> T | None:
-    scope = Variables(part, captured)
-    evaluator = Evaluator(scope)
-    return _on_frame(evaluator, fitting_frame(recipe, scope, evaluator), sources, task)
 
 
 def _on_frame(evaluator: Evaluator, frame: ModelFrame, sources: dict[str, Expr], task: Task[T]) -> T | None:

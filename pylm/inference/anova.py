@@ -62,7 +62,7 @@ def response_lines(fit: Fit) -> list[str]:
 
 
 def _sequential(fit: Fit) -> tuple[pd.DataFrame, list[str]]:
-    if fit.solution.rss[0] < 1e-10 * np.square(fit.solution.effects).sum():
+    if fit.is_essentially_perfect:
         warn("ANOVA F-tests on an essentially perfect fit are unreliable")
     return sequential_table(fit), [TITLE, *response_lines(fit)]
 

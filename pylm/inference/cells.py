@@ -96,7 +96,7 @@ def term_cells(fit: Fit, term: int, means: bool) -> Cells:
     values = projected(fit, [included[fit.design.assign[fit.solution.kept]]])[0]
     cells = np.asarray(np.ravel_multi_index(codes, shape))
     if fit.row_weights is not None:
-        cells, values = cells[fit.row_weights > 0], values[fit.row_weights > 0]
+        cells, values = cells[fit.row_is_counted], values[fit.row_is_counted]
     counts, sums = (np.bincount(cells, added, math.prod(shape)).reshape(shape) for added in (None, values))
     names = (fit.terms.frame_labels[position] for position in positions)
     averages = np.where(counts > 0, sums / np.maximum(counts, 1), NA)
@@ -107,8 +107,8 @@ def unweighted_variance(fit: Fit) -> float:
     """The error variance that R pairs with counts of rows."""
     if fit.row_weights is None:
         return float(fit.residual_variance[0])
-    if np.ptp(fit.row_weights[fit.row_weights > 0]):
+    if np.ptp(fit.row_weights[fit.row_is_counted]):
         warn(
             "As in R, these standard errors take no account of the weights. pylm.emmeans gives ones that do."
         )
-    return float(np.square(fit.row_residuals[0, fit.row_weights > 0]).sum() / (fit.df_residual or np.nan))
+    return float(np.square(fit.row_residuals[0, fit.row_is_counted]).sum() / (fit.df_residual or np.nan))

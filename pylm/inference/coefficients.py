@@ -30,6 +30,12 @@ def stacked_names(fit: Fit) -> list[str]:
     )
 
 
+def numbered(names: Any) -> pd.MultiIndex:
+    """Each name with the count of its earlier uses, since a model can have two columns of one name."""
+    index = pd.Index(names, dtype=object)
+    return pd.MultiIndex.from_arrays([index, index.to_series().groupby(level=0).cumcount()])
+
+
 def coef(fit: Fit, complete: bool = True) -> Any:
     """The coefficients, NaN where aliased. `complete=False` leaves those out."""
     values, names = estimates(fit), pd.Index(fit.design.column_names)

@@ -78,7 +78,7 @@ def _labelled(cells: Cells, values: np.ndarray) -> Any:
 def _grand_mean(fit: Fit) -> float:
     """From the rows themselves, since a mean of rounded data is often a tie in its last printed digit."""
     response = fit.row_response[0] - (0 if fit.row_offset is None else fit.row_offset)
-    weights = np.ones(len(response)) if fit.row_weights is None else fit.row_weights
+    weights = fit.row_weights_or_ones
     return math.fsum(weights * response) / math.fsum(weights)
 
 

@@ -29,7 +29,7 @@ def simulate(fit: Fit, nsim: int = 1, seed: int | None = None) -> pd.DataFrame:
     if not (isinstance(nsim, int | np.integer) and nsim >= 1):
         raise PylmValueError(f"nsim must be a whole number of 1 or more, not {nsim!r}.")
     stream = RStream(seed)
-    weights = np.ones(fit.census.n_rows) if fit.row_weights is None else fit.row_weights
+    weights = fit.row_weights_or_ones
     with np.errstate(all="ignore"):
         spreads = fit.labelled(np.sqrt(fit.residual_variance[0] / weights), fill=0).to_numpy()
     # As in R, the rows that na.exclude pads use up draws, and those of infinite variance do not.

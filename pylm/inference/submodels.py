@@ -57,7 +57,7 @@ class Reduction:
         self.rss = float(solution.rss[0])
         self.limits = max(fit.specification.tol, _FINEST_TOL) * np.linalg.norm(self.factor, axis=0)
         design = fit.design
-        spans = (np.arange(term.start, term.start + term.width) for term in design.term_columns)
+        spans = (term.span for term in design.term_columns)
         self.columns = dict(zip(fit.terms.term_sets, spans, strict=True))
         self._intercept = np.arange(fit.terms.intercept)
         self._factors = {

@@ -9,6 +9,7 @@ import pandas as pd
 from pylm.call import shown_as
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.fit import Fit
+from pylm.inference.coefficients import numbered
 from pylm.inference.extractors import design_matrix
 from pylm.model import lm
 from pylm.rlang.deparse import deparse, deparse_lines
@@ -81,8 +82,4 @@ def given_covariance(model: Any, vcov: Any, estimates: pd.Series, options: Mappi
 
 def positions_in(covariance: pd.DataFrame, estimates: pd.Series) -> np.ndarray:
     """Each estimate's row in a covariance, or -1. Names that are used twice are paired in order."""
-
-    def numbered(names: pd.Index) -> pd.MultiIndex:
-        return pd.MultiIndex.from_arrays([names, names.to_series().groupby(level=0).cumcount()])
-
     return numbered(covariance.index).get_indexer(numbered(estimates.index))

@@ -171,7 +171,7 @@ _DRAW = {
 
 def _given_labels(fit: Fit, labels_id: Any) -> pd.Index:
     """The caller's labels, less those of rows of zero weight."""
-    weights = fit.labelled(np.ones(fit.census.n_rows) if fit.row_weights is None else fit.row_weights)
+    weights = fit.labelled(fit.row_weights_or_ones)
     if isinstance(labels_id, pd.Series):
         labels_id = aligned(labels_id, weights.index)
     if isinstance(labels_id, str) or not isinstance(labels_id, Sized) or len(labels_id) != len(weights):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pylm.design.frame import ModelFrame, Recipe, fitting_frame
+from pylm.design.frame import ModelFrame
 from pylm.design.rows import RowsInParts
 from pylm.design.schema import LOGICAL_LEVELS, is_logical
 from pylm.fit import Fit
@@ -20,8 +20,7 @@ from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Call, Expr, Member, Name, Subscript, children
 from pylm.rlang.values import SECONDS, Coded, Numeric, Vector, as_factor, take
 from pylm.sources.columns import concatenated
-from pylm.sources.frames import Table
-from pylm.sources.scope import Captured, Variables
+from pylm.sources.scope import Variables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,16 +43,11 @@ def inputs(fit: Fit, *expressions: Expr) -> list[Expr]:
     return list({column: None for expr in expressions for column in _columns_in(expr, names)})
 
 
-def _in_use(expr: Expr, scope: Variables, frame: ModelFrame) -> Vector | None:
-    value = Evaluator(scope).evaluate(expr)
+def _in_use(expr: Expr, evaluator: Evaluator, frame: ModelFrame) -> Vector | None:
+    value = evaluator.evaluate(expr)
     if not isinstance(value, Numeric | Coded) or len(value) != len(frame.all_labels):
         return None
     return value if frame.rows is None else take(value, frame.rows)
-
-
-def _in_use_of_part(recipe: Recipe, captured: Captured, expr: Expr, part: Table) -> Vector | None:
-    scope = Variables(part, captured)
-    return _in_use(expr, scope, fitting_frame(recipe, scope, Evaluator(scope)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +93,11 @@ class Predictor:
     def _of_input(cls, fit: Fit, expr: Expr) -> Predictor | None:
         rows = fit.problem.rows
         if isinstance(rows, RowsInParts):
-            task = partial(_in_use_of_part, rows.recipe, rows.captured, expr)
-            parts = list(rows.data.map(rows.columns, task))
+            parts = list(rows.map_evaluating(partial(_in_use, expr)))
             values = concatenated(parts) if parts else None
         else:
-            values = _in_use(expr, Variables(fit.table, fit.specification.captured.copy()), rows.sample)
+            scope = Variables(fit.table, fit.specification.captured.copy())
+            values = _in_use(expr, Evaluator(scope), rows.sample)
         return None if values is None else cls(bare_label(expr), values, expr)
 
     def _fits_on_axis(self) -> bool:

@@ -1,15 +1,14 @@
 """`readRDS` and `load`, which need no R and run nothing that is in the file."""
 
-import os
 from collections.abc import Mapping
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, warn
+from pylm.sources.files.source import PathOrFile
 
 if TYPE_CHECKING:
     from rdata.parser import RObject
 
-PathOrFile = str | os.PathLike[str] | IO[bytes]
 Env = Mapping[str, Any] | None
 
 

@@ -15,7 +15,7 @@ from pylm.formulas.terms import Formula, Terms, parse_formula, terms_of
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.values import Numeric, Text, Vector, is_missing, take
-from pylm.sources.columns import to_vector
+from pylm.sources.columns import concatenated_labels, to_vector
 from pylm.sources.frames import Table, aligned, is_frame
 from pylm.sources.opening import open_data
 from pylm.sources.partitions import Partitions
@@ -37,7 +37,7 @@ class Alignment:
         """The labels of all rows of the data, and the positions of those in use."""
         labels, positions = zip(*self.fit.problem.rows.map(_places), strict=True)
         starts = np.cumsum([0, *map(len, labels[:-1])])
-        every = labels[0].append(list(labels[1:])) if labels[1:] else labels[0]
+        every = concatenated_labels(labels)
         return every, np.concatenate([own + start for own, start in zip(positions, starts, strict=True)])
 
     def positions(self, length: int, labels: pd.Index | None = None) -> np.ndarray:
@@ -115,7 +115,8 @@ def _columns(given: Any) -> list[Any]:
     if isinstance(given, pd.DataFrame | Mapping):
         return [column for _, column in given.items()]
     if is_frame(given):
-        return list(map(Table.of(given).column, Table.of(given).names))
+        table = Table.of(given)
+        return list(map(table.column, table.names))
     if isinstance(given, np.ndarray) and given.ndim == 2:
         return list(given.T)
     return list(given) if isinstance(given, list | tuple) and given and np.ndim(given[0]) else [given]

@@ -37,7 +37,7 @@ class _Series:
         self.scores, self.order = scores, int(prewhite)
         self.values = scores.whole(fit.solution.inverse)[:, order]
         if fit.row_weights is not None:
-            self.values = self.values[:, fit.row_weights[order] > 0]
+            self.values = self.values[:, fit.row_is_counted[order]]
         self.colouring = np.eye(len(self.values))
         if self.order and self.values.any():
             self._whiten()

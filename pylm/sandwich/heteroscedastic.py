@@ -72,7 +72,7 @@ def _typed_products(scores: Scores, type: str) -> np.ndarray:
 def _given_products(scores: Scores, omega: Any) -> np.ndarray:
     fit = scores.fit
     fit.require_one_response("omega")
-    weights = np.ones(fit.census.n_rows) if fit.row_weights is None else fit.row_weights
+    weights = fit.row_weights_or_ones
     counted = weights > 0
     if callable(omega):
         omega = omega(

@@ -8,15 +8,9 @@ import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError, listed
 from pylm.fit import Fit
-from pylm.inference.coefficients import coef, interval_table
+from pylm.inference.coefficients import coef, interval_table, numbered
 from pylm.inference.distributions import t_two_sided
 from pylm.inference.summary import COLUMNS
-
-
-def numbered(names: Any) -> pd.MultiIndex:
-    """Each name with the count of its earlier uses, since a model can have two columns of one name."""
-    index = pd.Index(names, dtype=object)
-    return pd.MultiIndex.from_arrays([index, index.to_series().groupby(level=0).cumcount()])
 
 
 def _given_errors(fit: Fit, given: Any, where: str) -> np.ndarray:

@@ -243,6 +243,11 @@ def concatenated(parts: Sequence[Vector]) -> Vector:
     return replace(first, codes=np.concatenate([part.codes_in(levels) for part in coded]), levels=levels)
 
 
+def concatenated_labels(parts: Sequence[pd.Index]) -> pd.Index:
+    """The row labels of several parts, end to end."""
+    return parts[0].append(list(parts[1:])) if parts[1:] else parts[0]
+
+
 def to_column(value: Vector) -> Any:
     """A copy of a vector as a pandas column would hold it. `to_vector` turns it back."""
     if isinstance(value, Factor):

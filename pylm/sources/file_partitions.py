@@ -4,18 +4,19 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from pylm.errors import PylmFileNotFoundError, PylmValueError, listed
 from pylm.rlang.values import Vector
+from pylm.sources.files import open_table
+from pylm.sources.files.source import PathOrFile
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
 from pylm.sources.progress import progress_bar
 
 T = TypeVar("T")
-PathOrFile = str | os.PathLike[str] | IO[bytes]
 
 MOST_CELLS_IN_MEMORY = 20_000_000
 
@@ -40,8 +41,6 @@ class Files(Partitions):
     """Rows that have no label of their own are numbered from `first_row`, on through all the files."""
 
     def __init__(self, path: PathOrFile, options: dict[str, Any], first_row: int = 0) -> None:
-        from pylm.sources.files import open_table  # loads Arrow, which fits in memory do without
-
         self.path = os.fspath(path) if isinstance(path, str | os.PathLike) else None
         self._first_row = first_row
         paths = _matching_files(path)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from pylm.errors import PylmValueError
 from pylm.rlang.values import Factor, Text, Vector, is_missing, take, type_name
-from pylm.sources.columns import concatenated, conformed, to_vector
+from pylm.sources.columns import concatenated, concatenated_labels, conformed, to_vector
 from pylm.sources.frames import Table
 
 T = TypeVar("T")
@@ -165,4 +165,4 @@ class Partitions(ABC):
         if not parts:
             raise PylmValueError("The data has no rows.")
         vectors = {name: concatenated([part[name] for part, _ in parts]) for name in columns}
-        return Table.of_vectors(vectors, parts[0][1].append([labels for _, labels in parts[1:]]))
+        return Table.of_vectors(vectors, concatenated_labels([labels for _, labels in parts]))
