@@ -1,7 +1,7 @@
 """Build, once, the environment in which pylm meets real R, and run a command inside it.
 
     python3 r_reference/environment.py pytest
-    python3 r_reference/environment.py python benchmarks/speed.py
+    python3 r_reference/environment.py python benchmarks/run.py
 
 It needs nothing but Python. R, its packages and rpy2 come from conda-forge, and the rest from pip.
 """
@@ -20,16 +20,25 @@ PACKAGES = [
     "pip",
     "r-base=4.5.3",
     "rpy2=3.6.8",
+    "r-boot",
     "r-broom",
     "r-car",
     "r-emmeans",
+    "r-estimatr",
+    "r-fastglm",
     "r-fixest",
+    "r-ggplot2",
+    "r-haven",
     "r-jsonlite",
+    "r-leaps",
     "r-lmtest",
     "r-mass",
+    "r-multcomp",
+    "r-multcompview",
     "r-sandwich",
+    "r-stargazer",
 ]
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pylm"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pylm"
 PREFIX = CACHE / ("r-" + hashlib.sha256(" ".join(PACKAGES).encode()).hexdigest()[:8])
 
 INSTALL_WITH_RATTLER = """
@@ -64,7 +73,7 @@ def install_project(variables: dict[str, str]) -> None:
     if record.exists() and record.read_text() == wanted:
         return
     pip = [PREFIX / "bin" / "python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
-    subprocess.run([*pip, "--editable", f"{PROJECT}[r,dask,dev]"], check=True, env=variables)
+    subprocess.run([*pip, "--editable", f"{PROJECT}[r,dask,sklearn,dev]"], check=True, env=variables)
     record.write_text(wanted)
 
 
@@ -78,6 +87,11 @@ def main(command: list[str]) -> int:
         "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
         "TZ": "UTC",
         "PYTHONNOUSERSITE": "1",
+        # A user's own start-up files and libraries would change R's answers.
+        "R_PROFILE_USER": os.devnull,
+        "R_ENVIRON_USER": os.devnull,
+        "R_LIBS": "",
+        "R_LIBS_USER": "NULL",
     }
     install_r()
     install_project(variables)
