@@ -3,15 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-from pylm.anova_model import aov
+from pylm.basics.normality import shapiro_test
 from pylm.errors import FormulaError, PylmError, PylmWarning
-from pylm.generics import coef, confint, summary, vcov
-from pylm.inference.aliasing import alias
-from pylm.inference.anova import anova
-from pylm.inference.dummy_coefficients import dummy_coef
-from pylm.inference.effect_tables import model_tables
-from pylm.inference.effects import effects, kappa, proj
-from pylm.inference.extractors import (
+from pylm.methods.aliasing import alias
+from pylm.methods.dummy_coefficients import dummy_coef
+from pylm.methods.extractors import (
     case_names,
     deviance,
     df_residual,
@@ -27,7 +23,8 @@ from pylm.inference.extractors import (
     weighted_residuals,
     weights,
 )
-from pylm.inference.influence import (
+from pylm.methods.generics import coef, confint, summary, vcov
+from pylm.methods.influence.measures import (
     cooks_distance,
     covratio,
     dfbeta,
@@ -38,22 +35,25 @@ from pylm.inference.influence import (
     rstandard,
     rstudent,
 )
-from pylm.inference.influence_table import influence_measures
-from pylm.inference.likelihood import AIC, BIC, extractAIC, logLik
-from pylm.inference.normality import shapiro_test
-from pylm.inference.predict import predict, residuals
-from pylm.inference.simulation import simulate
-from pylm.inference.tukey import TukeyHSD
-from pylm.model import LinearModel, lm
+from pylm.methods.influence.table import influence_measures
+from pylm.methods.likelihood import AIC, BIC, extractAIC, logLik
+from pylm.methods.predict.values import predict, residuals
+from pylm.methods.selection.stepwise import add1, drop1, step
+from pylm.methods.simulation import simulate
+from pylm.methods.statsmodels_export import to_statsmodels
+from pylm.methods.updating import update
+from pylm.models.aov.effect_tables import model_tables
+from pylm.models.aov.model import aov
+from pylm.models.aov.tukey import TukeyHSD
+from pylm.models.lm.anova import anova
+from pylm.models.lm.effects import effects, kappa, proj
+from pylm.models.lm.model import LinearModel, lm
 from pylm.plots import abline, plot, plot_fit, qqline, qqnorm, termplot
 from pylm.r.files import load, readRDS
-from pylm.selection import add1, drop1, step
-from pylm.side_by_side import stargazer
+from pylm.regression_tables import stargazer
 from pylm.sources.bundled import data
 from pylm.sources.file_partitions import scan
 from pylm.sources.files import read
-from pylm.statsmodels_export import to_statsmodels
-from pylm.updating import update
 
 coefficients, fitted_values, influence, resid = coef, fitted, lm_influence, residuals
 

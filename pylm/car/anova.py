@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pylm.call import shown_as
 from pylm.car.common import message, single_response, term_columns
 from pylm.car.wald import (
     aliasing_error,
@@ -15,14 +14,15 @@ from pylm.car.wald import (
     supplied_covariance,
     wald_statistic,
 )
+from pylm.core.call_line import shown_as
+from pylm.core.distributions import f_upper
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
+from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.anova import response_lines
-from pylm.inference.distributions import f_upper
-from pylm.inference.fit_argument import require_fit
-from pylm.inference.multivariate import TESTS, multivariate_test
-from pylm.inference.results import AnovaTable
-from pylm.inference.submodels import Reduction, Submodel
+from pylm.methods.multivariate import TESTS, multivariate_test
+from pylm.methods.selection.submodels import Reduction, Submodel
+from pylm.models.lm.anova import response_lines
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pylm.fit import Fit
-from pylm.inference.fit_argument import require_fit
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.solver.blocks import Block
 
 

@@ -16,12 +16,12 @@ from pylm.car.wald import (
     supplied_covariance,
     wald_statistic,
 )
+from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.fit import Fit
+from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, match_arg
-from pylm.fit import Fit
-from pylm.inference.coefficients import chosen_positions
-from pylm.inference.distributions import chisq_upper, f_upper
-from pylm.inference.extractors import variable_names
-from pylm.inference.results import AnovaTable
+from pylm.methods.coefficients import chosen_positions
+from pylm.methods.extractors import variable_names
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse_lines
 

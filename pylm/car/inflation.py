@@ -7,9 +7,9 @@ import pandas as pd
 
 from pylm.car.common import message, single_response, term_columns
 from pylm.car.wald import aliasing_error
+from pylm.core.fit import Fit
+from pylm.core.newdata import fitted_variables
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.newdata import fitted_variables
 from pylm.rlang.syntax import variable_names
 
 

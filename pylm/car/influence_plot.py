@@ -8,9 +8,9 @@ import pandas as pd
 
 from pylm.car.common import single_response
 from pylm.car.panels import GUIDE, Identification, car_panels
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError
-from pylm.fit import Fit
-from pylm.inference.influence import Diagnostics
+from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import BLUE, GREY, MOST_CIRCLES, most_extreme, scatter, set_titles
 
 _POINTS_ACROSS = 3.5  # of a circle of scale 1

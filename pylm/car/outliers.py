@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pylm.car.common import single_response
+from pylm.core.distributions import t_two_sided
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError
-from pylm.fit import Fit
-from pylm.inference.distributions import t_two_sided
-from pylm.inference.influence import rstudent
+from pylm.methods.influence.measures import rstudent
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA, format_number, signif
 from pylm.printing.objects import frame_grid

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, did_you_mean, listed
-from pylm.fit import Fit
-from pylm.inference.scopes import scope_terms
+from pylm.methods.selection.scopes import scope_terms
 from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels, whole_number
 from pylm.rlang.values import as_factor
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pylm.call import shown_as
 from pylm.car.common import ColumnSpace, single_response
 from pylm.car.panels import Identification, car_panels, draw_line, from_mean
+from pylm.core.call_line import shown_as
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
-from pylm.fit import Fit
 from pylm.formulas.terms import parse_formula
-from pylm.inference.influence import Diagnostics
-from pylm.model import lm
+from pylm.methods.influence.measures import Diagnostics
+from pylm.models.lm.model import lm
 from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles, whole_number
 from pylm.plots.quantiles import normal_scores
 from pylm.rlang.deparse import deparse
@@ -80,7 +80,7 @@ def _simulated(fit: Fit, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: i
     space, stream, counted, df = ColumnSpace(fit), RStream(seed), fit.row_is_counted, fit.df_residual
     spare, errors, samples = 1 - Diagnostics(fit).hat[rows], np.zeros(len(rows)), []
     for _ in range(reps):
-        errors[counted] = stream.rnorm(fit.census.n_weighted_rows)
+        errors[counted] = stream.rnorm(fit.tally.n_weighted_rows)
         residuals = space.rest(errors)
         scaled = residuals[rows] / np.sqrt(spare * (residuals @ residuals))
         ordered = np.sort(scaled)[ranks]
@@ -102,7 +102,7 @@ def _sample(x: Any, groups: Any, data: Any) -> Fit:
 
 def _panel_rows(fit: Fit, name: str | None) -> dict[str, np.ndarray]:
     if not fit.terms.predictors:
-        return {"": np.ones(fit.census.n_rows, dtype=bool)}
+        return {"": np.ones(fit.tally.n_rows, dtype=bool)}
     position, *others = fit.terms.predictors
     if others or not fit.design.factors:
         raise PylmValueError('The formula must be "~ x", or "x ~ group" with one factor.')

@@ -20,10 +20,10 @@ from pylm.car.panels import (
     from_mean,
 )
 from pylm.car.wald import aliasing_error
+from pylm.core.distributions import t_two_sided
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.distributions import t_two_sided
-from pylm.inference.influence import Diagnostics
+from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import add_lowess, scatter, set_titles
 from pylm.printing.layout import as_text
 from pylm.printing.numbers import NA
@@ -44,7 +44,7 @@ def _is_call(fit: Fit, variable: int, function: str) -> bool:
 
 
 def _columns(fit: Fit, variable: int) -> np.ndarray:
-    return doubles(fit.row_variable(variable)).reshape(fit.census.n_rows, -1)
+    return doubles(fit.row_variable(variable)).reshape(fit.tally.n_rows, -1)
 
 
 def _component(fit: Fit, variable: int) -> np.ndarray:

@@ -10,18 +10,18 @@ import pandas as pd
 
 from pylm.car.common import single_response
 from pylm.car.wald import check_error_variance
+from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.fit import Fit
+from pylm.core.results import AnovaTable, HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
-from pylm.fit import Fit
 from pylm.formulas.terms import parse_formula
-from pylm.inference.distributions import chisq_upper, f_upper
-from pylm.inference.extractors import design_matrix
-from pylm.inference.results import AnovaTable, HypothesisTest
-from pylm.model import lm
+from pylm.methods.extractors import design_matrix
+from pylm.methods.updating import update
+from pylm.models.lm.model import lm
 from pylm.printing.layout import Part
 from pylm.printing.numbers import NA, format_number, format_pvalue
 from pylm.rlang.deparse import deparse
 from pylm.rlang.values import as_factor
-from pylm.updating import update
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +92,7 @@ def crossed_groups(fit: Fit) -> np.ndarray:
         raise PylmValueError(
             'The model must be one factor, or factors completely crossed, as in "y ~ a * b".'
         )
-    cells = np.zeros(fit.census.n_rows, dtype=np.intp)
+    cells = np.zeros(fit.tally.n_rows, dtype=np.intp)
     for position in terms.predictors:
         factor = as_factor(fit.row_variable(position))
         cells = pd.factorize(cells * len(factor.levels) + factor.codes)[0]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, listed, match_arg
-from pylm.fit import Fit
 from pylm.printing.numbers import EPSILON
 from pylm.sandwich import vcovHC
 

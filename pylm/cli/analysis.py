@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
+from pylm.core.newdata import fitted_variables
+from pylm.core.results import AnovaTable
 from pylm.errors import PylmFileNotFoundError, PylmValueError, check_level, did_you_mean
-from pylm.inference.newdata import fitted_variables
-from pylm.inference.results import AnovaTable
-from pylm.model import LinearModel, specify
+from pylm.models.lm.model import LinearModel, specify
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import Text
 from pylm.sources import bundled

@@ -10,9 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from pylm.core.call import NA_ACTIONS
 from pylm.errors import did_you_mean
 from pylm.sources.bundled import DATASETS
-from pylm.specification import NA_ACTIONS
 
 NEW_PREFIX = "predict_"
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps", ".ps")

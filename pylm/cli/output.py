@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pylm.cli.analysis import Analysis
-from pylm.inference.distributions import f_upper
-from pylm.inference.extractors import nobs, residual_quartiles
-from pylm.inference.summary import Summary, response_labels
+from pylm.core.distributions import f_upper
+from pylm.methods.extractors import nobs, residual_quartiles
+from pylm.models.lm.summary import Summary, response_labels
 from pylm.printing.layout import as_text
 from pylm.printing.objects import row_names, value_parts
 from pylm.rlang.deparse import bare_label, deparse
@@ -35,7 +35,7 @@ def as_json(analysis: Analysis, arguments: Namespace) -> str:
         "call": fit.call,
         "formula": deparse(fit.terms.formula.expr),
         "nobs": nobs(fit),
-        "n_omitted": fit.census.n_omitted,
+        "n_omitted": fit.tally.n_omitted,
         "rank": fit.rank,
         "df_residual": fit.df_residual,
     }

@@ -24,7 +24,7 @@ _INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a threa
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class FrameExpressions:
     """The expressions behind a model frame. `variables` are those of the terms, perhaps with state."""
 
     terms: Terms
@@ -35,13 +35,15 @@ class Recipe:
     missing_allowed: bool = True
 
     @property
-    def expressions(self) -> list[Expr]:
+    def every(self) -> list[Expr]:
         return [*self.variables, *filter(None, (self.subset, self.weights, self.offset))]
 
-    def with_learned_state(self, evaluator: Evaluator) -> "Recipe":
+    def with_learned_state(self, evaluator: Evaluator) -> "FrameExpressions":
         variables = tuple(map(evaluator.with_learned_state, self.variables))
         offset = self.offset and evaluator.with_learned_state(self.offset)
-        return Recipe(self.terms, variables, self.subset, self.weights, offset, self.missing_allowed)
+        return FrameExpressions(
+            self.terms, variables, self.subset, self.weights, offset, self.missing_allowed
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,18 +214,18 @@ def _subset_rows(evaluator: Evaluator, expr: Expr, labels: pd.Index) -> np.ndarr
 
 
 def _frame(
-    recipe: Recipe,
+    expressions: FrameExpressions,
     evaluator: Evaluator,
     values: dict[int, Vector],
     labels: pd.Index,
     reference: str,
     fitting: bool,
 ) -> ModelFrame:
-    terms, n_rows = recipe.terms, len(labels)
+    terms, n_rows = expressions.terms, len(labels)
     named = [(terms.frame_labels[position], value) for position, value in values.items()]
     offsets = [(terms.frame_labels[position], values[position]) for position in terms.offsets]
     extras = {}
-    for role, expr in (("weights", recipe.weights if fitting else None), ("offset", recipe.offset)):
+    for role, expr in (("weights", expressions.weights if fitting else None), ("offset", expressions.offset)):
         if expr is not None:
             extras[role] = evaluate_variable(evaluator, expr)
     _check_lengths([*named, *extras.items()], n_rows, reference)
@@ -236,24 +238,24 @@ def _frame(
     in_model = [position in used for position in values] + [True] * len(extras)
     screen = _Screen([*named, *extras.items()], in_model, n_rows)
 
-    selected = _subset_rows(evaluator, recipe.subset, labels) if fitting and recipe.subset else None
+    selected = _subset_rows(evaluator, expressions.subset, labels) if fitting and expressions.subset else None
     missing = screen.missing
     if selected is not None:
         missing = selected < 0 if missing is None else missing[selected] | (selected < 0)
     complete = ~missing if missing is not None and missing.any() else None
-    variables = tuple(map(values.get, range(len(recipe.variables))))
+    variables = tuple(map(values.get, range(len(expressions.variables))))
     frame = ModelFrame(
         variables, weights, None if offset is None else np.asarray(offset), labels, selected, complete
     )
     if fitting:
-        _check_values(frame, screen, recipe.missing_allowed)
+        _check_values(frame, screen, expressions.missing_allowed)
     return frame
 
 
-def fitting_frame(recipe: Recipe, scope: Variables, evaluator: Evaluator) -> ModelFrame:
+def fitting_frame(expressions: FrameExpressions, scope: Variables, evaluator: Evaluator) -> ModelFrame:
     """The frame of the data to be fitted, or of one part of it."""
-    values = dict(enumerate([evaluate_variable(evaluator, expr) for expr in recipe.variables]))
-    response, name = values[0], recipe.terms.frame_labels[0]
+    values = dict(enumerate([evaluate_variable(evaluator, expr) for expr in expressions.variables]))
+    response, name = values[0], expressions.terms.frame_labels[0]
     if not isinstance(response, Numeric):
         raise PylmTypeError(
             f"The response '{name}' is {type_name(response)}, and it must be numeric. "
@@ -265,12 +267,12 @@ def fitting_frame(recipe: Recipe, scope: Variables, evaluator: Evaluator) -> Mod
         labels = pd.RangeIndex(len(response))
     elif len(labels) != len(response):  # R text such as diff(y) made new rows, and R counts from 1
         labels = pd.RangeIndex(1, len(response) + 1)
-    return _frame(recipe, evaluator, values, labels, f"the response '{name}'", fitting=True)
+    return _frame(expressions, evaluator, values, labels, f"the response '{name}'", fitting=True)
 
 
-def prediction_frame(recipe: Recipe, scope: Variables, labels: pd.Index) -> ModelFrame:
+def prediction_frame(expressions: FrameExpressions, scope: Variables, labels: pd.Index) -> ModelFrame:
     """The frame of new data, which needs only the predictors and offsets."""
     evaluator = Evaluator(scope)
-    needed = sorted({*recipe.terms.predictors, *recipe.terms.offsets})
-    values = {position: evaluate_variable(evaluator, recipe.variables[position]) for position in needed}
-    return _frame(recipe, evaluator, values, labels, "newdata", fitting=False)
+    needed = sorted({*expressions.terms.predictors, *expressions.terms.offsets})
+    values = {position: evaluate_variable(evaluator, expressions.variables[position]) for position in needed}
+    return _frame(expressions, evaluator, values, labels, "newdata", fitting=False)

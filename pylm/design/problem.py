@@ -11,8 +11,8 @@ import numpy as np
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
-from pylm.design.rows import Rows
-from pylm.design.schema import Census
+from pylm.design.parts import FrameParts
+from pylm.design.schema import RowTally
 from pylm.design.threads import BLAS_LOAN, FEWEST_THREADED_CELLS, MOST_THREADED_COLUMNS
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution, solve
@@ -48,8 +48,8 @@ class DesignProblem:
     """The solver's view of a model. There must be at least one row."""
 
     design: Design
-    rows: Rows
-    census: Census
+    parts: FrameParts
+    tally: RowTally
 
     @property
     def n_columns(self) -> int:
@@ -57,7 +57,7 @@ class DesignProblem:
 
     @property
     def n_weighted_rows(self) -> int:
-        return self.census.n_weighted_rows
+        return self.tally.n_weighted_rows
 
     @property
     def has_intercept(self) -> bool:
@@ -65,18 +65,18 @@ class DesignProblem:
 
     @property
     def in_memory(self) -> bool:
-        return self.rows.in_memory
+        return self.parts.in_memory
 
     @cached_property
     def _grouped(self) -> frozenset[int]:
-        return grouped_terms(self.design, self.census.n_rows)
+        return grouped_terms(self.design, self.tally.n_rows)
 
     @cached_property
     def _only_block(self) -> Block | None:
         """Tiny data as one block, which is built once and kept from being overwritten."""
-        if not self.in_memory or self.census.n_rows * (self.n_columns + 1) >= FEWEST_THREADED_CELLS:
+        if not self.in_memory or self.tally.n_rows * (self.n_columns + 1) >= FEWEST_THREADED_CELLS:
             return None
-        block = ModelMatrix(self.design, self.rows.sample, self._grouped).block(slice(None))
+        block = ModelMatrix(self.design, self.parts.sample, self._grouped).block(slice(None))
         block.dense.flags.writeable = False
         return block
 
@@ -92,16 +92,16 @@ class DesignProblem:
     def on_sample(self, task: Callable[[Block], T]) -> T:
         if self._only_block is not None:
             return task(self._only_block)
-        return _present(self.rows.first(partial(_sample_of_part, self.design, self._grouped, task)))
+        return _present(self.parts.first(partial(_sample_of_part, self.design, self._grouped, task)))
 
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
         if self._only_block is not None:
             return task(self._only_block)
-        return _present(self.rows.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
+        return _present(self.parts.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
 
     def column_means(self) -> np.ndarray:
         """The unweighted mean of each column of X."""
-        return self.fold(Block.column_sums, np.add)[: self.n_columns] / self.census.n_rows
+        return self.fold(Block.column_sums, np.add)[: self.n_columns] / self.tally.n_rows
 
     def per_row_in_parts(
         self, task: Callable[[Block], np.ndarray], width: int = 1
@@ -111,7 +111,7 @@ class DesignProblem:
 
     def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
         """The task's results side by side. `width` is the numbers for each row that it works with."""
-        parts = list(self.rows.map(self.per_row_in_parts(task, width)))
+        parts = list(self.parts.map(self.per_row_in_parts(task, width)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 

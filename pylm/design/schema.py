@@ -34,7 +34,7 @@ Schema = tuple[NumericVariable | FactorVariable | None, ...]
 
 
 @dataclass(frozen=True)
-class Census:
+class RowTally:
     """Counts of one part of the data, which add up over the parts."""
 
     n_rows: int
@@ -44,7 +44,7 @@ class Census:
     used_levels: dict[int, set[Any]]
 
     @classmethod
-    def of(cls, terms: Terms, frame: ModelFrame) -> "Census":
+    def of(cls, terms: Terms, frame: ModelFrame) -> "RowTally":
         used_levels = {}
         for position in terms.predictors:
             value = frame.variables[position]
@@ -58,13 +58,13 @@ class Census:
         weight_range = weights.min(initial=np.inf), weights.max(initial=0)
         return cls(frame.n_rows, int(np.count_nonzero(weights)), frame.n_omitted, weight_range, used_levels)
 
-    def merged(self, other: "Census", terms: Terms) -> "Census":
+    def merged(self, other: "RowTally", terms: Terms) -> "RowTally":
         used_levels = {
             position: levels | other.used_levels[position] for position, levels in self.used_levels.items()
         }
         for position, levels in used_levels.items():
             _check_level_count(terms.frame_labels[position], len(levels))
-        return Census(
+        return RowTally(
             self.n_rows + other.n_rows,
             self.n_weighted_rows + other.n_weighted_rows,
             self.n_omitted + other.n_omitted,
@@ -124,9 +124,9 @@ def _factor_variable(
 
 
 def learn_schema(
-    terms: Terms, sample: ModelFrame, census: Census, contrasts: Mapping[str, str | Numeric]
+    terms: Terms, sample: ModelFrame, tally: RowTally, contrasts: Mapping[str, str | Numeric]
 ) -> Schema:
-    """The schema, from any part of the frame and the census of all of it."""
+    """The schema, from any part of the frame and the tally of all of it."""
     chosen = {name.strip("`"): choice for name, choice in contrasts.items()}
     for name in chosen.keys() - set(terms.frame_labels):
         warn(
@@ -144,6 +144,6 @@ def learn_schema(
             schema[position] = numeric_variable(value)
         elif value is not None:
             schema[position] = _factor_variable(
-                name, value, census.used_levels.get(position, set()), chosen.get(name)
+                name, value, tally.used_levels.get(position, set()), chosen.get(name)
             )
     return tuple(schema)

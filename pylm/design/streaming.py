@@ -1,4 +1,4 @@
-"""Make a recipe safe to evaluate one part at a time.
+"""Make a model's expressions safe to evaluate one part at a time.
 
 Whatever looks at a whole column is worked out first, in passes of its own, and built into the
 expression. Whatever depends on the order or number of rows is refused.
@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from pylm.design.frame import ModelFrame, Recipe, evaluate_variable
-from pylm.design.rows import RowsInParts
+from pylm.design.frame import FrameExpressions, ModelFrame, evaluate_variable
+from pylm.design.parts import FrameInParts
 from pylm.errors import FormulaError, PylmError, PylmValueError
 from pylm.rlang.column import Column
 from pylm.rlang.deparse import deparse
@@ -141,26 +141,26 @@ class _Planner:
         return settled
 
 
-def rows_in_parts(
-    recipe: Recipe, data: Partitions, captured: Captured, surroundings: Surroundings | None
-) -> tuple[RowsInParts, Recipe]:
-    """The rows to fit, and the recipe for new data."""
-    columns = columns_used(recipe.expressions, data.names)
+def frame_in_parts(
+    expressions: FrameExpressions, data: Partitions, captured: Captured, surroundings: Surroundings | None
+) -> tuple[FrameInParts, FrameExpressions]:
+    """The rows to fit, and the expressions for new data."""
+    columns = columns_used(expressions.every, data.names)
     samples, labels = data.samples(columns), pd.RangeIndex(1)
     table = Table(data.names, lambda position: samples[data.names[position]], labels, True)
     planner = _Planner(data, columns, Variables(table, captured, surroundings))
     settled = replace(
-        recipe,
-        variables=tuple(planner.column(expr, "variable") for expr in recipe.variables),
-        subset=planner.column(recipe.subset, "subset"),
-        weights=planner.column(recipe.weights, "weights"),
-        offset=planner.column(recipe.offset, "offset"),
+        expressions,
+        variables=tuple(planner.column(expr, "variable") for expr in expressions.variables),
+        subset=planner.column(expressions.subset, "subset"),
+        weights=planner.column(expressions.weights, "weights"),
+        offset=planner.column(expressions.offset, "offset"),
     )
     variables = tuple(evaluate_variable(planner.evaluator, expr) for expr in settled.variables)
     sample = ModelFrame(variables, None, None, labels, None, None)
     for_new_data = replace(
-        recipe,
+        expressions,
         variables=tuple(map(_for_new_data, settled.variables)),
         offset=settled.offset and _for_new_data(settled.offset),
     )
-    return RowsInParts(data, columns, settled, captured, sample), for_new_data
+    return FrameInParts(data, columns, settled, captured, sample), for_new_data

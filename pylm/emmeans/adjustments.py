@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pylm.inference.distributions import f_upper, t_quantile, t_two_sided
-from pylm.inference.studentised_range import ptukey_upper, qtukey
+from pylm.core.distributions import f_upper, t_quantile, t_two_sided
+from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.printing.numbers import number_label
 
 _IN_STATSMODELS = {"hochberg": "sh", "hommel": "hommel", "BH": "fdr_bh", "BY": "fdr_by", "fdr": "fdr_bh"}

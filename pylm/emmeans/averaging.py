@@ -226,10 +226,10 @@ def _evaluated(
     values = {grid.axes[i].label: take(grid.axes[i].values, np.asarray(points.get(i, first))) for i in inputs}
     labels = pd.RangeIndex(len(points))
     variables = tuple(grid.predictors.variables.get(i, expr) for i, expr in enumerate(terms.variables))
-    recipe = replace(fit.recipe, terms=terms, variables=variables, offset=None)
+    expressions = replace(fit.expressions, terms=terms, variables=variables, offset=None)
     with np.errstate(all="ignore"):
         frame = prediction_frame(
-            recipe, Variables(Table.of_vectors(values, labels), fit.specification.captured), labels
+            expressions, Variables(Table.of_vectors(values, labels), fit.specification.captured), labels
         )
     undefined = PylmValueError(
         f"The model is undefined at a reference value of {listed([grid.axes[i].name for i in inputs])}. "

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pylm.fit import Fit
-from pylm.inference.estimability import Estimability
+from pylm.core.estimability import Estimability
+from pylm.core.fit import Fit
 from pylm.printing.numbers import NA
 
 _NUMBERS_AT_ONCE = 1 << 22

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.emmeans.averaging import Averaging
 from pylm.emmeans.comparisons import pairs
 from pylm.emmeans.functions import LinearFunctions
@@ -14,7 +15,6 @@ from pylm.emmeans.reference import ReferenceGrid
 from pylm.emmeans.results import EmmGrid, EmmList, names_in
 from pylm.emmeans.transformations import transformation_of
 from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
-from pylm.fit import Fit
 from pylm.formulas.terms import parse_formula
 from pylm.rlang.deparse import deparse
 from pylm.rlang.syntax import Chain, variable_names

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from pylm.core.fit import Fit
 from pylm.design.frame import ModelFrame, evaluate_variable
-from pylm.design.rows import RowsInParts
+from pylm.design.parts import FrameInParts
 from pylm.design.schema import FactorVariable
-from pylm.fit import Fit
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.registry import FUNCTIONS, Reach
@@ -42,9 +42,9 @@ class Predictors:
     """
 
     def __init__(self, fit: Fit) -> None:
-        self._fit, self._rows = fit, fit.problem.rows
+        self._fit, self._rows = fit, fit.problem.parts
         self._evaluator = Evaluator(Variables(fit.table, fit.specification.captured.copy()))
-        recipe = self._rows.recipe if isinstance(self._rows, RowsInParts) else fit.recipe
+        expressions = self._rows.expressions if isinstance(self._rows, FrameInParts) else fit.expressions
         self.variables: dict[int, Expr] = {}
         self.inputs: dict[int, list[str]] = {}
         self.sources: dict[str, Expr] = {}
@@ -53,8 +53,10 @@ class Predictors:
         self._uses_as_number: Counter[str] = Counter()
         for position in sorted({*fit.terms.predictors, *fit.terms.offsets}):
             found: list[str] = []
-            rewritten = self._rewritten(recipe.variables[position], found)
-            self.variables[position] = rewritten if found else self._noted(recipe.variables[position], found)
+            rewritten = self._rewritten(expressions.variables[position], found)
+            self.variables[position] = (
+                rewritten if found else self._noted(expressions.variables[position], found)
+            )
             self.inputs[position] = found
             coded = fit.design.schema[position]
             if isinstance(coded, FactorVariable) and coded.kind != "logical":
@@ -62,11 +64,11 @@ class Predictors:
         for label, count in self._uses_as_number.items():
             if count == self._uses[label] and isinstance(self._sample(self.sources[label]), Factor):
                 self.sources[label] = Call("as.numeric", (Argument(self.sources[label]),))
-        if recipe.offset is not None:
-            self.sources[OFFSET] = recipe.offset
+        if expressions.offset is not None:
+            self.sources[OFFSET] = expressions.offset
 
     def _sample(self, expr: Expr) -> Vector | Record | None:
-        if isinstance(self._rows, RowsInParts):
+        if isinstance(self._rows, FrameInParts):
             return self._rows.data.samples([bare_label(expr)])[bare_label(expr)]
         return self._evaluator.evaluate(expr)
 
@@ -77,7 +79,7 @@ class Predictors:
 
     def _is_predictor(self, expr: Expr) -> bool:
         """A column, or something like `rank(x)` that has no value outside the fitted rows."""
-        if isinstance(self._rows, RowsInParts):
+        if isinstance(self._rows, FrameInParts):
             return isinstance(expr, Name) and expr.name in self._rows.columns
         if isinstance(expr, Name):  # it may also be a bare word, as in C(f, contr.sum)
             value = self._evaluator.scope.find(expr.name)
@@ -117,7 +119,7 @@ class Predictors:
     def map(self, task: Task[T]) -> Iterable[T]:
         """The task's result for each part of the data."""
         rows = self._rows
-        if isinstance(rows, RowsInParts):
+        if isinstance(rows, FrameInParts):
             return rows.map_evaluating(partial(_on_frame, sources=self.sources, task=task))
         result = _on_frame(self._evaluator, rows.sample, self.sources, task)
         return [] if result is None else [result]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.design.schema import is_logical
 from pylm.emmeans.predictors import OFFSET, Predictors
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
-from pylm.fit import Fit
 from pylm.rlang.values import Coded, Numeric, Vector, as_factor, as_text, is_missing, take, type_name
 from pylm.sources.columns import concatenated, conformed, to_vector
 

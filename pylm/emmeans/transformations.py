@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmError
-from pylm.fit import Fit
 from pylm.printing.numbers import format_number, number_label, signif
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Parenthesis, Unary, variable_names, walk
@@ -153,7 +153,7 @@ def _scaling(ends: np.ndarray) -> Transformation:
 
 def transformation_of(fit: Fit) -> Transformation:
     """The transformation of a fit's response. With neither a name nor a label, there is none."""
-    response = fit.recipe.variables[0]
+    response = fit.expressions.variables[0]
     found = _Reader(fit).read(response)
     if found is not None:
         return found

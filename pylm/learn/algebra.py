@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.estimability import dependencies
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError
-from pylm.fit import Fit
-from pylm.inference.coefficients import coef
-from pylm.inference.estimability import dependencies
-from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import paired
+from pylm.methods.coefficients import coef
 from pylm.printing.layout import LINE_WIDTH, Part, Printable
 from pylm.printing.objects import value_parts
 from pylm.solver.blocks import Block
@@ -116,7 +116,7 @@ def normal_equation(fit: Fit) -> NormalEquation:
         pd.Series(products[:-1, -1], names),
         coef(fit),
         pd.DataFrame(multiples.T, names[~kept], names[kept]),
-        fit.census.n_weighted_rows,
+        fit.tally.n_weighted_rows,
         fit.is_weighted,
     )
 

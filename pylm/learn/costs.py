@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError, listed
-from pylm.fit import Fit
-from pylm.inference.fit_argument import require_fit
 from pylm.plots.lines import as_numbers
 from pylm.sources.frames import aligned
 
@@ -98,7 +98,7 @@ def cost(fit: Fit, theta: Any) -> Any:
     [0.0, 0.5]
     """
     require_fit(fit, "cost", one_response=True)
-    costs = rss_at(fit, as_coefficients(fit, theta, "theta")) / (2 * fit.census.n_weighted_rows)
+    costs = rss_at(fit, as_coefficients(fit, theta, "theta")) / (2 * fit.tally.n_weighted_rows)
     if isinstance(theta, pd.DataFrame):
         return pd.Series(costs, theta.index, name="cost")
     return costs if costs.ndim else float(costs)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.estimability import dependencies
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError, warn
-from pylm.fit import Fit
-from pylm.inference.estimability import dependencies
-from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import cost, one_vector, reaches, score_table
 from pylm.plots.drawing import whole_number
 from pylm.printing.layout import Part, Printable
@@ -58,7 +58,7 @@ def _columns(fit: Fit, scale: bool) -> tuple[np.ndarray, np.ndarray]:
 
     The fit's triangular factor stands in for the rows: it has their cross products, hence their gradient.
     """
-    columns = fit.solution.factor[:, fit.solution.kept] / math.sqrt(fit.census.n_weighted_rows)
+    columns = fit.solution.factor[:, fit.solution.kept] / math.sqrt(fit.tally.n_weighted_rows)
     back = np.eye(fit.rank)
     if not scale:
         return columns, back
@@ -134,7 +134,7 @@ def gradient_descent(
     columns, back = _columns(fit, scale)
     rate, momentum = _pace(columns, rate, momentum, scale)
 
-    response = solution.effects[:, 0] / math.sqrt(fit.census.n_weighted_rows)
+    response = solution.effects[:, 0] / math.sqrt(fit.tally.n_weighted_rows)
     best = solution.coefficients[kept, 0]
     allowed = np.maximum(tol * np.abs(best), min(tol, _ROUNDING_SHARE) * reaches(fit)[kept])
     stride = math.ceil(max_iter * len(kept) / _HISTORY_CELLS)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmTypeError
-from pylm.fit import Fit
-from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import as_coefficients, reaches
 from pylm.learn.descent import Descent
 from pylm.learn.pictures import chosen_coefficients
@@ -50,7 +50,7 @@ class _Landscape:
         columns = np.linalg.qr(self.fit.solution.factor[:, self.pair], mode="r")
         moves = (np.moveaxis(points, 0, -1) - self.best) @ columns.T
         return (self.fit.solution.rss[0] + np.square(moves).sum(axis=-1)) / (
-            2 * self.fit.census.n_weighted_rows
+            2 * self.fit.tally.n_weighted_rows
         )
 
     def grid(self, size: int) -> np.ndarray:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.fit import Fit
-from pylm.inference.coefficients import chosen_positions
-from pylm.inference.extractors import design_matrix
-from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import cost, one_vector, reaches, rss_at
 from pylm.learn.search import Search
+from pylm.methods.coefficients import chosen_positions
+from pylm.methods.extractors import design_matrix
 from pylm.plots import drawing
 from pylm.plots.drawing import BLUE, GREY, RED, panels, plain, scatter
 from pylm.plots.predictors import Predictor
@@ -59,7 +59,7 @@ class _Scene:
     def of(cls, fit: Fit, column: int) -> _Scene:
         name, predictor = fit.terms.frame_labels[0], Predictor.of_model(fit)
         if predictor is not None:
-            offset = np.zeros(fit.census.n_rows) if fit.row_offset is None else fit.row_offset
+            offset = np.zeros(fit.tally.n_rows) if fit.row_offset is None else fit.row_offset
             places, base, *design = predictor.trace(offset, *design_matrix(fit).T)
             return cls(fit, predictor, name, fit.row_response[0], places, np.transpose(design), base)
         n_columns, best = fit.problem.n_columns, fit.solution.coefficients[:, 0]

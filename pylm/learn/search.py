@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError, listed
-from pylm.fit import Fit
-from pylm.inference.fit_argument import require_fit
 from pylm.learn.costs import reaches, rss_at, score_table
 from pylm.plots.drawing import whole_number
 from pylm.printing.layout import Part, Printable

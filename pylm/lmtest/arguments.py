@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.call import shown_as
+from pylm.core.call_line import shown_as
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
-from pylm.fit import Fit
-from pylm.inference.coefficients import numbered
-from pylm.inference.extractors import design_matrix
-from pylm.model import lm
+from pylm.methods.coefficients import numbered
+from pylm.methods.extractors import design_matrix
+from pylm.models.lm.model import lm
 from pylm.rlang.deparse import deparse, deparse_lines
 
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.fit import Fit
+from pylm.core.results import HypothesisTest
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.coefficients import coef, vcov
-from pylm.inference.distributions import chisq_upper, f_upper
-from pylm.inference.extractors import design_matrix
-from pylm.inference.results import HypothesisTest
 from pylm.lmtest.arguments import as_fit, as_tested, data_name, has_weights, refuse_unused_data, regression
 from pylm.lmtest.nested import wald
-from pylm.model import lm
+from pylm.methods.coefficients import coef, vcov
+from pylm.methods.extractors import design_matrix
+from pylm.models.lm.model import lm
 from pylm.rlang.values import Numeric
 from pylm.sandwich.alignment import Alignment, row_order
 from pylm.sources.frames import Table
@@ -66,7 +66,7 @@ def bptest(
     if has_weights(fit):
         warn("with weights, bptest() depends on their scale, as in R: car.ncvTest() does not")
     tested = as_tested(fit, "bptest", weighted=True)
-    n_rows = fit.census.n_weighted_rows
+    n_rows = fit.tally.n_weighted_rows
     variance = tested.solution.rss[0] / n_rows
     excess = np.square(tested.row_residuals[0]) - variance
     auxiliary = _variance_regression(fit, excess, varformula, data)
@@ -113,7 +113,7 @@ def bgtest(
     """
     fit, type = as_fit(formula, data, "bgtest"), match_arg("type", type, ("Chisq", "F"))
     refuse_unused_data(formula, data, order_by)
-    n_rows = fit.census.n_rows
+    n_rows = fit.tally.n_rows
     if not (isinstance(order, int | np.integer) and 0 < order < n_rows):
         raise PylmValueError(f"order must be a whole number from 1 to {n_rows - 1:,}, not {order!r}.")
     if not isinstance(fill, int | float | np.number | None):
@@ -130,7 +130,7 @@ def bgtest(
             statistic = float(explained / order / auxiliary.residual_variance[0])
             p_value, parameters = f_upper(statistic, order, df), {"df1": order, "df2": df}
         else:
-            statistic = float(auxiliary.census.n_rows * explained / (explained + auxiliary.solution.rss[0]))
+            statistic = float(auxiliary.tally.n_rows * explained / (explained + auxiliary.solution.rss[0]))
             p_value, parameters = chisq_upper(statistic, order), {"df": order}
     names = [*pd.Index(fit.design.column_names)[kept], *(f"lag(resid)_{lag + 1}" for lag in range(order))]
     return BreuschGodfreyTest(
@@ -196,7 +196,7 @@ def resettest(
     gained = larger.solution.kept & (np.arange(len(larger.solution.kept)) >= tested.rank)
     statistic, p_value = wald(larger, gained, vcov, test) if gained.any() else (0.0, 1.0)
     df1, df2 = int(gained.sum()), larger.df_residual
-    counted = added.shape[1], fit.census.n_rows - fit.problem.n_columns - added.shape[1]
+    counted = added.shape[1], fit.tally.n_rows - fit.problem.n_columns - added.shape[1]
     if vcov is None and test == "F" and counted != (df1, df2):
         without = f"without them, p-value = {p_value:.4g}" if df1 else "the powers add nothing to this model"
         warn(f"resettest() counts aliased columns in its degrees of freedom, as R does: {without}")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.distributions import t_two_sided
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.fit import Fit
-from pylm.inference.coefficients import estimates, interval_table, stacked_names
-from pylm.inference.distributions import t_two_sided
 from pylm.lmtest.arguments import given_covariance, positions_in
 from pylm.lmtest.assumptions import BreuschGodfreyTest
+from pylm.methods.coefficients import estimates, interval_table, stacked_names
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
 from pylm.printing.tables import coefficient_table

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from pylm.core.results import HypothesisTest
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.inference.results import HypothesisTest
 from pylm.lmtest.arguments import as_fit, as_tested, data_name, has_weights, refuse_unused_data
 from pylm.sandwich.alignment import row_order
 from pylm.sandwich.scores import orthonormal_basis

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from pylm.car.wald import hypothesis_products, wald_statistic
+from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.fit import Fit
+from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, listed, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.anova import check_same_rows, model_list
-from pylm.inference.coefficients import chosen_positions, coef
-from pylm.inference.distributions import chisq_upper, f_upper
-from pylm.inference.likelihood import logLik
-from pylm.inference.results import AnovaTable
 from pylm.lmtest.arguments import as_fit, given_covariance, positions_in, refuse_unused_data
+from pylm.methods.coefficients import chosen_positions, coef
+from pylm.methods.likelihood import logLik
+from pylm.methods.updating import update
+from pylm.models.lm.anova import check_same_rows, model_list
 from pylm.printing.numbers import NA
-from pylm.updating import update
 
 
 def _changed(fit: Fit, change: Any) -> Fit:
@@ -30,7 +30,7 @@ def _changed(fit: Fit, change: Any) -> Fit:
         dropped = chosen_positions(change, labels, "The list of terms")
         change = " - ".join([". ~ .", *(labels[position] for position in dropped)])
     other: Fit = update(fit, change)
-    if other.census.n_rows <= fit.census.n_rows:
+    if other.tally.n_rows <= fit.tally.n_rows:
         return other
     # Variables that are in no term still take out the rows in which they are missing.
     variables = tuple(dict.fromkeys([*other.terms.variables, *fit.terms.variables]))

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.design.schema import FactorVariable
 from pylm.errors import PylmValueError, listed, warn
-from pylm.fit import Fit
-from pylm.inference.influence import Diagnostics
+from pylm.methods.influence.measures import Diagnostics
 from pylm.plots import drawing
 from pylm.plots.drawing import GREY, plain
 from pylm.plots.lines import abline, as_numbers
@@ -122,7 +122,7 @@ class _Panels:
 
     def _against_levels(self, ax: Axes, factors: list[Predictor]) -> None:
         """Each combination of levels has a place, and the first factor varies slowest."""
-        cells, n_cells = np.zeros(self.fit.census.n_rows), 1.0
+        cells, n_cells = np.zeros(self.fit.tally.n_rows), 1.0
         for factor in factors:
             cells, n_cells = cells * len(factor.levels) + factor.places - 1, n_cells * len(factor.levels)
         places = self.fit.labelled(cells, weighted_only=True).to_numpy()

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError, match_arg
-from pylm.fit import Fit
-from pylm.inference.fit_argument import require_fit
-from pylm.inference.predict import predict
+from pylm.methods.predict.values import predict
 from pylm.plots.drawing import RED, panels, plain, scatter
 from pylm.plots.predictors import Predictor, unpadded
 from pylm.rlang.registry import FUNCTIONS, Reach
@@ -28,7 +28,7 @@ _GRID_POINTS = 200
 def _grid(fit: Fit, predictor: Predictor) -> Predictor | None:
     """Evenly spaced values, if the model means the same for them as for its own rows."""
     values, source = predictor.values, predictor.source
-    nodes = (node for expr in fit.recipe.expressions for node in walk(expr))
+    nodes = (node for expr in fit.expressions.every for node in walk(expr))
     functions = [FUNCTIONS.get(node.function) for node in nodes if isinstance(node, Call)]
     portable = all(own and own.reach in (Reach.ROW, Reach.STATEFUL) for own in functions)
     if not (portable and isinstance(values, Numeric) and isinstance(source, Name | Member)):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, did_you_mean
-from pylm.fit import Fit
-from pylm.inference.tukey import TukeyIntervals
+from pylm.models.aov.tukey import TukeyIntervals
 from pylm.plots.diagnostics import plot_diagnostics
 from pylm.plots.drawing import GREY, panels, plain, set_titles
 

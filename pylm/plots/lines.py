@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, warn
-from pylm.fit import Fit
 from pylm.plots.drawing import BLUE, GREY, RED, current_axes
 from pylm.rlang.values import SECONDS, doubles
 from pylm.sources.columns import to_vector
@@ -78,7 +78,7 @@ def _line_of(fit: Fit, ax: Axes) -> tuple[float, float]:
     elif len(values) == 2 and not intercept:
         warn("the model has no intercept, and its first coefficient is drawn as one")
     a, b = [0, values[0]] if len(values) == 1 and not intercept else [*values, 0, 0][:2]
-    first = fit.terms.terms and fit.problem.rows.sample.variables[fit.terms.terms[0][0]]
+    first = fit.terms.terms and fit.problem.parts.sample.variables[fit.terms.terms[0][0]]
     # The slope on a time is per second, and matplotlib counts times in days.
     in_days = getattr(first, "kind", None) == "POSIXct" and ax.xaxis.have_units()
     return a, b * SECONDS["days"] if in_days else b

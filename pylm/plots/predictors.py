@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pylm.core.fit import Fit
+from pylm.core.newdata import fitted_variables
 from pylm.design.frame import ModelFrame
-from pylm.design.rows import RowsInParts
+from pylm.design.parts import FrameInParts
 from pylm.design.schema import LOGICAL_LEVELS, is_logical
-from pylm.fit import Fit
-from pylm.inference.newdata import fitted_variables
 from pylm.plots.drawing import level_ticks, plain, spaced_rows
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.evaluate import Evaluator
@@ -91,8 +91,8 @@ class Predictor:
 
     @classmethod
     def _of_input(cls, fit: Fit, expr: Expr) -> Predictor | None:
-        rows = fit.problem.rows
-        if isinstance(rows, RowsInParts):
+        rows = fit.problem.parts
+        if isinstance(rows, FrameInParts):
             parts = list(rows.map_evaluating(partial(_in_use, expr)))
             values = concatenated(parts) if parts else None
         else:
@@ -145,4 +145,4 @@ class Predictor:
 def unpadded(fit: Fit, table: Any) -> np.ndarray:
     """A labelled result without the rows that na.exclude put back."""
     values = np.asarray(table)
-    return values if len(values) == fit.census.n_rows else values[fit.selection[1]]
+    return values if len(values) == fit.tally.n_rows else values[fit.selection[1]]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.distributions import normal_quantile
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.fit import Fit
-from pylm.inference.distributions import normal_quantile
 from pylm.plots.drawing import panels, scatter, set_titles
 from pylm.plots.lines import abline, as_numbers
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.coefficients import chosen_positions
-from pylm.inference.fit_argument import require_fit
-from pylm.inference.predict import predict
+from pylm.methods.coefficients import chosen_positions
+from pylm.methods.predict.values import predict
 from pylm.plots.drawing import GREY, RED, add_lowess, panels, plain, scatter, spaced_rows
 from pylm.plots.predictors import Predictor, unpadded
 from pylm.rlang.deparse import deparse

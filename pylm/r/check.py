@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmWarning
-from pylm.fit import Fit
-from pylm.inference.coefficients import estimates, fit_printout
-from pylm.inference.summary import Summaries, Summary, summarise
+from pylm.methods.coefficients import estimates, fit_printout
+from pylm.models.lm.summary import Summaries, Summary, summarise
 from pylm.printing.layout import Grid, Part, Printable, as_text
 from pylm.printing.objects import row_names
 from pylm.r import serial
@@ -212,7 +212,7 @@ def crosscheck(fit: Fit) -> Crosscheck:
         for name, values in own.items()
     }
     more = {"numbers": serial.named(numbers)}
-    if not (fit.selection[0].is_unique and fit.problem.rows.sample.all_labels.is_unique):
+    if not (fit.selection[0].is_unique and fit.problem.parts.sample.all_labels.is_unique):
         more["labels"] = serial.strings(row_names(fit.row_labels))  # R would number the repeats
     result = run_job("results", exported, **more)
     answer = dict(zip(result.names, result, strict=True))

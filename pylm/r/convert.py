@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError
-from pylm.fit import Fit
 from pylm.r.export import export
 from pylm.r.files import Env, from_parsed
 from pylm.r.session import interface, run, run_job

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from pylm.core.call import ModelCall
+from pylm.core.fit import Fit
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
-from pylm.fit import Fit
 from pylm.formulas.terms import terms_of
 from pylm.r import serial
-from pylm.r.saved_frame import SavedFrame, StoredRecipe
+from pylm.r.saved_frame import SavedFrame, StoredExpressions
 from pylm.rlang.deparse import quoted_name
 from pylm.rlang.registry import FUNCTIONS
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
 from pylm.rlang.values import Numeric, Record, Value, as_vector
 from pylm.sources.partitions import Partitions
-from pylm.specification import Specification
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Export:
     For a fit that was loaded without its data, `saved` holds the expressions that R needs besides.
     """
 
-    specification: Specification
+    specification: ModelCall
     variables: dict[str, bytes]
     saved: dict[str, Expr]
 
@@ -35,7 +35,7 @@ def _called(expressions: Iterable[Expr | None]) -> set[str]:
     return {node.function for expr in expressions if expr for node in walk(expr) if isinstance(node, Call)}
 
 
-def _check_functions(expressions: Iterable[Expr], specification: Specification) -> None:
+def _check_functions(expressions: Iterable[Expr], specification: ModelCall) -> None:
     called = _called(expressions)
     if names := called & specification.captured.functions.keys():
         raise PylmValueError(
@@ -99,7 +99,7 @@ class _Packer:
         return members
 
 
-def _contrasts(specification: Specification, packer: _Packer) -> Expr:
+def _contrasts(specification: ModelCall, packer: _Packer) -> Expr:
     arguments = []
     for name, choice in specification.contrasts.items():
         if isinstance(choice, str):
@@ -110,9 +110,9 @@ def _contrasts(specification: Specification, packer: _Packer) -> Expr:
     return Call("list", tuple(arguments)) if arguments else Literal(None, "NULL")
 
 
-def _settings(specification: Specification, packer: _Packer) -> dict[str, Expr]:
+def _settings(specification: ModelCall, packer: _Packer) -> dict[str, Expr]:
     """The arguments that are not about rows, where they are shown or are not the default."""
-    blank = Specification(specification.formula, specification.terms)
+    blank = ModelCall(specification.formula, specification.terms)
     written: dict[str, Expr] = {
         "na_action": Name(specification.na_action),
         "singular_ok": Literal(float(specification.singular_ok), "logical"),
@@ -126,13 +126,13 @@ def _settings(specification: Specification, packer: _Packer) -> dict[str, Expr]:
     }
 
 
-def _data(specification: Specification, packer: _Packer) -> tuple[dict[str, Expr], list[str]]:
+def _data(specification: ModelCall, packer: _Packer) -> tuple[dict[str, Expr], list[str]]:
     """The `data` argument, with the columns that the model uses, and their names."""
     data = specification.data
     if data is None:
         return {}, []
     available = list(data.converted) if isinstance(data, SavedFrame) else data.names
-    used = set(variable_names(*specification.recipe.expressions))
+    used = set(variable_names(*specification.expressions.every))
     names = [name for name in available if name in used]
     table = data.whole(names or data.names[:1]) if isinstance(data, Partitions) else data
     columns: dict[str, bytes] = {}
@@ -146,18 +146,18 @@ def _data(specification: Specification, packer: _Packer) -> tuple[dict[str, Expr
 
 def _saved_parts(fit: Fit, portable: Call) -> dict[str, Expr]:
     """For a fit without its data: the columns that stand for its variables, and what R restores after."""
-    recipe, call = fit.specification.recipe, fit.specification.call
-    if not isinstance(recipe, StoredRecipe):
+    expressions, call = fit.specification.expressions, fit.specification.call
+    if not isinstance(expressions, StoredExpressions):
         return {}
     if _called(argument.value for argument in call.arguments) - FUNCTIONS.keys():
         others = tuple(argument for argument in portable.arguments if argument.name != "offset")
-        offset = () if fit.recipe.offset is None else (Argument(fit.recipe.offset, "offset"),)
+        offset = () if fit.expressions.offset is None else (Argument(fit.expressions.offset, "offset"),)
         call = replace(portable, arguments=others + offset)
     degrees = [len(term) for term in fit.terms.terms]
     return {
         "keep_order": Literal(float(degrees != sorted(degrees)), "logical"),
-        "stored": Call("list", tuple(map(Argument, recipe.variables))),
-        "predvars": Call("list", tuple(map(Argument, fit.recipe.variables))),
+        "stored": Call("list", tuple(map(Argument, expressions.variables))),
+        "predvars": Call("list", tuple(map(Argument, fit.expressions.variables))),
         "shown": replace(call, function=portable.function, package=None),
     }
 
@@ -166,21 +166,21 @@ def export(fit: Fit) -> Export:
     """What R needs to fit the model itself: the original columns, not pylm's design."""
     if not isinstance(fit, Fit):
         raise PylmTypeError(f"A fit from lm() or aov() is needed, not {type(fit).__name__}.")
-    specification, recipe, terms = fit.specification, fit.specification.recipe, fit.terms
-    expressions = [*recipe.expressions, *fit.recipe.expressions]
+    specification, written, terms = fit.specification, fit.specification.expressions, fit.terms
+    expressions = [*written.every, *fit.expressions.every]
     _check_functions([*expressions, specification.formula.expr], specification)
     packer, captured = _Packer(expressions), specification.captured.values
     shown, columns = _data(specification, packer)
 
     roles = {Name(f"({role})"): role for role in ("subset", "weights", "offset")}
     # Without row names in the data, R takes them from the names of the response.
-    in_response = [] if columns else variable_names(recipe.variables[0])
+    in_response = [] if columns else variable_names(written.variables[0])
     for name in variable_names(*expressions):
         if name in captured and Name(name) not in roles and name not in (*columns, *packer.variables):
-            labels = fit.problem.rows.sample.all_labels if name in in_response else None
+            labels = fit.problem.parts.sample.all_labels if name in in_response else None
             packer.variables[name] = packer.packed(name, captured[name], labels)
     for array, role in roles.items():
-        if (expr := getattr(recipe, role)) == array and array.name not in columns:
+        if (expr := getattr(written, role)) == array and array.name not in columns:
             packed = packer.packed(role, captured[array.name])
             shown[role] = packer.add(packed, role, specification.shown.get(role))
         elif expr is not None:
@@ -190,5 +190,5 @@ def export(fit: Fit) -> Export:
     formula = specification.formula
     if formula != terms.formula and terms_of(formula, columns).formula != terms.formula:
         formula = terms.formula  # `.` would now stand for other columns
-    portable = replace(Specification(formula, terms), shown=shown, function=specification.function)
+    portable = replace(ModelCall(formula, terms), shown=shown, function=specification.function)
     return Export(portable, packer.variables, _saved_parts(fit, portable.call))

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.call import DEFAULT_TOL
+from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
-from pylm.fit import Fit
 from pylm.formulas.terms import Formula, Terms
-from pylm.model import LinearModel
+from pylm.models.lm.model import LinearModel
 from pylm.r.objects import kind_of, numbers_of, to_expr, to_value
-from pylm.r.saved_frame import SavedFrame, SavedSpecification
+from pylm.r.saved_frame import SavedCall, SavedFrame
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.contrasts import CONTRAST_NAMES, Contrasts
 from pylm.rlang.evaluate import BUILT_IN_VALUES
@@ -29,7 +30,6 @@ from pylm.sources.files.rfiles import (
     tagged_items,
 )
 from pylm.sources.scope import Captured, Surroundings, Variables, n_rows_of
-from pylm.specification import DEFAULT_TOL
 
 if TYPE_CHECKING:
     from rdata.parser import RObject
@@ -177,9 +177,7 @@ def _columns_behind(expressions: list[Expr], captured: Captured) -> list[str]:
     return [name for name in variable_names(*expressions) if name not in known and Name(name) not in symbols]
 
 
-def _specification(
-    item: "RObject", encoding: str, function: str, env: Mapping[str, Any] | None
-) -> SavedSpecification:
+def _specification(item: "RObject", encoding: str, function: str, env: Mapping[str, Any] | None) -> SavedCall:
     parts = members(item, encoding)
     terms, about, frame = _terms(parts["terms"], encoding), attributes(parts["terms"]), parts["model"]
     call = to_expr(parts["call"], encoding)
@@ -218,7 +216,7 @@ def _specification(
     data.names += _columns_behind(needed, captured)
     tol = members(parts.get("qr"), encoding).get("tol")
     is_padded = "na.action" in parts and "exclude" in classes(parts["na.action"])
-    return SavedSpecification(
+    return SavedCall(
         terms.formula,
         terms,
         data,
@@ -261,7 +259,7 @@ def saved_fit(item: "RObject", encoding: str, env: Mapping[str, Any] | None) -> 
         raise PylmValueError("the fit has no model frame. In R, fit it again without model = FALSE.")
     model: Any = LinearModel
     if "aov" in inherits:
-        from pylm.anova_model import AnovaModel as model
+        from pylm.models.aov.model import AnovaModel as model
     fit = model.of(_specification(item, encoding, "aov" if "aov" in inherits else "lm", env))
     _check_against_saved(fit, parts)
     return fit

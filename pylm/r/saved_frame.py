@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from pylm.design.frame import Recipe
+from pylm.core.call import ModelCall
+from pylm.design.frame import FrameExpressions
 from pylm.errors import PylmValueError, listed
 from pylm.formulas.terms import Formula
 from pylm.rlang.deparse import bare_label
@@ -16,7 +17,6 @@ from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
 from pylm.rlang.values import Vector
 from pylm.sources.frames import Table
-from pylm.specification import Specification
 
 
 class SavedFrame(Table):
@@ -51,12 +51,12 @@ class SavedFrame(Table):
 
 
 @dataclass(frozen=True, eq=False)
-class StoredRecipe(Recipe):
-    """A recipe that names the columns of a saved frame. `for_new_data` maps those to their expressions."""
+class StoredExpressions(FrameExpressions):
+    """Names of the columns of a saved frame. `for_new_data` maps those to their expressions."""
 
     for_new_data: dict[Expr | None, Expr] = field(default_factory=dict)
 
-    def with_learned_state(self, evaluator: Evaluator) -> Recipe:
+    def with_learned_state(self, evaluator: Evaluator) -> FrameExpressions:
         learned = super().with_learned_state(evaluator)
         variables = tuple(self.for_new_data.get(variable, variable) for variable in learned.variables)
         return replace(
@@ -65,7 +65,7 @@ class StoredRecipe(Recipe):
 
 
 @dataclass(frozen=True, eq=False)
-class SavedSpecification(Specification):
+class SavedCall(ModelCall):
     """`written` is the call as R recorded it, perhaps with a name in place of the `original` formula."""
 
     written: Call | None = None
@@ -82,10 +82,10 @@ class SavedSpecification(Specification):
         return replace(self.written, arguments=(Argument(formula, "formula"), *others))
 
     @property
-    def recipe(self) -> Recipe:
-        recipe, data = super().recipe, self.data
+    def expressions(self) -> FrameExpressions:
+        expressions, data = super().expressions, self.data
         if not isinstance(data, SavedFrame):
-            return recipe
+            return expressions
         if data.arguments["subset"] not in (None, self.subset):
             raise PylmValueError("A fit from R holds only the rows of its own subset. Pass data=.")
         for_new_data: dict[Expr | None, Expr] = {}
@@ -99,12 +99,12 @@ class SavedSpecification(Specification):
         def argument(role: str, expr: Expr | None) -> Expr | None:
             return expr and stored(expr, f"({role})", expr if expr == data.arguments[role] else None)
 
-        return StoredRecipe(
+        return StoredExpressions(
             self.terms,
-            tuple(stored(expr, bare_label(expr), data.predvars.get(expr)) for expr in recipe.variables),
+            tuple(stored(expr, bare_label(expr), data.predvars.get(expr)) for expr in expressions.variables),
             None if data.arguments["subset"] else data.checked(self.subset),
             argument("weights", self.weights),
             argument("offset", self.offset),
-            recipe.missing_allowed,
+            expressions.missing_allowed,
             for_new_data,
         )

@@ -4,8 +4,8 @@ import gzip
 import os
 from pathlib import Path
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError
-from pylm.fit import Fit
 from pylm.r import serial
 from pylm.r.export import export
 from pylm.rlang.deparse import deparse_lines

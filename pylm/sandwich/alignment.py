@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.design.frame import ModelFrame, evaluate_variable
 from pylm.design.streaming import columns_used
 from pylm.errors import PylmValueError
-from pylm.fit import Fit
 from pylm.formulas.terms import Formula, Terms, parse_formula, terms_of
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.evaluate import Evaluator
@@ -35,7 +35,7 @@ class Alignment:
     @cached_property
     def in_data(self) -> tuple[pd.Index, np.ndarray]:
         """The labels of all rows of the data, and the positions of those in use."""
-        labels, positions = zip(*self.fit.problem.rows.map(_places), strict=True)
+        labels, positions = zip(*self.fit.problem.parts.map(_places), strict=True)
         starts = np.cumsum([0, *map(len, labels[:-1])])
         every = concatenated_labels(labels)
         return every, np.concatenate([own + start for own, start in zip(positions, starts, strict=True)])

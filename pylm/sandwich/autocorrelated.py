@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
 from pylm.printing.numbers import EPSILON
 from pylm.sandwich.alignment import row_order
 from pylm.sandwich.scores import Scores

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.fit import Fit
 from pylm.printing.numbers import EPSILON
 from pylm.rlang.values import Numeric
 from pylm.sandwich.alignment import Alignment
@@ -40,7 +40,7 @@ class _Clustering:
 def _signed_clusterings(fit: Fit, cluster: Any, multi0: bool) -> list[tuple[int, _Clustering]]:
     """Each clustering and each intersection of them, signed by inclusion and exclusion."""
     if cluster is None:
-        return [(1, _Clustering.of(fit, np.arange(fit.census.n_rows)))]
+        return [(1, _Clustering.of(fit, np.arange(fit.tally.n_rows)))]
     values = Alignment(fit, "cluster").variables(cluster)
     keys = (value.stored.ravel() if isinstance(value, Numeric) else value.codes for value in values)
     found: dict[tuple[int, ...], _Clustering] = {

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, listed, match_arg, warn
-from pylm.fit import Fit
-from pylm.inference.influence import Diagnostics
+from pylm.methods.influence.measures import Diagnostics
 from pylm.printing.numbers import EPSILON
 from pylm.sandwich.scores import Piece, Scores
 

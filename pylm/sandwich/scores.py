@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
-from pylm.fit import Fit
-from pylm.inference.coefficients import stacked_names
-from pylm.inference.fit_argument import require_fit
+from pylm.methods.coefficients import stacked_names
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution
 
@@ -63,21 +63,21 @@ class Scores:
         require_fit(fit, function)
         self.fit = fit
         solution = self.fit.solution
-        self.n_rows, self.n_responses = self.fit.census.n_weighted_rows, len(solution.rss)
+        self.n_rows, self.n_responses = self.fit.tally.n_weighted_rows, len(solution.rss)
         self.kept = np.tile(solution.kept, self.n_responses)
         self.names = pd.Index(stacked_names(self.fit))[self.kept]
         each = np.eye(self.n_responses)
         self.inverse = np.kron(each, solution.inverse[solution.kept])
         self.factor = np.kron(each, solution.factor[:, solution.kept])
-        self._pieces = partial(_pieces, self.fit.design, solution, self.fit.census.n_rows)
+        self._pieces = partial(_pieces, self.fit.design, solution, self.fit.tally.n_rows)
 
     def fold(self, task: Callable[[Piece], T], merge: Callable[[T, T], T]) -> Any:
         """The task's results merged, wherever the data is. Both functions must pickle."""
-        return self.fit.problem.rows.fold(partial(_fold_part, self._pieces, task, merge), merge)
+        return self.fit.problem.parts.fold(partial(_fold_part, self._pieces, task, merge), merge)
 
     def in_order(self) -> Iterator[tuple[slice, Piece]]:
         """Each piece, and where it lies among the rows in use."""
-        rows, at = self.fit.problem.rows, 0
+        rows, at = self.fit.problem.parts, 0
         for part in (
             [self._pieces(rows.sample)] if rows.in_memory else rows.map(partial(_list_part, self._pieces))
         ):
@@ -87,7 +87,7 @@ class Scores:
 
     def whole(self, basis: np.ndarray) -> np.ndarray:
         """The scores of the columns X·basis, with a column for each row in use."""
-        scores = np.empty((len(self.names), self.fit.census.n_rows))
+        scores = np.empty((len(self.names), self.fit.tally.n_rows))
         for rows, piece in self.in_order():
             scores[:, rows] = piece.scores(piece.block.combine(basis.T))
         return scores

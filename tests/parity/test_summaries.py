@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pylm import PylmWarning, data, lm
-from pylm.inference.summary import summarise
+from pylm.models.lm.summary import summarise
 from pylm.r import crosscheck, to_r
 from tests.support import printed, r
 

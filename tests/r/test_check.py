@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from pylm import PylmError, data, lm
-from pylm.inference.summary import Summary
+from pylm.models.lm.summary import Summary
 from pylm.r import crosscheck, to_r, write_script
 from tests.r.cases import CASES, sample
 from tests.support import r
@@ -128,7 +128,7 @@ def test_fails_on_a_wrong_exact_fit():
 
 
 def test_fails_on_a_wrong_printout(monkeypatch):
-    monkeypatch.setattr("pylm.inference.summary.t_two_sided", lambda t, df: np.full_like(t, 0.5))
+    monkeypatch.setattr("pylm.models.lm.summary.t_two_sided", lambda t, df: np.full_like(t, 0.5))
     report = crosscheck(lm("Y ~ X", data("heights")))
     assert list(report.table.index[~report.table["ok"]]) == ["printout"]
     assert report.notes[0].startswith("The first line that differs") and "Pr(>|t|)" in report.notes[0]

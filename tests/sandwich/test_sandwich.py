@@ -23,7 +23,7 @@ def assert_same(value, expected, rtol=1e-9):
 @pytest.mark.parametrize("key", [key for key in MODELS if key != "zero weights"])
 def test_every_kind_of_model(key):
     fit = fit_model(key)
-    group = np.arange(fit.census.n_rows) % 7
+    group = np.arange(fit.tally.n_rows) % 7
     r("group <- (seq_len(nobs(fit)) - 1) %% 7")
     for type in TYPES[fit.is_weighted :]:
         assert_numbers(vcovHC(fit, type), f"sandwich::vcovHC(fit, '{type}')")

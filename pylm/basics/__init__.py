@@ -1,0 +1,1 @@
+"""R without a model: summaries of data, tests, distributions and random numbers."""

@@ -1,0 +1,53 @@
+"""The Shapiro-Wilk test."""
+
+from typing import Any
+
+import numpy as np
+
+from pylm.core.call_line import shown_as
+from pylm.core.fit import Fit
+from pylm.core.results import HypothesisTest
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.rlang.deparse import deparse
+from pylm.rlang.values import Numeric, type_name
+from pylm.sources.columns import to_vector
+
+_FEWEST, _MOST = 3, 5000
+
+
+def _sample(x: Any) -> np.ndarray:
+    vector = None if isinstance(x, Fit) else to_vector(x, "x")
+    if not isinstance(vector, Numeric) or vector.kind == "logical":
+        kind = "a fit" if vector is None else type_name(vector)
+        raise PylmTypeError(f"shapiro_test() takes numbers, such as residuals(fit), and x is {kind}.")
+    values = vector.values[~np.isnan(vector.values)]
+    if not _FEWEST <= len(values) <= _MOST:
+        way_out = " For more, look at qqnorm(x)." * (len(values) > _MOST)
+        raise PylmValueError(
+            f"The sample size must be between {_FEWEST} and {_MOST}, and x has {len(values):,} values "
+            f"that are not missing.{way_out}"
+        )
+    if not np.isfinite(values).all():
+        raise PylmValueError("x has infinite values. Remove them first.")
+    if not np.ptp(values):
+        raise PylmValueError("All the values of x are identical, so they have no shape to test.")
+    return values
+
+
+def shapiro_test(x: Any) -> HypothesisTest:
+    """Test whether 3 to 5,000 numbers come from a normal distribution. Missing values are left out.
+
+    Examples
+    --------
+    >>> from pylm import data
+    >>> round(shapiro_test(data("cars")["dist"]).p_value, 4)
+    0.0391
+    """
+    from scipy.stats import shapiro
+
+    values = _sample(x)
+    statistic, p_value = shapiro((values - np.median(values)) / np.ptp(values))
+    if len(values) == _FEWEST and p_value < 1e-15:  # three values with a tie: exactly zero, but for rounding
+        p_value = 0
+    name = deparse(shown_as(x, "x", "shapiro_test", 0))
+    return HypothesisTest("Shapiro-Wilk normality test", name, "W", float(statistic), float(p_value))

@@ -1,0 +1,1 @@
+"""What a model is: its call, its data, the interface to its results, and the shapes that results take."""

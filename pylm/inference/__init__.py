@@ -1,1 +1,0 @@
-"""What follows from a fit: each result beside its printed form."""

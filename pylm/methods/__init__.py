@@ -1,0 +1,1 @@
+"""What works on any model that has the parts it needs."""

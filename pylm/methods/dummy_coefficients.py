@@ -1,0 +1,108 @@
+"""R's `dummy.coef`: a coefficient for every level of each factor."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
+from pylm.design.columns import INTERCEPT, TermColumns
+from pylm.design.schema import FactorVariable
+from pylm.methods.coefficients import estimates
+from pylm.models.aov.cells import crossed_names, level_names, list_tag
+from pylm.printing.layout import Grid, Part, Printable
+from pylm.printing.numbers import NA, format_numbers
+from pylm.printing.objects import value_parts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DummyCoefficients(Printable, Mapping[str, Any]):
+    """For each term a Series over its levels, or for several responses a DataFrame with a row for each."""
+
+    terms: dict[str, Any]
+    as_list: bool = False
+
+    def __getitem__(self, term: str) -> Any:
+        return self.terms[term]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.terms)
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def _rows(self) -> Iterator[list[str]]:
+        for term, values in self.items():
+            several = isinstance(values, pd.DataFrame)
+            levels = list(values.axes[-1])
+            rows = np.reshape(format_numbers(values), (-1, len(levels))).tolist()
+            if several:
+                rows = [[response, *row] for response, row in zip(values.index, rows, strict=True)]
+            if len(levels) > 1:
+                rows.insert(0, [""] * several + levels)
+            label = f"{term}:{' ' * max(3, several * len(values) + 1)}"
+            yield from ([label * (at == 0), *row] for at, row in enumerate(rows))
+
+    def printout(self) -> list[Part]:
+        if self.as_list:
+            named = ((list_tag(name), *value_parts(own.to_numpy()), "") for name, own in self.items())
+            return [part for parts in named for part in parts] or ["list()"]
+        rows = list(self._rows())
+        width = max(map(len, rows), default=1)
+        names, *columns = ([row[at] if at < len(row) else "" for row in rows] for at in range(width))
+        return ["Full coefficients are ", Grid(names, [""] * len(columns), columns)]
+
+
+def _by_level(fit: Fit, term: TermColumns, use_na: bool) -> tuple[np.ndarray, list[str]]:
+    """The term's coefficients with each factor's contrasts undone, and their names, if they need any."""
+    span, shape = slice(term.start, term.start + term.width), (*term.widths[::-1], -1)
+    values, unknown = fit.solution.coefficients[span].reshape(shape), ~fit.solution.kept[span].reshape(shape)
+    levels = []
+    for at, (position, contrasts) in enumerate(zip(term.variables, term.contrasts, strict=True)):
+        variable, axis = fit.design.schema[position], len(term.widths) - 1 - at
+        assert variable is not None
+        if not isinstance(variable, FactorVariable):
+            levels += [list(variable.suffixes)] if term.widths[at] > 1 else []
+        elif contrasts and not (variable.kind == "logical" and contrasts.labels == ("TRUE",)):
+            values = np.moveaxis(np.tensordot(contrasts.matrix, values, (1, axis)), 0, axis)
+            unknown = np.moveaxis(np.tensordot(contrasts.matrix != 0, unknown, (1, axis)), 0, axis)
+            levels.append(level_names(variable))
+    values = np.where(unknown & use_na, NA, values)
+    return values.reshape(-1, values.shape[-1]), crossed_names(levels) if levels else []
+
+
+def dummy_coef(object: Fit, use_na: bool = False) -> DummyCoefficients:
+    """The coefficients by the factors' own levels rather than by their contrasts.
+
+    Parameters
+    ----------
+    use_na : bool
+        Give NaN where a value rests on an aliased coefficient, instead of taking that as zero.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> fit = lm("weight ~ group", data("PlantGrowth"), contrasts={"group": "contr.sum"})
+    >>> dummy_coef(fit)["group"].round(3).to_dict()
+    {'ctrl': -0.041, 'trt1': -0.412, 'trt2': 0.453}
+    """
+    require_fit(fit := object, "dummy_coef")
+    responses = fit.response_names
+    if responses is None and all(variable.kind == "logical" for variable in fit.design.factors.values()):
+        pairs = zip(fit.design.column_names, estimates(fit), strict=True)
+        return DummyCoefficients({name: pd.Series(value, [name]) for name, value in pairs}, as_list=True)
+    found = {INTERCEPT: (fit.solution.coefficients[:1], [INTERCEPT])} if fit.terms.intercept else {}
+    for label, term in zip(fit.terms.term_labels, fit.design.term_columns, strict=True):
+        values, names = _by_level(fit, term, use_na)
+        found[label] = values, names or [label]
+    return DummyCoefficients(
+        {
+            label: pd.DataFrame(values.T, list(responses), names, copy=True)
+            if responses
+            else pd.Series(values[:, 0], names, copy=True)
+            for label, (values, names) in found.items()
+        }
+    )

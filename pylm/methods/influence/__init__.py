@@ -1,0 +1,1 @@
+"""Leverage and leave-one-out diagnostics."""

@@ -1,0 +1,1 @@
+"""Predictions for fitted and new rows."""

@@ -1,0 +1,83 @@
+"""Which terms may be added to a model or dropped from it, respecting marginality."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pylm.core.fit import Fit
+from pylm.errors import PylmTypeError, PylmValueError, listed
+from pylm.formulas.terms import Formula, Terms, TermSet, parse_formula, terms_of, updated
+from pylm.rlang.syntax import Expr
+
+
+def as_formula(given: Any) -> Formula:
+    """A formula from its text or from a fit."""
+    return given.terms.formula if isinstance(given, Fit) else parse_formula(given)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A term that may be added or dropped."""
+
+    label: str
+    key: TermSet
+    variables: tuple[Expr, ...]
+
+
+def candidates_of(terms: Terms) -> list[Candidate]:
+    variables = (tuple(terms.variables[number] for number in term) for term in terms.terms)
+    return list(map(Candidate, terms.term_labels, terms.term_sets, variables))
+
+
+def droppable(terms: Terms, lower: Sequence[TermSet] = ()) -> list[Candidate]:
+    """The terms that no other contains."""
+    interactions = [term for term in terms.term_sets if len(term) > 1]
+    free = (found for found in candidates_of(terms) if found.key not in lower)
+    return [found for found in free if not any(found.key < other for other in interactions)]
+
+
+def addable(terms: Terms, upper: Sequence[Candidate]) -> list[Candidate]:
+    """The absent terms that contain no other absent one."""
+    present = set(terms.term_sets)
+    absent = [found for found in upper if found.key not in present]
+    return [
+        found for found in absent if len(found.key) == 1 or not any(other.key < found.key for other in absent)
+    ]
+
+
+def scope_terms(fit: Fit, scope: Any) -> Terms:
+    return updated(fit.terms.formula, Formula(None, as_formula(scope).right))
+
+
+def is_labels(scope: Any) -> bool:
+    return not isinstance(scope, Fit) and not (isinstance(scope, str) and "~" in scope)
+
+
+def named_terms(fit: Fit, labels: Any) -> list[Candidate]:
+    """The terms that a label or a list of labels names, in that order."""
+    formulas = [parse_formula(f"~ {label}") for label in ([labels] if isinstance(labels, str) else labels)]
+    return [found for formula in formulas for found in candidates_of(terms_of(formula))]
+
+
+def bounds_of(fit: Fit, scope: Any) -> tuple[Sequence[TermSet], list[Candidate]]:
+    """The terms that must stay, and those that may come in."""
+    if scope is None:
+        return (), candidates_of(fit.terms)
+    bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
+    if not bounds.keys() <= {"lower", "upper"}:
+        raise PylmTypeError(
+            'scope must be a formula, or a dict such as {"lower": "~ 1", "upper": "~ a * b"}.'
+        )
+    lower = candidates_of(scope_terms(fit, bounds["lower"])) if "lower" in bounds else []
+    if absent := [found.label for found in lower if found.key not in fit.terms.term_sets]:
+        raise PylmValueError(
+            f"The lower scope has {listed(absent)}, which the model lacks. Start from a model with it."
+        )
+    if "upper" not in bounds:
+        return [found.key for found in lower], []
+    upper = scope_terms(fit, bounds["upper"])
+    if beyond := [found.label for found in candidates_of(fit.terms) if found.key not in upper.term_sets]:
+        raise PylmValueError(
+            f"The model has {listed(beyond)}, which the upper scope lacks. Write it as ~ . + more."
+        )
+    return [found.key for found in lower], candidates_of(upper)

@@ -1,0 +1,1 @@
+"""The kinds of model, each with its fitter, its summary and its own tables."""

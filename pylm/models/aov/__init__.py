@@ -1,0 +1,1 @@
+"""Linear models as an analysis of variance."""

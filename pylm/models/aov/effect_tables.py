@@ -1,0 +1,160 @@
+"""R's `model.tables`: the effects or means of each term, level by level."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
+from pylm.errors import PylmValueError, match_arg, warn
+from pylm.models.aov.cells import Cells, chosen_terms, factor_terms, term_cells, unweighted_variance
+from pylm.printing.layout import Grid, Part, Printable, display_width, number_grid, number_vector, pad
+from pylm.printing.numbers import format_number, format_numbers, zapsmall
+
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class _CrossTable(Grid):
+    """A grid whose rows and columns each have a title."""
+
+    titles: Sequence[str] = ("", "")
+
+    def lines(self) -> list[str]:
+        down, across = self.titles
+        widest = max(map(display_width, self.row_names))
+        indent = max(2, display_width(down) - widest)
+        margin = indent + widest
+        rows = [" " * indent + name for name in self.row_names]
+        lines = Grid(rows, self.column_names, self.columns, right=False).lines()
+        for at in range(0, len(lines), len(rows) + 1):
+            lines[at] = f"{' ' * margin}{across}\n{pad(down, margin, right=False)}{lines[at][margin:]}"
+        return lines
+
+    def html(self) -> str:
+        down, across = self.titles
+        rows, columns = (
+            [f"{down} {name}" for name in self.row_names],
+            [f"{across} {name}" for name in self.column_names],
+        )
+        return Grid.html(replace(self, row_names=rows, column_names=columns))
+
+
+def _one_way(cells: Cells, with_counts: bool) -> list[Part]:
+    ((name, levels),) = cells.levels.items()
+    if with_counts:
+        return [number_grid(["", "rep"], levels, [zapsmall(cells.values, 13), cells.counts], _DIGITS)]
+    return [name, number_vector(levels, zapsmall(cells.values, _DIGITS))]
+
+
+def _several_ways(cells: Cells, with_counts: bool) -> Iterator[Part]:
+    names, (rows, columns, *layers) = list(cells.levels), cells.levels.values()
+    values = cells.values
+    if with_counts:
+        values = np.stack([values, cells.counts], axis=1).reshape(-1, *values.shape[1:])
+        rows = [name for level in rows for name in (level, "rep")]
+    texts = np.reshape(format_numbers(zapsmall(values, _DIGITS)), values.shape)
+    texts[np.isnan(values)] = ""
+    slices = texts.reshape(len(rows), len(columns), -1, order="F").T
+    for layer, own in zip(product(*reversed(layers)), slices, strict=True):
+        table = _CrossTable(rows, columns, own.tolist(), titles=names[:2])
+        where = ", ".join(f"{name} = {level}" for name, level in zip(names[2:], reversed(layer), strict=True))
+        yield from (f", , {where}\n", table, "") if layers else (table,)
+
+
+def _labelled(cells: Cells, values: np.ndarray) -> Any:
+    rows, *others = (pd.Index(levels, name=name) for name, levels in cells.levels.items())
+    if not others:
+        return pd.Series(values, rows, copy=True)
+    columns = pd.MultiIndex.from_product(others) if others[1:] else others[0]
+    return pd.DataFrame(values.reshape(len(rows), -1), rows, columns, copy=True)
+
+
+def _grand_mean(fit: Fit) -> float:
+    """From the rows themselves, since a mean of rounded data is often a tie in its last printed digit."""
+    response = fit.row_response[0] - (0 if fit.row_offset is None else fit.row_offset)
+    weights = fit.row_weights_or_ones
+    return math.fsum(weights * response) / math.fsum(weights)
+
+
+class ModelTables(Printable):
+    """The result of `model_tables`.
+
+    Attributes
+    ----------
+    tables : dict
+        For each term a Series, or a DataFrame whose rows are the levels of its first variable.
+        Tables of means start with the number "Grand mean".
+    n : Series or dict
+        The rows in each cell: one number for each term if the design is balanced, otherwise tables.
+    se : Series or None
+        Each term's standard error of an effect, or of a difference between two means.
+    """
+
+    def __init__(self, fit: Fit, type: str, terms: list[int], se: bool) -> None:
+        labels = fit.terms.term_labels
+        self.type = type
+        self._cells = {labels[term]: term_cells(fit, term, type == "means") for term in terms}
+        self.tables: dict[str, Any] = {}
+        if type == "means" and fit.terms.intercept:
+            self.tables["Grand mean"] = _grand_mean(fit)
+        self.tables |= {label: _labelled(own, own.values) for label, own in self._cells.items()}
+
+        counts = {labels[term]: self._cells[labels[term]].counts for term in factor_terms(fit, terms)}
+        self._balanced = not any(np.ptp(own) for own in counts.values())
+        self.n: Any = (
+            pd.Series({label: own.flat[0] for label, own in counts.items()}, dtype=int)
+            if self._balanced
+            else {label: _labelled(self._cells[label], own) for label, own in counts.items()}
+        )
+        self.se: pd.Series | None = None
+        if se and not self._balanced:
+            warn("The design is unbalanced, so there are no standard errors. pylm.emmeans gives them.")
+        elif se and counts:
+            self.se = ((2 if type == "means" else 1) * unweighted_variance(fit) / pd.Series(self.n)) ** 0.5
+
+    def printout(self) -> list[Part]:
+        parts: list[Part] = [f"Tables of {self.type}"]
+        if "Grand mean" in self.tables:
+            parts += ["Grand mean", number_vector([""], [self.tables["Grand mean"]])]
+        for label, cells in self._cells.items():
+            layout = _one_way if len(cells.levels) == 1 else _several_ways
+            parts += [f"\n {label} ", *layout(cells, not self._balanced)]
+        if self.se is not None:
+            subject = "for differences of means" if self.type == "means" else "of effects"
+            columns = list(zip(format_numbers(self.se, _DIGITS), map(format_number, self.n), strict=True))
+            parts += [f"\nStandard errors {subject}", Grid(["", "replic."], list(self.n.index), columns)]
+        return parts
+
+
+def model_tables(
+    x: Fit, type: str = "effects", se: bool = False, cterms: str | Sequence[str] | None = None
+) -> ModelTables:
+    """Tables of each term's effects or means. A term is adjusted for the terms before it, and no others.
+
+    Parameters
+    ----------
+    x : fit
+        From `aov` or `lm`.
+    type : {"effects", "means"}
+    se : bool
+        Add standard errors, which need a balanced design.
+    cterms : str or list of str
+        The terms to tabulate. By default, all.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> model_tables(lm("weight ~ group", data("PlantGrowth")), "means").tables["group"].round(3).to_dict()
+    {'ctrl': 5.032, 'trt1': 4.661, 'trt2': 5.526}
+    """
+    require_fit(x, "model_tables", one_response=True)
+    terms = chosen_terms(x, cterms, "cterms")
+    if not terms:
+        raise PylmValueError("There are no terms to tabulate. Add a factor to the formula.")
+    return ModelTables(x, match_arg("type", type, ("effects", "means")), terms, se)

@@ -1,0 +1,144 @@
+"""R's `summary` of a fit from `aov`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.core.distributions import f_upper
+from pylm.core.fit import Fit
+from pylm.core.results import AnovaTable, check_digits
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.methods.coefficients import chosen_positions
+from pylm.models.lm.anova import sequential_table
+from pylm.models.lm.summary import deleted_rows_note
+from pylm.printing.layout import Part, Printable, pad
+from pylm.printing.tables import anova_table
+
+Split = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AnovaSummary(AnovaTable):
+    """The table of one response. `table` holds the numbers, and `result["Pr(>F)"]` is one column."""
+
+    margin: int = 0  # R leaves room for the intercept's name even where its row is not shown
+    note: str = ""
+
+    def printout(self) -> list[Part]:
+        table = self.table.rename(index=lambda name: pad(name, self.margin, right=False))
+        return [*anova_table(table, self.digits, self.signif_stars), *filter(None, [self.note])]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AnovaSummaries(Printable, Mapping[str, AnovaSummary]):
+    """A table for each response, by its name or by position from 0."""
+
+    summaries: list[tuple[str, AnovaSummary]]
+    note: str
+
+    def __getitem__(self, key: str | int) -> AnovaSummary:
+        return self.summaries[key][1] if isinstance(key, int) else dict(self.summaries)[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self.summaries)
+
+    def __len__(self) -> int:
+        return len(self.summaries)
+
+    def printout(self) -> list[Part]:
+        parts = [
+            part for name, own in self.summaries for part in (f" Response {name} :", *own.printout(), "")
+        ]
+        return [*parts, *filter(None, [self.note])]
+
+
+def _split_columns(fit: Fit, split: Split, expand: bool) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each part's term, its name and its columns of the design."""
+    if not (isinstance(split, Mapping) and all(isinstance(parts, Mapping) for parts in split.values())):
+        raise PylmTypeError(
+            'split must map terms to named parts, as in {"dose": {"linear": 0, "rest": [1, 2]}}.'
+        )
+    labels = fit.terms.term_labels
+    chosen: dict[str, dict[str, list[int]]] = {}
+    for number in chosen_positions(list(split), labels, "split"):
+        label, term = labels[number], fit.design.term_columns[number]
+        names = fit.design.column_names[term.start : term.start + term.width]
+        chosen[label] = {
+            name: sorted(set(chosen_positions(own, names, f"split['{label}']")))
+            for name, own in split[label].items()
+        }
+    for label, term in zip(labels, fit.design.term_columns, strict=True):
+        columns = term.start + np.arange(term.width)
+        variables = [fit.terms.variable_labels[position] for position in term.variables]
+        if label in chosen:
+            yield from ((label, name, columns[own]) for name, own in chosen[label].items())
+        elif expand and chosen.keys() & set(variables):
+            choices = []
+            for variable, width in zip(variables, term.widths, strict=True):
+                if variable in chosen and width != fit.design.term_columns[labels.index(variable)].width:
+                    raise PylmValueError(
+                        f"'{label}' codes '{variable}' differently. Pass expand_split=False."
+                    )
+                choices.append(chosen.get(variable, {"": list(range(width))}).items())
+            for slowest_first in product(*reversed(choices)):
+                part_names, positions = zip(*slowest_first, strict=True)
+                picked = columns.reshape(term.widths[::-1])[np.ix_(*positions)]
+                yield label, ".".join(filter(None, reversed(part_names))), picked.ravel()
+
+
+def _with_parts(table: pd.DataFrame, fit: Fit, response: int, split: Split, expand: bool) -> pd.DataFrame:
+    rows = {label: [(label, *row)] for label, *row in table.itertuples()}
+    for label, name, columns in _split_columns(fit, split, expand):
+        effects = fit.solution.effects[np.isin(np.flatnonzero(fit.solution.kept), columns), response]
+        if df := len(effects):
+            squares = effects @ effects
+            with np.errstate(all="ignore"):
+                ratio = squares / df / fit.residual_variance[response]
+            p_value = f_upper(ratio, df, fit.df_residual)
+            rows[label].append((f"  {label}: {name}", df, squares, squares / df, ratio, p_value))
+    records = [row for own in rows.values() for row in own]
+    return pd.DataFrame([row[1:] for row in records], [row[0] for row in records], table.columns)
+
+
+def summarise_anova(
+    fit: Fit,
+    intercept: bool = False,
+    split: Split | None = None,
+    expand_split: bool = True,
+    *,
+    digits: int | None = None,
+    signif_stars: bool = True,
+) -> Any:
+    """The sequential table as an `AnovaSummary`, or `AnovaSummaries` for several responses.
+
+    Parameters
+    ----------
+    intercept : bool
+        Give the intercept a row.
+    split : dict
+        For a term, named parts that get rows of their own. A part lists some of the term's
+        coefficients, by name or counted from 0: `{"dose": {"linear": 0, "rest": [1, 2]}}`.
+    expand_split : bool
+        Split the interactions of a factor that is split.
+    """
+    responses, note = fit.response_names, deleted_rows_note(fit)
+    shown_digits = check_digits((5 if responses else 4) if digits is None else digits)
+
+    def summary_of(response: int, note: str) -> AnovaSummary:
+        table = sequential_table(fit, response, intercept)
+        if split is not None:
+            table = _with_parts(table, fit, response, split, expand_split)
+        table = table if fit.df_residual else table.iloc[:-1, :3]
+        return AnovaSummary(
+            table, (), shown_digits, signif_stars, len("(Intercept)") * fit.terms.intercept, note
+        )
+
+    if responses is None:
+        return summary_of(0, note)
+    return AnovaSummaries(
+        [(name or str(at + 1), summary_of(at, "")) for at, name in enumerate(responses)], note
+    )

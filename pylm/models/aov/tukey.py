@@ -1,0 +1,118 @@
+"""Tukey's honest significant differences, with Kramer's allowance for unequal counts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.core.fit_argument import require_fit
+from pylm.core.studentised_range import ptukey_upper, qtukey
+from pylm.errors import PylmValueError, check_level
+from pylm.models.aov.cells import (
+    Cells,
+    chosen_terms,
+    crossed_names,
+    factor_terms,
+    list_tag,
+    term_cells,
+    unweighted_variance,
+)
+from pylm.printing.layout import Part, Printable, number_grid
+from pylm.printing.numbers import NA, format_number, round_half_even
+
+_MOST_MEANS = 2_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TukeyIntervals(Printable, Mapping[str, pd.DataFrame]):
+    """For each term a table with the columns diff, lwr, upr and "p adj", and a row for each pair."""
+
+    tables: dict[str, pd.DataFrame]
+    conf_level: float
+    ordered: bool
+    orig_call: str
+
+    def __getitem__(self, term: str) -> pd.DataFrame:
+        return self.tables[term]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tables)
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+    def printout(self) -> list[Part]:
+        parts: list[Part] = [
+            "  Tukey multiple comparisons of means",
+            f"    {format_number(100 * self.conf_level)}% family-wise confidence level",
+            *["    factor levels have been ordered"] * self.ordered,
+            f"\nFit: {self.orig_call}\n",
+        ]
+        for term, table in self.items():
+            shown = table.assign(**{"p adj": round_half_even(table["p adj"], 7)})
+            parts += [list_tag(term), number_grid(shown.index, shown.columns, shown), ""]
+        return parts
+
+
+def _pairs(cells: Cells, variance: float, df: int, ordered: bool, conf_level: float) -> pd.DataFrame:
+    means, counts = cells.values.ravel(order="F"), cells.counts.ravel(order="F")
+    if len(means) > _MOST_MEANS:
+        raise PylmValueError(
+            f"'{':'.join(cells.levels)}' has {len(means):,} means, and TukeyHSD() compares at most "
+            f"{_MOST_MEANS:,}. Name other terms in which."
+        )
+    order = np.argsort(means, kind="stable") if ordered else np.arange(len(means))
+    earlier, later = (order[side] for side in np.triu_indices(len(means), 1))
+    differences = means[later] - means[earlier]
+    with np.errstate(all="ignore"):
+        errors = np.sqrt(variance / 2 * (1 / counts[later] + 1 / counts[earlier]))
+        p_values = ptukey_upper(np.abs(differences) / errors, len(means), df)
+        margins = qtukey(conf_level, len(means), df) * errors
+    values = np.column_stack([differences, differences - margins, differences + margins, p_values])
+    values[np.isnan(differences)] = NA
+    names = crossed_names(list(cells.levels.values()))
+    rows = [f"{names[second]}-{names[first]}" for first, second in zip(earlier, later, strict=True)]
+    return pd.DataFrame(values, rows, ["diff", "lwr", "upr", "p adj"])
+
+
+def TukeyHSD(
+    x: Any, which: str | Sequence[str] | None = None, ordered: bool = False, conf_level: float = 0.95
+) -> TukeyIntervals:
+    """Simultaneous confidence intervals for all differences between the means of a factor's levels.
+
+    The means are those of `model_tables`, so each term is adjusted only for the terms before it. With
+    covariates, weights or much imbalance, `pylm.emmeans` is the better tool.
+
+    Parameters
+    ----------
+    x : fit
+        From `aov` or `lm`.
+    which : str or list of str
+        The terms to compare. By default, all that have only factors.
+    ordered : bool
+        Sort the levels by their means, so that every difference is positive.
+    conf_level : float
+        The confidence level for each term's family of intervals.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> TukeyHSD(lm("weight ~ group", data("PlantGrowth")))["group"]["p adj"].round(3).to_dict()
+    {'trt1-ctrl': 0.391, 'trt2-ctrl': 0.198, 'trt2-trt1': 0.012}
+    """
+    require_fit(x, "TukeyHSD", one_response=True)
+    check_level(conf_level, "conf_level")
+    terms = factor_terms(x, chosen_terms(x, which, "which"))
+    if not terms:
+        fault = "There are no factors in the fitted model" if which is None else "which names no factors"
+        raise PylmValueError(f"{fault}. To compare the groups that a number stands for, fit factor(name).")
+    variance = unweighted_variance(x)
+    tables = {
+        x.terms.term_labels[term]: _pairs(
+            term_cells(x, term, True), variance, x.df_residual, ordered, conf_level
+        )
+        for term in terms
+    }
+    return TukeyIntervals(tables, conf_level, bool(ordered), x.call)

@@ -1,0 +1,143 @@
+"""What the QR decomposition of a fit gives: effects, projections and the condition number."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.methods.extractors import design_matrix, variable_names
+from pylm.models.lm.anova import term_effects
+from pylm.solver.blocks import Block
+
+
+def _reflected(columns: np.ndarray, responses: np.ndarray) -> np.ndarray:
+    """Q'y for the full Q of Householder's method, which is held as its reflectors."""
+    from scipy.linalg import lapack, qr
+
+    (reflectors, scales), _ = qr(columns, overwrite_a=True, mode="raw")
+    result = lapack.dormqr("L", "T", reflectors, scales, responses, responses.shape[1])[0]
+    # LAPACK leaves a column alone if it is zero below the diagonal. R reflects it, but for the last row.
+    result[np.flatnonzero(scales[: len(result) - 1] == 0)] *= -1
+    return result
+
+
+def effects(object: Fit, set_sign: bool = False) -> Any:
+    """The weighted response in an orthonormal basis: a value for each coefficient, then unnamed ones.
+
+    The squares of the named values add up to the terms' sums of squares, and those of the rest to
+    the residual sum of squares. `set_sign` gives each named value the sign of its coefficient.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> effects(lm("dist ~ speed", data("cars"))).iloc[:2].round(2).to_dict()
+    {'(Intercept)': -303.91, 'speed': 145.55}
+    """
+    require_fit(fit := object, "effects")
+    if not fit.rank:
+        raise PylmValueError("A model with no coefficients has no effects.")
+    kept = fit.solution.kept
+    columns = design_matrix(fit)[:, kept]
+    responses = (fit.row_response - (0 if fit.row_offset is None else fit.row_offset)).T
+    if fit.row_weights is not None:
+        roots = np.sqrt(fit.row_weights)
+        columns, responses = ((part * roots[:, None])[roots > 0] for part in (columns, responses))
+    values = _reflected(columns, responses)
+    signs = fit.solution.coefficients[kept] if set_sign else values[: fit.rank]
+    values[: fit.rank] = np.copysign(fit.solution.effects, signs)
+    names = [*variable_names(fit), *[""] * fit.df_residual]
+    if fit.response_names is None:
+        return pd.Series(values[:, 0], names)
+    return pd.DataFrame(values, names, list(fit.response_names))
+
+
+def projected(fit: Fit, parts: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """For each mask over the effects, what those add to the fitted values of the rows in use."""
+    chosen = np.reshape(parts, (len(parts), fit.rank)) * fit.solution.effects[:, 0]
+    task = partial(Block.combine, coefficients=chosen @ fit.solution.inverse.T)
+    return fit.problem.per_row(task, len(parts))
+
+
+def proj(object: Fit, onedf: bool = False, unweighted_scale: bool = False) -> pd.DataFrame:
+    """The response split into orthogonal parts: a column for each term, and the residuals.
+
+    Parameters
+    ----------
+    onedf : bool
+        A column for each coefficient instead. `.attrs["df"]` has each column's degrees of freedom.
+    unweighted_scale : bool
+        Do not multiply the rows by the roots of the weights.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> proj(lm("dist ~ speed", data("cars"))).iloc[0].round(2).to_dict()
+    {'(Intercept)': 42.98, 'speed': -44.83, 'Residuals': 3.85}
+    """
+    require_fit(fit := object, "proj", one_response=True)
+    owners = np.arange(fit.rank) if onedf else fit.design.assign[fit.solution.kept]
+    masks = np.unique(owners)[:, None] == owners
+    names = variable_names(fit) if onedf else list(term_effects(fit))
+    values, df = projected(fit, masks), masks.sum(axis=1).tolist()
+    if fit.df_residual:
+        values, names, df = (
+            np.vstack([values, fit.row_residuals]),
+            [*names, "Residuals"],
+            [*df, fit.df_residual],
+        )
+    if fit.row_weights is not None and not unweighted_scale:
+        values *= np.sqrt(fit.row_weights)
+    table = fit.labelled(values, names, weighted_only=True, padded=False)
+    table.attrs["df"] = df
+    return table
+
+
+def _estimated_condition(upper: np.ndarray) -> float:
+    """The 1-norm estimate of Cline, Moler, Stewart and Wilkinson (1979).
+
+    It solves R'y = e, choosing each sign in e so that y grows most, and then Rz = y.
+    """
+    from scipy.linalg import solve_triangular
+
+    grown, sums = np.zeros(len(upper)), np.zeros(len(upper))
+    for k, row in enumerate(upper):
+        signs = np.array([1.0, -1.0]) * (-np.sign(sums[k]) or 1)
+        numerators = signs - sums[k]
+        ahead = sums[k + 1 :] + np.outer(numerators / row[k], row[k + 1 :])
+        best = np.argmax(np.abs(numerators) + np.abs(ahead).sum(axis=1))
+        grown[k], sums[k + 1 :] = numerators[best] / row[k], ahead[best]
+    return np.linalg.norm(upper, 1) * np.abs(solve_triangular(upper, grown)).sum() / np.abs(grown).sum()
+
+
+def _triangle(matrix: Any) -> np.ndarray:
+    try:
+        values = np.asarray(matrix, dtype=float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 2 or not np.isfinite(values).all():
+        raise PylmTypeError("kappa() takes a fit, or a matrix of finite numbers.")
+    return np.linalg.qr(values if len(values) >= values.shape[1] else values.T, mode="r")
+
+
+def kappa(z: Any, exact: bool = False) -> float:
+    """The condition number of a matrix, or of a fit's weighted model matrix. Aliasing makes it infinite.
+
+    By default it is R's quick estimate. `exact` gives the ratio of the extreme singular values.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> round(kappa(lm("dist ~ speed", data("cars")), exact=True), 2)
+    50.71
+    """
+    upper = z.solution.factor if isinstance(z, Fit) else _triangle(z)
+    if not upper.shape[1]:
+        raise PylmValueError("kappa() needs at least one column.")
+    if len(upper) < upper.shape[1] or not upper.diagonal().all():
+        return np.inf
+    return float(np.linalg.cond(upper) if exact else _estimated_condition(upper))

@@ -1,0 +1,262 @@
+"""R's `summary` of a fit."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pylm.core.distributions import f_upper, t_two_sided
+from pylm.core.fit import Fit
+from pylm.core.results import check_digits
+from pylm.errors import warn
+from pylm.formulas.terms import Formula, Terms
+from pylm.methods.coefficients import covariance, estimates
+from pylm.methods.extractors import na_action, residual_quartiles, weights
+from pylm.printing.layout import Part, Printable, number_vector
+from pylm.printing.numbers import NA, format_c, format_number, format_pvalue, signif, zapsmall
+from pylm.printing.objects import lower_triangle, row_names, symbolic_triangle
+from pylm.printing.tables import coefficient_table
+from pylm.rlang.deparse import bare_label, deparse, deparse_lines
+from pylm.rlang.syntax import Call, Name
+
+COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
+_MOST_DF_WITH_RESIDUALS_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Style:
+    correlation: bool = False
+    symbolic_cor: bool = False
+    digits: int = 4
+    signif_stars: bool = True
+    rss: bool = False
+
+
+def deleted_rows_note(fit: Fit) -> str:
+    """R's line about rows with missing values, or nothing."""
+    count = fit.tally.n_omitted
+    return f"{count} observation{'s' * (count != 1)} deleted due to missingness" if count else ""
+
+
+class Summary(Printable):
+    """The fields of R's `summary.lm`, with `.` as `_`, and `rss`.
+
+    Attributes
+    ----------
+    coefficients : DataFrame
+        Estimates, standard errors, t values and p-values of the coefficients that are not aliased.
+    sigma, rss, r_squared, adj_r_squared : float
+    df : tuple
+        The rank, the residual degrees of freedom and the number of coefficients.
+    fstatistic : Series or None
+        `value`, `numdf` and `dendf`.
+    call, terms, residuals, weights, aliased, cov_unscaled, correlation, na_action
+        As in R. The residuals are weighted.
+    """
+
+    def __init__(self, fit: Fit, style: Style, response: int = 0, response_name: str | None = None) -> None:
+        self.fit, self._style, self._response, self._response_name = fit, style, response, response_name
+        solution, intercept, df_residual = fit.solution, int(fit.terms.intercept), fit.df_residual
+        self.df = fit.rank, df_residual, len(solution.kept)
+        self.rss = float(solution.rss[response])
+        variance = self.rss / df_residual if df_residual else math.nan
+        self.sigma = math.sqrt(variance)
+        squares = np.square(solution.effects[:, response])
+        if variance < 1e-30 * squares.sum() / fit.tally.n_weighted_rows or variance == 0:
+            warn("essentially perfect fit: summary may be unreliable")
+
+        self._table = table = np.empty((4, self.df[2]))
+        with np.errstate(all="ignore"):
+            table[0], table[1] = solution.coefficients[:, response], solution.unscaled_errors * self.sigma
+            table[2] = table[0] / table[1]
+            table[3] = t_two_sided(table[2], df_residual)
+            self.r_squared = self.adj_r_squared = 0.0
+            self._f_value: float | None = None
+            if fit.rank > intercept:
+                explained = squares[intercept:].sum()
+                total = explained + self.rss
+                self.r_squared = float(explained / total)
+                self.adj_r_squared = float(1 - variance / total * (fit.tally.n_weighted_rows - intercept))
+                self._f_value = float(explained / (fit.rank - intercept) / variance)
+        if not fit.problem.in_memory:
+            _ = self._residual_parts  # now, so that printing never waits for the data or fails with it
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        kept = self.fit.solution.kept
+        return pd.DataFrame(self._table.T[kept], pd.Index(self.fit.design.column_names)[kept], COLUMNS)
+
+    @property
+    def fstatistic(self) -> pd.Series | None:
+        if self._f_value is None:
+            return None
+        values = [self._f_value, self.fit.rank - self.fit.terms.intercept, self.fit.df_residual]
+        return pd.Series(values, ["value", "numdf", "dendf"], dtype=float)
+
+    @property
+    def _call(self) -> Call:
+        specification = self.fit.specification
+        if self._response_name is not None:
+            formula = Formula(Name(self._response_name), specification.terms.formula.right)
+            specification = replace(specification, formula=formula)
+        return specification.call
+
+    @property
+    def call(self) -> str:
+        return deparse(self._call)
+
+    @property
+    def terms(self) -> Terms:
+        return self.fit.terms
+
+    @property
+    def residuals(self) -> pd.Series:
+        return self.fit.labelled(self.fit.row_weighted_residuals[self._response], padded=False)
+
+    @property
+    def weights(self) -> pd.Series | None:
+        return weights(self.fit, padded=False)
+
+    @property
+    def aliased(self) -> pd.Series:
+        return pd.Series(~self.fit.solution.kept, self.fit.design.column_names)
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        return covariance(self.fit, np.ones((1, 1)), self.fit.design.column_names, complete=False)
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        errors = self.fit.solution.unscaled_errors[self.fit.solution.kept]
+        return self.cov_unscaled / np.outer(errors, errors) * (1 if self.sigma > 0 else np.nan)
+
+    @property
+    def symbolic_cor(self) -> bool:
+        return self._style.symbolic_cor
+
+    @property
+    def na_action(self) -> pd.Index | None:
+        return na_action(self.fit)
+
+    def coef(self) -> pd.DataFrame:
+        return self.coefficients
+
+    def vcov(self, complete: bool = True) -> pd.DataFrame:
+        return covariance(self.fit, np.full((1, 1), self.sigma**2), self.fit.design.column_names, complete)
+
+    @cached_property
+    def _residual_parts(self) -> list[Part]:
+        fit, digits = self.fit, self._style.digits
+        lightest, heaviest = fit.tally.weight_range
+        heading = "Weighted Residuals:" if heaviest > lightest else "Residuals:"
+        if fit.df_residual == 0:
+            return [heading, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
+        if fit.df_residual <= _MOST_DF_WITH_RESIDUALS_LISTED:
+            return [heading, number_vector(row_names(fit.row_labels), self.residuals, digits)]
+        quartiles = zapsmall(residual_quartiles(fit, self._response), digits + 1)
+        return [heading, number_vector(("Min", "1Q", "Median", "3Q", "Max"), quartiles, digits)]
+
+    def _coefficient_parts(self) -> list[Part]:
+        rank, _, n_columns = self.df
+        if not n_columns:
+            return ["No Coefficients"]
+        note = f" ({n_columns - rank} not defined because of singularities)" if rank < n_columns else ""
+        values = np.where(np.isnan(estimates(self.fit)[:, self._response]), NA, self._table)
+        table = pd.DataFrame(values.T, self.fit.design.column_names, COLUMNS)
+        style = self._style
+        return [
+            f"Coefficients:{note}",
+            *coefficient_table(table, style.digits, signif_stars=style.signif_stars),
+        ]
+
+    def _closing_lines(self) -> Iterator[str]:
+        digits, df_residual = self._style.digits, self.fit.df_residual
+        sigma = format_number(float(signif(self.sigma, digits)))
+        yield f"Residual standard error: {sigma} on {df_residual} degrees of freedom"
+        if self.fit.rank and (note := deleted_rows_note(self.fit)):
+            yield f"  ({note})"
+        if self._style.rss:
+            yield f"Residual sum of squares: {format_number(self.rss, digits + 3)}"
+        if self._f_value is not None:
+            plain, adjusted = format_c(self.r_squared, digits), format_c(self.adj_r_squared, digits)
+            yield f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} "
+            df_model = self.fit.rank - self.fit.terms.intercept
+            p_value = format_pvalue(float(f_upper(self._f_value, df_model, df_residual)), digits)
+            on = f"on {format_number(df_model)} and {format_number(df_residual)} DF"
+            yield f"F-statistic: {format_c(self._f_value, digits)} {on},  p-value: {p_value}"
+
+    def _correlation_parts(self) -> list[Part]:
+        if not self._style.correlation or self.fit.rank < 2:
+            return []
+        correlation = self.correlation
+        names, values = list(correlation.index), correlation.to_numpy()
+        heading = "\nCorrelation of Coefficients:"
+        if self._style.symbolic_cor:
+            return [heading, *symbolic_triangle(names, values)]
+        return [heading, lower_triangle(names, values, self._style.digits)]
+
+    def printout(self) -> list[Part]:
+        return [
+            *("", "Call:", *deparse_lines(self._call), ""),
+            *self._residual_parts,
+            *("", *self._coefficient_parts(), ""),
+            *self._closing_lines(),
+            *self._correlation_parts(),
+            "",
+        ]
+
+
+class Summaries(Printable, Mapping[str, Summary]):
+    """A summary for each response, by its name, by R's "Response name", or by position from 0."""
+
+    def __init__(self, fit: Fit, style: Style) -> None:
+        names = response_labels(fit)
+        self._summaries = [Summary(fit, style, number, name) for number, name in enumerate(names)]
+        self._keys = [f"Response {name}" for name in names]
+
+    def __getitem__(self, key: str | int) -> Summary:
+        if isinstance(key, int):
+            return self._summaries[key]
+        return dict(zip(self._keys, self._summaries, strict=True))[
+            key if key in self._keys else f"Response {key}"
+        ]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def coef(self) -> dict[str, pd.DataFrame]:
+        return {key: summary.coefficients for key, summary in self.items()}
+
+    def printout(self) -> list[Part]:
+        pairs = zip(self._keys, self._summaries, strict=True)
+        return [part for key, summary in pairs for part in (f"{key} :", *summary.printout(), "")]
+
+
+def response_labels(fit: Fit) -> list[str]:
+    """A name for each of several responses: its own, or else its expression, or else its number."""
+    names, response = fit.response_names or (), fit.terms.variables[0]
+    if not any(names) and isinstance(response, Call) and response.function == "cbind":
+        written = [bare_label(argument.value) for argument in response.arguments if argument.value]
+        names = tuple(written) if len(written) == len(names) else names
+    return [name or f"Y{number + 1}" for number, name in enumerate(names)]
+
+
+def summarise(
+    fit: Fit,
+    correlation: bool = False,
+    symbolic_cor: bool = False,
+    *,
+    digits: int = 4,
+    signif_stars: bool = True,
+    rss: bool = False,
+) -> Any:
+    """A `Summary`, or `Summaries` for several responses."""
+    style = Style(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
+    return Summary(fit, style) if fit.response_names is None else Summaries(fit, style)

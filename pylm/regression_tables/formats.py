@@ -1,0 +1,215 @@
+"""Write a table of models as text, Markdown, HTML or LaTeX."""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from pylm.printing.layout import display_width, pad
+from pylm.regression_tables.layout import Cell, Layout, Phrase, Row, Span, plain
+
+_NOTE = Span("Note:", "italic")
+_LATEX_SIGNS = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    # After a line break, a bare [ or * would be read as its option.
+    **{sign: f"{{{sign}}}" for sign in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+}
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def _placed(row: Row) -> Iterator[tuple[slice, Cell]]:
+    """Each cell with the columns that it spans."""
+    start = 0
+    for cell in row:
+        yield slice(start, start := start + cell.width), cell
+
+
+def _text(phrase: Phrase) -> str:
+    return _one_line("".join(span.text for span in phrase))
+
+
+def _centred(text: str, width: int) -> str:
+    return pad(" " * ((width - display_width(text)) // 2) + text, width, right=False)
+
+
+def as_text(layout: Layout) -> str:
+    n_models, note = layout.n_models, Cell([_NOTE])
+    caption = [[Cell(), plain(layout.caption, n_models)]] if layout.caption else []
+    notes = [[Cell() if i else note, Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
+    widths = [0] * (n_models + 1)
+
+    def room(columns: slice) -> int:
+        return sum(widths[columns]) + len(widths[columns]) - 1
+
+    rows = [*caption, *layout.headings, *layout.body, *layout.statistics, *notes]
+    for columns, cell in sorted(
+        (pair for row in rows for pair in _placed(row)), key=lambda pair: pair[1].width
+    ):
+        for extra in range(display_width(_text(cell.phrase)) - room(columns)):
+            widths[columns.start + extra % cell.width] += 1
+
+    def lines(rows: Sequence[Row], align: Callable[[str, int], str] = _centred) -> Iterator[str]:
+        for row in rows:
+            label, *cells = ((_text(cell.phrase), room(columns)) for columns, cell in _placed(row))
+            yield " ".join([pad(*label, right=False), *(align(*cell) for cell in cells)]).rstrip()
+
+    double, single = (sign * room(slice(None)) for sign in "=-")
+    return "\n".join(
+        [
+            *([_one_line(layout.title)] if layout.title else []),
+            double,
+            *lines(caption),
+            *([" " * (widths[0] + 1) + "-" * room(slice(1, None))] if caption else []),
+            *lines(layout.headings),
+            single,
+            *lines(layout.body),
+            *([single, *lines(layout.statistics)] if layout.statistics else []),
+            double,
+            *lines(notes, pad),
+        ]
+    )
+
+
+def _markdown(phrase: Phrase) -> str:
+    def written(span: Span) -> str:
+        text = re.sub(r"[\\`*_\[\]<>|&~$^#@]", r"\\\g<0>", _one_line(span.text))
+        return f"*{text}*" if span.style == "italic" else "²" if span == ("2", "raised") else text
+
+    # What starts a line must not start a list or a rule.
+    text = "".join(map(written, phrase)).strip()
+    return text if phrase and phrase[0].style == "number" else re.sub(r"^(\d*)([-+.)=:])", r"\1\\\2", text)
+
+
+def as_markdown(layout: Layout) -> str:
+    """A pipe table. It has one row of headings, so each column's are joined."""
+    headings: list[list[str]] = [[] for _ in range(layout.n_models + 1)]
+    for row in layout.headings:
+        for columns, cell in _placed(row):
+            for heading in headings[columns]:
+                heading.append(_markdown(cell.phrase))
+    rows = [
+        [" ".join(filter(None, heading)) for heading in headings],
+        *(
+            [_markdown(cell.phrase) for cell in row]
+            for entry in (*layout.entries, layout.statistics)
+            for row in entry
+        ),
+    ]
+    widths = [max(3, *map(display_width, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, [":" + "-" * (widths[0] - 1), *(f":{'-' * (width - 2)}:" for width in widths[1:])])
+    table = "\n".join(
+        f"| {' | '.join([pad(row[0], widths[0], right=False), *map(_centred, row[1:], widths[1:])])} |"
+        for row in rows
+    )
+    title = _markdown([Span(layout.title)])
+    notes = [_markdown(phrase if i else [_NOTE, Span(" "), *phrase]) for i, phrase in enumerate(layout.notes)]
+    return "\n\n".join([*([f"**{title}**"] if title else []), table, *notes])
+
+
+def _html(phrase: Phrase) -> str:
+    forms = {"raised": "<sup>{}</sup>", "italic": "<em>{}</em>"}
+    return "".join(forms.get(span.style, "{}").format(html.escape(_one_line(span.text))) for span in phrase)
+
+
+def as_html(layout: Layout) -> str:
+    def cell(content: Cell, tag: str = "td", align: str = "center", more: str = "") -> str:
+        span = f' colspan="{content.width}"' if content.width > 1 else ""
+        style = f"text-align:{align};font-weight:normal;padding:0.1em 0.7em{more}"
+        return f'<{tag}{span} style="{style}">{_html(content.phrase)}</{tag}>'
+
+    def line(row: Row, tag: str = "td", align: str = "center", more: str = "") -> str:
+        return (
+            f"<tr>{cell(row[0], 'th', 'left')}{''.join(cell(own, tag, align, more) for own in row[1:])}</tr>"
+        )
+
+    def section(tag: str, lines: list[str], rule: str = "1px solid") -> list[str]:
+        return [f'<{tag} style="border-top:{rule}">', *lines, f"</{tag}>"] if lines else []
+
+    n_models, gap = layout.n_models, ";padding-bottom:0.6em" * layout.spaced
+    caption = [Cell(), Cell([Span(layout.caption, "italic")], n_models)]
+    head = [line(caption, "th", more=";border-bottom:1px solid")] if layout.caption else []
+    head += [line(row, "th") for row in layout.headings]
+    body = [line(row, more=gap * (row is entry[-1])) for entry in layout.entries for row in entry]
+    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
+    name = f' id="{html.escape(layout.label)}"' if layout.label else ""
+    # The classes stop notebooks from typesetting the text between two dollar signs.
+    return "\n".join(
+        [
+            f'<table{name} class="pylm tex2jax_ignore mathjax_ignore" style="border-collapse:collapse">',
+            *([f"<caption><strong>{_html([Span(layout.title)])}</strong></caption>"] if layout.title else []),
+            *section("thead", head, "2px solid"),
+            *section("tbody", body),
+            *section("tbody", list(map(line, layout.statistics))),
+            *section("tfoot", [line(row, align="right") for row in notes], "2px solid"),
+            "</table>",
+        ]
+    )
+
+
+def _latex(phrase: Phrase) -> str:
+    def written(span: Span) -> str:
+        if span.style == "number":
+            return span.text.replace("-", "$-$")
+        if span.style == "raised":
+            return f"$^{{{span.text}}}$" if span.text else ""
+        text = "".join(_LATEX_SIGNS.get(sign, sign) for sign in _one_line(span.text))
+        text = re.sub(r"([-'])(?=\1)", r"\1{}", text)  # no ligatures
+        return rf"\textit{{{text}}}" if span.style == "italic" else text
+
+    return "".join(map(written, phrase))
+
+
+def as_latex(layout: Layout) -> str:
+    """A floating table that needs no package."""
+
+    def line(row: Row, align: str = "c") -> str:
+        cells = [_latex(cell.phrase) for cell in row]
+        for i, cell in enumerate(row[1:], 1):
+            if cell.width > 1 or align != "c":
+                cells[i] = rf"\multicolumn{{{cell.width}}}{{{align}}}{{{cells[i]}}}"
+        return " & ".join(cells) + r" \\"
+
+    n_models, rule = layout.n_models, r"\hline \\[-1.8ex]"
+    caption = [
+        line([Cell(), Cell([Span(layout.caption, "italic")], n_models)]),
+        rf"\cline{{2-{n_models + 1}}}",
+    ]
+    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
+    return "\n".join(
+        [
+            r"\begin{table}[!htbp] \centering",
+            *([rf"\caption{{{_latex([Span(layout.title)])}}}"] if layout.title or layout.label else []),
+            *([rf"\label{{{layout.label}}}"] if layout.label else []),
+            rf"\begin{{tabular}}{{@{{\extracolsep{{5pt}}}}l{'c' * n_models}}}",
+            r"\\[-1.8ex]\hline",
+            rule,
+            *(caption if layout.caption else []),
+            *map(line, layout.headings),
+            rule,
+            *map(line, layout.body),
+            *([rule, *map(line, layout.statistics)] if layout.statistics else []),
+            r"\hline",
+            rule,
+            *(line(row, "r") for row in notes),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+WRITERS: dict[str, Callable[[Layout], str]] = {
+    "latex": as_latex,
+    "text": as_text,
+    "html": as_html,
+    "markdown": as_markdown,
+}
