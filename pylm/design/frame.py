@@ -1,7 +1,7 @@
 """The model frame: variables evaluated on all rows, and the rows that the model then uses."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import chain
 
@@ -17,7 +17,7 @@ from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.parse import error_at
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import Coded, Numeric, Record, Text, Vector, as_numeric, take, type_name
+from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Vector, as_numeric, take, type_name
 from pylm.sources.scope import Variables
 
 _INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a thread
@@ -25,7 +25,11 @@ _INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a threa
 
 @dataclass(frozen=True, eq=False)
 class FrameExpressions:
-    """The expressions behind a model frame. `variables` are those of the terms, perhaps with state."""
+    """The expressions behind a model frame. `variables` are those of the terms, perhaps with state.
+
+    With `factor_response`, a factor as the response is 0 for its first level in use and 1 for the rest.
+    Data in parts has that level found beforehand, as `failure_level`.
+    """
 
     terms: Terms
     variables: tuple[Expr, ...]
@@ -33,6 +37,8 @@ class FrameExpressions:
     weights: Expr | None = None
     offset: Expr | None = None
     missing_allowed: bool = True
+    factor_response: bool = field(default=False, kw_only=True)
+    failure_level: int | None = field(default=None, kw_only=True)
 
     @property
     def every(self) -> list[Expr]:
@@ -40,9 +46,16 @@ class FrameExpressions:
 
     def with_learned_state(self, evaluator: Evaluator) -> "FrameExpressions":
         variables = tuple(map(evaluator.with_learned_state, self.variables))
+        weights = self.weights and evaluator.with_learned_state(self.weights)
         offset = self.offset and evaluator.with_learned_state(self.offset)
         return FrameExpressions(
-            self.terms, variables, self.subset, self.weights, offset, self.missing_allowed
+            self.terms,
+            variables,
+            self.subset,
+            weights,
+            offset,
+            self.missing_allowed,
+            factor_response=self.factor_response,
         )
 
 
@@ -52,6 +65,7 @@ class ModelFrame:
 
     `selected` holds the rows that `subset` picked (-1 for NA), and `complete` marks those of them
     that have no missing value. None means all. For new data, variables not needed are None.
+    `response_factor` is the factor, if any, from which a response of 0 and 1 was made.
     """
 
     variables: tuple[Vector | None, ...]
@@ -60,6 +74,7 @@ class ModelFrame:
     all_labels: pd.Index
     selected: np.ndarray | None
     complete: np.ndarray | None
+    response_factor: Factor | None = None
 
     @cached_property
     def rows(self) -> np.ndarray | None:
@@ -252,22 +267,50 @@ def _frame(
     return frame
 
 
+def first_response_level(frame: ModelFrame) -> int:
+    """The position of the first level that the response has in the rows in use, or past the last."""
+    factor = frame.response_factor
+    assert factor is not None
+    return int(frame.used(factor.codes).astype(np.intp).min(initial=len(factor.levels)))
+
+
+def with_binary_response(frame: ModelFrame, failure_level: int | None) -> ModelFrame:
+    """The frame with 0 and 1 in place of a response that is a factor."""
+    factor = frame.variables[0]
+    if not isinstance(factor, Factor):
+        return frame
+    frame = replace(frame, response_factor=factor)
+    failure = first_response_level(frame) if failure_level is None else failure_level
+    successes = Numeric(factor.per_row(np.arange(len(factor.levels)) != failure, np.nan, float))
+    return replace(frame, variables=(successes, *frame.variables[1:]))
+
+
+def _check_response(response: Vector, name: str, factor_allowed: bool) -> None:
+    if isinstance(response, Numeric) or (factor_allowed and isinstance(response, Factor)):
+        return
+    if factor_allowed:
+        raise PylmTypeError(
+            f"The response '{name}' is text, which does not say what counts as a success. Write "
+            f'I({name} == "yes"), or factor({name}), whose first level is failure.'
+        )
+    raise PylmTypeError(
+        f"The response '{name}' is {type_name(response)}, and it must be numeric. If it holds numbers, "
+        'use as.numeric(as.character(y)). For two classes, use a comparison such as I(y == "yes").'
+    )
+
+
 def fitting_frame(expressions: FrameExpressions, scope: Variables, evaluator: Evaluator) -> ModelFrame:
     """The frame of the data to be fitted, or of one part of it."""
     values = dict(enumerate([evaluate_variable(evaluator, expr) for expr in expressions.variables]))
     response, name = values[0], expressions.terms.frame_labels[0]
-    if not isinstance(response, Numeric):
-        raise PylmTypeError(
-            f"The response '{name}' is {type_name(response)}, and it must be numeric. "
-            "If it holds numbers, use "
-            'as.numeric(as.character(y)). For two classes, use a comparison such as I(y == "yes").'
-        )
+    _check_response(response, name, expressions.factor_response)
     labels = scope.labels
     if labels is None:
         labels = pd.RangeIndex(len(response))
     elif len(labels) != len(response):  # R text such as diff(y) made new rows, and R counts from 1
         labels = pd.RangeIndex(1, len(response) + 1)
-    return _frame(expressions, evaluator, values, labels, f"the response '{name}'", fitting=True)
+    frame = _frame(expressions, evaluator, values, labels, f"the response '{name}'", fitting=True)
+    return with_binary_response(frame, expressions.failure_level)
 
 
 def prediction_frame(expressions: FrameExpressions, scope: Variables, labels: pd.Index) -> ModelFrame:

@@ -11,7 +11,13 @@ from typing import Any
 
 import pandas as pd
 
-from pylm.design.frame import FrameExpressions, ModelFrame, evaluate_variable
+from pylm.design.frame import (
+    FrameExpressions,
+    ModelFrame,
+    evaluate_variable,
+    first_response_level,
+    with_binary_response,
+)
 from pylm.design.parts import FrameInParts
 from pylm.errors import FormulaError, PylmError, PylmValueError
 from pylm.rlang.column import Column
@@ -20,7 +26,7 @@ from pylm.rlang.evaluate import Evaluator, find_function, matched_arguments
 from pylm.rlang.parse import error_at
 from pylm.rlang.registry import FUNCTIONS, Function, Reach
 from pylm.rlang.syntax import Call, Chain, Expr, Name, Subscript, children, variable_names, with_children
-from pylm.rlang.values import Numeric, Vector, as_vector
+from pylm.rlang.values import Factor, Numeric, Vector, as_vector
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
 from pylm.sources.scope import Captured, Surroundings, Variables
@@ -157,10 +163,19 @@ def frame_in_parts(
         offset=planner.column(expressions.offset, "offset"),
     )
     variables = tuple(evaluate_variable(planner.evaluator, expr) for expr in settled.variables)
-    sample = ModelFrame(variables, None, None, labels, None, None)
+    rows = FrameInParts(
+        data, columns, settled, captured, ModelFrame(variables, None, None, labels, None, None)
+    )
+    if expressions.factor_response and isinstance(variables[0], Factor):
+        failure = min(rows.map(first_response_level), default=0)
+        rows = replace(
+            rows,
+            expressions=replace(settled, failure_level=failure),
+            sample=with_binary_response(rows.sample, failure),
+        )
     for_new_data = replace(
         expressions,
         variables=tuple(map(_for_new_data, settled.variables)),
         offset=settled.offset and _for_new_data(settled.offset),
     )
-    return FrameInParts(data, columns, settled, captured, sample), for_new_data
+    return rows, for_new_data
