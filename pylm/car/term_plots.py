@@ -25,9 +25,9 @@ from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import add_lowess, scatter, set_titles
-from pylm.printing.layout import as_text
+from pylm.printing.layout import as_text, for_console
 from pylm.printing.numbers import NA
-from pylm.printing.tables import coefficient_table
+from pylm.printing.tables import table_parts
 from pylm.rlang.syntax import Call
 from pylm.rlang.values import doubles
 
@@ -184,7 +184,7 @@ def residualPlots(
     if tests and table.isna().all(axis=None):
         warn("No possible lack-of-fit tests")
     elif tests:
-        print(as_text(coefficient_table(table, estimates=(), statistics=(0,), na_text="")))
+        print(for_console(as_text(table_parts(table, ("statistic", "p-value")))))
     return table
 
 

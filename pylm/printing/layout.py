@@ -1,17 +1,25 @@
 """A printout as parts (lines, vectors and grids), laid out as R's console does or as HTML."""
 
 import html
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from pylm.printing.numbers import format_numbers
 
+T = TypeVar("T")
+
 LINE_WIDTH = 80
+# A result with more rows, columns or cells than these shows only its two ends.
+_MOST_IN_A_ROW, _MOST_CELLS, _SHOWN_AT_EACH_END = 1_000, 100_000, 20
+_GAP = "..."
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _ESCAPES = {sign: "\\" + letter for sign, letter in zip("\\\n\t\r\a\b\f\v", "\\ntrabfv", strict=True)}
 
 
@@ -55,37 +63,82 @@ def _html_row(cells: Iterable[str], tag: str, label: str | None = None) -> str:
     return f"<tr>{start}{body}</tr>"
 
 
+def shown_positions(length: int, across: int = 1) -> list[int]:
+    """The positions that are printed along one side of a result, whose other side has `across`."""
+    is_short = length <= _MOST_IN_A_ROW and length * min(across, _MOST_IN_A_ROW) <= _MOST_CELLS
+    if is_short or length <= 2 * _SHOWN_AT_EACH_END:
+        return list(range(length))
+    return [*range(_SHOWN_AT_EACH_END), *range(length - _SHOWN_AT_EACH_END, length)]
+
+
+def _ends(items: Sequence[T], gap: T) -> list[T]:
+    return [*items[:_SHOWN_AT_EACH_END], gap, *items[-_SHOWN_AT_EACH_END:]]
+
+
+def omission(length: int, what: str) -> str:
+    """The line under a result of which only the ends are shown."""
+    return f" [ {length - 2 * _SHOWN_AT_EACH_END} of {length} {what} omitted ]"
+
+
 @dataclass(frozen=True)
 class NamedVector:
-    """Cells under their names, wrapped at the line width."""
+    """Cells under their names, wrapped at the line width.
+
+    `length` is that of the whole vector, where only its `shown_positions` are given.
+    """
 
     names: Sequence[str]
     cells: Sequence[str]
     gap: int = 1
+    length: int | None = None
 
-    def lines(self) -> list[str]:
+    def shortened(self) -> list["Part"]:
+        length = self.length or len(self.cells)
+        if len(shown_positions(length)) == length:
+            return [self]
+        ends = NamedVector(_ends(self.names, _GAP), _ends(self.cells, _GAP), self.gap)
+        return [ends, omission(length, "entries")]
+
+    def _rows(self) -> tuple[int, list[Sequence[str]]]:
         names = [escaped(name) for name in self.names]
         width = max(map(display_width, [*names, *self.cells]), default=0)
         per_line = max(1, LINE_WIDTH // (width + self.gap))
-        return [
-            "".join(pad(text, width) + " " * self.gap for text in row[start : start + per_line])
-            for start in range(0, len(names), per_line)
-            for row in (names, self.cells)
-        ]
+        starts = range(0, len(names), per_line)
+        return width, [row[start : start + per_line] for start in starts for row in (names, self.cells)]
+
+    def lines(self) -> list[str]:
+        width, rows = self._rows()
+        return ["".join(pad(text, width) + " " * self.gap for text in row) for row in rows]
 
     def html(self) -> str:
-        return f"<table>{_html_row(self.names, 'th')}{_html_row(self.cells, 'td')}</table>"
+        rows = (_html_row(row, "td" if at % 2 else "th") for at, row in enumerate(self._rows()[1]))
+        return f"<table>{''.join(rows)}</table>"
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A matrix of cells, given by column. Columns that pass the line width continue below."""
+    """A matrix of cells, given by column. Columns that pass the line width continue below.
+
+    `shape` is that of the whole matrix, where only its `shown_positions` are given.
+    """
 
     row_names: Sequence[str]
     column_names: Sequence[str]
     columns: Sequence[Sequence[str]]
     right: bool = True
     gap: int = 1
+    shape: tuple[int, int] | None = None
+
+    def shortened(self) -> list["Part"]:
+        n_rows, n_columns = self.shape or (len(self.row_names), len(self.columns))
+        rows, names, columns, notes = self.row_names, self.column_names, self.columns, []
+        if len(shown_positions(n_rows, n_columns)) < n_rows:
+            rows, columns = _ends(rows, _GAP), [_ends(column, "") for column in columns]
+            notes.append(omission(n_rows, "rows"))
+        if len(shown_positions(n_columns, n_rows)) < n_columns:
+            names, columns = _ends(names, _GAP), _ends(columns, [""] * len(rows))
+            notes.append(omission(n_columns, "columns"))
+        return [replace(self, row_names=rows, column_names=names, columns=columns, shape=None), *notes]
 
     def lines(self) -> list[str]:
         margin = pad_all(["", *map(escaped, self.row_names)]) if len(self.row_names) else ["    "]
@@ -108,27 +161,49 @@ Part = str | NamedVector | Grid
 """A string is one line, or several joined by newlines."""
 
 
+def _labels_at(labels: Iterable[Any], positions: list[int]) -> list[str]:
+    indexable = labels if isinstance(labels, Sequence | pd.Index) else list(labels)
+    return [str(indexable[at]) for at in positions]
+
+
 def number_vector(names: Iterable[Any], values: ArrayLike, digits: int = 7, gap: int = 1) -> NamedVector:
     """R's print of a named numeric vector."""
-    return NamedVector([str(name) for name in names], format_numbers(values, digits), gap)
+    numbers = np.asarray(values, dtype=float).ravel()
+    shown = shown_positions(len(numbers))
+    return NamedVector(_labels_at(names, shown), format_numbers(numbers[shown], digits), gap, len(numbers))
 
 
 def number_grid(rows: Iterable[Any], columns: Iterable[Any], values: ArrayLike, digits: int = 7) -> Grid:
     """R's print of a numeric matrix or data frame, in which each column has its own format."""
-    cells = [format_numbers(column, digits) for column in np.asarray(values, dtype=float).T]
-    return Grid([str(row) for row in rows], [str(column) for column in columns], cells)
+    numbers = np.asarray(values, dtype=float)
+    n_rows, n_columns = numbers.shape
+    down, across = shown_positions(n_rows, n_columns), shown_positions(n_columns, n_rows)
+    cells = [format_numbers(numbers[down, at], digits) for at in across]
+    return Grid(_labels_at(rows, down), _labels_at(columns, across), cells, shape=(n_rows, n_columns))
+
+
+def _bounded(parts: Iterable[Part]) -> list[Part]:
+    return [piece for part in parts for piece in ([part] if isinstance(part, str) else part.shortened())]
 
 
 def as_text(parts: Iterable[Part]) -> str:
     """The printout without its last newline, which `print` adds."""
-    return "\n".join(part if isinstance(part, str) else "\n".join(part.lines()) for part in parts)
+    return "\n".join(part if isinstance(part, str) else "\n".join(part.lines()) for part in _bounded(parts))
+
+
+def for_console(text: str) -> str:
+    """The text as standard output can write it: failing that, with plain quotes and with escapes."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not "‘’“”".encode(encoding, "ignore"):
+        text = text.translate(_PLAIN_QUOTES)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def as_html(parts: Iterable[Part]) -> str:
     """The printout for a notebook, with all text escaped."""
     pieces: list[str] = []
     lines: list[str] = []
-    for part in [*parts, None]:
+    for part in [*_bounded(parts), None]:
         if isinstance(part, str):
             lines.append(part)
             continue
@@ -149,7 +224,7 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return as_text(self.printout())
+        return for_console(as_text(self.printout()))
 
     def _repr_html_(self) -> str:
         return as_html(self.printout())

@@ -3,12 +3,15 @@
 import math
 import struct
 import sys
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 EPSILON = sys.float_info.epsilon
+
+# Read from text, since the last bit of a computed power or logarithm depends on the processor.
+_LEAST_POWER = -323
+_POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(_LEAST_POWER, 310)])
 
 # R tells NA from NaN by the payload of the NaN. Using the same payload lets a table print both.
 _NA_PAYLOAD = 1954
@@ -26,36 +29,32 @@ def _special(value: float) -> str:
     return "Inf" if value > 0 else "-Inf"
 
 
-def _exponent_and_digits(value: float, digits: int) -> tuple[int, int]:
-    """The power of ten, and the significant digits needed, once rounded to `digits` digits."""
+def _room_needed(value: float, digits: int) -> tuple[int, int, int]:
+    """For `digits` significant digits and no trailing zero: the decimals with an exponent, and without
+    one the characters before the point and the decimals.
+    """
     mantissa, exponent = f"{abs(value):.{digits - 1}e}".split("e")
-    return int(exponent), max(1, len(mantissa.replace(".", "").rstrip("0")))
-
-
-def _common_layout(finite: list[float], digits: int, nsmall: int, fixed: bool) -> tuple[str, int]:
-    """A format and a width that show every value to `digits` digits: fixed, unless that is wider."""
-    shapes = [_exponent_and_digits(value, digits) for value in finite]
-    decimals = max(0, *(needed - exponent - 1 for exponent, needed in shapes))
-    whole = 0
-    for value, (exponent, _) in zip(finite, shapes, strict=True):
-        # 99996 rounds to 1e+05 at four digits, yet takes five places when written in full.
-        fuzz = 0.5 / 10.0 ** min(22, max(0, digits - exponent))
-        rounded_up = 0 < exponent <= 22 and abs(value) < 10.0**exponent - fuzz
-        whole = max(whole, (value < 0) + max(1, exponent + 1 - rounded_up))
-    mantissa_decimals = max(needed for _, needed in shapes) - 1
-    exponent_width = 5 if any(abs(exponent) >= 100 for exponent, _ in shapes) else 4
-    scientific_width = (min(finite) < 0) + 1 + (mantissa_decimals > 0) + mantissa_decimals + exponent_width
-    if not fixed and whole + (decimals > 0) + decimals > scientific_width:
-        return f".{mantissa_decimals}e", scientific_width
-    decimals = max(decimals, nsmall)
-    return f".{decimals}f", whole + (decimals > 0) + decimals
+    in_mantissa = len(mantissa[2:].rstrip("0"))
+    decimals = max(0, in_mantissa - int(exponent))
+    return in_mantissa, len(f"{value + 0.0:.{decimals}f}".partition(".")[0]), decimals
 
 
 def format_numbers(values: ArrayLike, digits: int = 7, nsmall: int = 0, fixed: bool = False) -> list[str]:
-    """R's `format` of a vector: one notation and one width for all. `fixed` rules out exponents."""
+    """R's `format` of a vector: written with exponents and without, and the narrower kept.
+
+    `nsmall` is the least number of decimals, and `fixed` rules out exponents.
+    """
     numbers = np.asarray(values, dtype=float).ravel().tolist()
     finite = [value for value in numbers if math.isfinite(value)]
-    layout, width = _common_layout(finite, digits, nsmall, fixed) if finite else ("", 0)
+    if not finite:
+        finite, nsmall = [0.0], 0
+    in_mantissa, whole, decimals = map(max, zip(*(_room_needed(x, digits) for x in finite), strict=True))
+    # With exponents, every number has room for a sign if any has one.
+    width = (min(finite) < 0) + max(len(f"{abs(value):.{in_mantissa}e}") for value in finite)
+    layout = f".{in_mantissa}e"
+    if fixed or whole + bool(decimals) + decimals <= width:
+        decimals = max(decimals, nsmall)
+        layout, width = f".{decimals}f", whole + bool(decimals) + decimals
     # Adding zero turns -0.0 into 0.0.
     texts = [format(value + 0.0, layout) if math.isfinite(value) else _special(value) for value in numbers]
     width = max([width, *map(len, texts)])
@@ -79,31 +78,42 @@ def format_c(value: float, digits: int, width: int | None = None) -> str:
     return _special(value).rjust(digits + 1 if width is None else width)
 
 
+def leading_power(values: ArrayLike) -> np.ndarray:
+    """The power of ten of each number's first digit."""
+    return np.searchsorted(_POWERS_OF_TEN, np.abs(values), side="right") - 1 + _LEAST_POWER
+
+
+def _shifted(numbers: np.ndarray, places: ArrayLike) -> np.ndarray:
+    """The decimal point moved right. Dividing by 10 is more exact than multiplying by 0.1."""
+    scale = _POWERS_OF_TEN.take(np.abs(places) - _LEAST_POWER, mode="clip")
+    return np.where(np.greater(places, 0), numbers * scale, numbers / scale)
+
+
 def round_half_even(values: ArrayLike, digits: float = 0) -> np.ndarray:
-    """R's `round`: the nearer of the two neighbouring decimals as doubles, the even one on a tie."""
+    """R's `round`: the nearer neighbour with `digits` decimals, or the even one of two as near."""
     numbers = np.asarray(values, dtype=float)
-    if digits > 308:
-        return numbers.copy()
-    places = math.floor(max(-308, digits) + 0.5)
-    if places == 0:
-        return np.rint(numbers)
-    size, scale = np.abs(numbers), float(f"1e{places}")
+    if math.isnan(digits):
+        return numbers + digits
+    places = math.floor(np.clip(digits, -308, 400) + 0.5)
     with np.errstate(all="ignore"):
-        steps = np.floor(size * scale)
-        below, above = steps / scale, np.ceil(size * scale) / scale
-        up, down = above - size, size - below
-        nearest = np.where((up < down) | ((up == down) & (steps % 2 == 1)), above, below)
-        beyond_precision = places + (np.frexp(size)[1] - 0.5) * math.log10(2) > 15
-    return np.where(beyond_precision | ~np.isfinite(numbers), numbers, np.copysign(nearest, numbers))
+        units = _shifted(numbers, places)
+        whole = np.floor(units)
+        below, above = _shifted(whole, -places), _shifted(np.ceil(units), -places)
+        lean = (numbers - below) - (above - numbers)
+        nearer = np.where(lean == 0, np.where(whole % 2 == 0, below, above), np.where(lean < 0, below, above))
+        # A double holds 15 digits, so there is nothing to round beyond them. Trials show that R
+        # judges all the numbers between two powers of two alike, by the middle of that range.
+        size = np.ldexp(math.sqrt(0.5), np.frexp(numbers)[1])
+        has_more_digits = (_shifted(size, places) <= 1e15) | (places == 0)
+    return np.where(has_more_digits & np.isfinite(nearer), nearer, numbers)
 
 
 def signif(values: ArrayLike, digits: int = 6) -> np.ndarray:
     """R's `signif`."""
     numbers = np.asarray(values, dtype=float)
+    places = round(min(max(1, digits), 22)) - 1 - leading_power(numbers)
     with np.errstate(all="ignore"):
-        places = max(1, digits) - 1 - np.floor(np.log10(np.abs(numbers)))
-        scale = 10.0 ** np.abs(places)
-        rounded = np.where(places > 0, np.rint(numbers * scale) / scale, np.rint(numbers / scale) * scale)
+        rounded = _shifted(np.rint(_shifted(numbers, places)), -places)
     return np.where(np.isfinite(rounded), rounded, numbers)
 
 
@@ -114,21 +124,34 @@ def zapsmall(values: ArrayLike, digits: int = 7) -> np.ndarray:
     return round_half_even(numbers, max(0, digits - math.log10(largest)) if largest > 0 else digits)
 
 
-def format_pvalues(values: Iterable[float], digits: int = 5, eps: float = EPSILON) -> list[str]:
-    """R's `format.pval`: small and ordinary values apart, and a bound for those under `eps`."""
-    pvalues = np.array(list(values), dtype=float)
-    texts = np.full(len(pvalues), "NA", dtype=object)
-    shown = pvalues >= eps
-    exponents = np.floor(np.log10(np.where(pvalues > 0, pvalues, 1e-50)))
-    ordinary = exponents >= (-4 if digits > 1 else -3)
-    for group in (shown & ordinary, shown & ~ordinary):
-        texts[group] = format_numbers(pvalues[group], digits)
-    bound_digits = max(1, digits - 2)
-    width = max(map(len, texts[shown]), default=0)
-    if width and bound_digits > 1 and bound_digits + 6 > width:
-        bound_digits = max(1, width - 7)
-    gap = "" if bound_digits == 1 and width <= 6 else " "
-    texts[pvalues < eps] = f"<{gap}{format_number(eps, bound_digits)}"
+def _bound(digits: int, room: int | None) -> str:
+    """What stands for a p-value below `EPSILON`, beside others that are `room` characters wide.
+
+    R's output shows the rule: the bound has two digits fewer than the others. If that would stick
+    out by more than one character it is cut to fit, down to "<2e-16".
+    """
+    spellings = [f"< {format_number(EPSILON, count)}" for count in range(max(1, digits - 2), 0, -1)]
+    if room is None:
+        return spellings[0] if len(spellings) > 1 else "<2e-16"
+    widths = range(len("< .e-16") + len(spellings), len("< .e-16"), -1)
+    if len(spellings) > 1 and widths[0] <= room + 1:
+        return spellings[0]
+    fitting = (text for text, width in zip(spellings, widths, strict=True) if width <= room)
+    return next(fitting, spellings[-1] if room >= len(spellings[-1]) else "<2e-16")
+
+
+def format_pvalues(values: ArrayLike, digits: int = 5) -> list[str]:
+    """R's `format.pval`: ordinary values share a format, small ones another, and tiny ones get a bound."""
+    p_values = np.asarray(values, dtype=float).ravel()
+    texts = np.full(p_values.size, "NA", dtype=object)
+    # Below this an exponent saves room: 0.0001234 is as wide as 1.234e-04, but 0.0001 is wider than 1e-04.
+    least_ordinary = 1e-4 if digits > 1 else 1e-3
+    ordinary, tiny = p_values >= least_ordinary, p_values < EPSILON
+    small = (p_values < least_ordinary) & ~tiny
+    for group in (ordinary, small):
+        texts[group] = format_numbers(p_values[group], digits)
+    if tiny.any():
+        texts[tiny] = _bound(digits, max(map(len, texts[ordinary | small]), default=None))
     return texts.tolist()
 
 

@@ -1,14 +1,25 @@
-"""Tables of estimates and tests, with p-values and their stars."""
+"""Tables of estimates and tests. Each column has a role, and each role a formatter."""
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from pylm.printing.layout import Grid, Part, pad_all
-from pylm.printing.numbers import EPSILON, format_numbers, format_pvalues, is_na, round_half_even, zapsmall
+from pylm.printing.layout import Grid, Part, pad_all, shown_positions
+from pylm.printing.numbers import (
+    format_numbers,
+    format_pvalues,
+    is_na,
+    leading_power,
+    round_half_even,
+    zapsmall,
+)
+
+Role = Literal["estimate", "statistic", "amount", "plain", "p-value"]
 
 STAR_LEGEND = "---\nSignif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
 
@@ -20,80 +31,79 @@ def stars(p_value: float) -> str:
     return ("***", "**", "*", ".", " ")[bisect.bisect_left((0.001, 0.01, 0.05, 0.1), p_value)]
 
 
-def _format_together(block: np.ndarray, decimals: float, digits: int) -> np.ndarray:
-    return np.array(format_numbers(round_half_even(block, decimals), digits), object).reshape(block.shape)
+def _estimates(values: np.ndarray, digits: int) -> list[str]:
+    """Rounded to the decimals that give the smallest its digits, and to one decimal at least."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    decimals = digits - 1 - int(leading_power(sizes.min())) if sizes.size else 1
+    return format_numbers(round_half_even(values, max(1, decimals)), digits)
 
 
-def _estimate_decimals(block: np.ndarray, digits: int) -> int:
-    """Decimals that show the smallest estimate or standard error to `digits` digits."""
-    sizes = np.abs(block[np.isfinite(block) & (block != 0)])
-    whole_digits = 1 + math.floor(math.log10(sizes.min())) if sizes.size else 1
-    return max(1, digits - whole_digits)
+def _test_digits(digits: int) -> int:
+    """The default of `dig.tst` on the help page of R's `printCoefmat`."""
+    return max(1, min(5, digits - 1))
 
 
-def coefficient_table(
-    table: pd.DataFrame,
-    digits: int = 5,
-    *,
-    estimates: Sequence[int] = (0, 1),
-    statistics: Sequence[int] = (2,),
-    zapped: Sequence[int] = (),
-    has_p_values: bool = True,
-    signif_stars: bool = True,
-    legend: bool = True,
-    na_text: str = "NA",
-    eps: float = EPSILON,
+def _statistics(values: np.ndarray, digits: int) -> list[str]:
+    return format_numbers(round_half_even(values, _test_digits(digits)), digits)
+
+
+def _amounts(values: np.ndarray, digits: int) -> list[str]:
+    return format_numbers(zapsmall(values, digits), digits)
+
+
+def _p_values(values: np.ndarray, digits: int) -> list[str]:
+    texts = format_pvalues(values, _test_digits(digits))
+    return ["NaN" if math.isnan(value) else text for value, text in zip(values, texts, strict=True)]
+
+
+_FORMATTERS: dict[Role, Callable[[np.ndarray, int], list[str]]] = {
+    "estimate": _estimates,
+    "statistic": _statistics,
+    "amount": _amounts,
+    "plain": format_numbers,
+    "p-value": _p_values,
+}
+# The columns of one of these roles share their decimals. Any other column has its own.
+_FORMATTED_TOGETHER = ("estimate", "statistic")
+
+
+def table_parts(
+    table: pd.DataFrame, roles: Sequence[Role], digits: int = 5, signif_stars: bool = True, na_text: str = ""
 ) -> list[Part]:
-    """R's `printCoefmat`. The sequences hold column positions; p-values are the last column."""
-    numbers = table.to_numpy(dtype=float, copy=True)
-    test_digits = max(1, min(5, digits - 1))
-    n_plain = numbers.shape[1] - has_p_values
-    estimates, statistics = list(estimates), list(statistics)
-    for column in zapped:
-        numbers[:, column] = zapsmall(numbers[:, column], digits)
+    """A table with each column formatted for its role, and stars if a p-value earns any."""
+    rows = shown_positions(*table.shape)
+    values = table.to_numpy(dtype=float)[rows]
+    groups = defaultdict(list)
+    for at, role in enumerate(roles):
+        groups[role, None if role in _FORMATTED_TOGETHER else at].append(at)
+    cells = np.empty(values.shape, dtype=object)
+    for (role, _), group in groups.items():
+        cells[:, group] = np.reshape(_FORMATTERS[role](values[:, group].ravel(), digits), (-1, len(group)))
+    cells[np.vectorize(is_na, otypes=[bool])(values)] = na_text
 
-    cells = np.full(numbers.shape, na_text, dtype=object)
-    block = numbers[:, estimates]
-    cells[:, estimates] = _format_together(block, _estimate_decimals(block, digits), digits)
-    cells[:, statistics] = _format_together(numbers[:, statistics], test_digits, digits)
-    for column in set(range(n_plain)) - {*estimates, *statistics}:
-        cells[:, column] = format_numbers(numbers[:, column], digits)
-
-    # An estimate that is not zero must not be shown as zero.
-    vanished = np.zeros(numbers.shape, dtype=bool)
-    for row, column in np.argwhere(np.isfinite(block) & (block != 0)):
-        vanished[row, estimates[column]] = float(cells[row, estimates[column]]) == 0
-    cells[vanished] = format_numbers(numbers[vanished], max(1, digits - 1))
-    for row, column in np.argwhere(np.isnan(numbers)):
-        cells[row, column] = na_text if is_na(numbers[row, column]) else "NaN"
-
-    names = [str(name) for name in table.columns]
-    starred = False
-    if has_p_values:
-        p_values = numbers[:, -1]
-        known = ~np.isnan(p_values)
-        cells[known, -1] = format_pvalues(p_values[known], test_digits, eps)
-        starred = signif_stars and bool((p_values < 0.1).any())
-    columns = cells.T.tolist()
+    names, columns = [str(name) for name in table.columns], cells.T.tolist()
+    starred = signif_stars and roles[-1] == "p-value" and bool((values[:, -1] < 0.1).any())
     if starred:
-        names.append("")
-        columns.append(pad_all(map(stars, p_values)))
-    grid = Grid([str(name) for name in table.index], names, columns)
-    return [grid, STAR_LEGEND] if starred and legend else [grid]
+        names, columns = [*names, ""], [*columns, pad_all(map(stars, values[:, -1]))]
+    grid = Grid([str(row) for row in table.index[rows]], names, columns, shape=(len(table), len(names)))
+    return [grid, STAR_LEGEND] if starred else [grid]
+
+
+def coefficient_table(table: pd.DataFrame, digits: int = 5, signif_stars: bool = True) -> list[Part]:
+    """R's `printCoefmat` of estimates, standard errors, t or z values and p-values."""
+    return table_parts(table, ("estimate", "estimate", "statistic", "p-value"), digits, signif_stars, "NA")
+
+
+def _anova_role(name: str, is_last: bool) -> Role:
+    """The role that R gives a column of this name. LRT, Rao, "approx F" and "LR Chisq" print as amounts."""
+    if is_last and name.startswith(("Pr(", "P(")):
+        return "p-value"
+    if name in ("F", "Cp", "Chisq") or " value" in name:
+        return "statistic"
+    return "plain" if name.endswith("Df") else "amount"
 
 
 def anova_table(table: pd.DataFrame, digits: int = 5, signif_stars: bool = True) -> list[Part]:
-    """R's print of an `anova` table, in which a column's name decides its format."""
-    names = [str(name) for name in table.columns]
-    has_p_values = names[-1].startswith(("Pr(", "P("))
-    statistics = [i for i, name in enumerate(names) if name in ("F", "Cp", "Chisq") or name[1:7] == " value"]
-    return coefficient_table(
-        table,
-        digits,
-        estimates=(),
-        statistics=statistics,
-        zapped=[i for i in range(len(names) - has_p_values) if i not in statistics],
-        has_p_values=has_p_values,
-        signif_stars=signif_stars,
-        na_text="",
-    )
+    """R's print of an analysis of variance or of deviance."""
+    roles = [_anova_role(str(name), at == table.shape[1]) for at, name in enumerate(table.columns, 1)]
+    return table_parts(table, roles, digits, signif_stars)

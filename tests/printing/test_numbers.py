@@ -100,3 +100,21 @@ def test_rounding(function, name, digits):
         exact = all(1e-10 < size < 1e20 for size in np.abs(values))
         values = values[~(np.isfinite(values) & (np.abs(values) > 1e307))]
         np.testing.assert_allclose(function(values, digits), in_r(to_r(values)), rtol=0 if exact else 2e-15)
+
+
+@pytest.mark.parametrize("digits", [-2, 1, 2, 5, 13, 15])
+def test_rounding_of_fives_and_of_last_digits(digits):
+    rng = np.random.default_rng(abs(digits))
+    fives = [float(f"{whole}5e{-digits - 1}") for whole in rng.integers(-99999, 99999, 2000)]
+    values = np.array([*fives, *np.ldexp(rng.normal(size=2000), rng.integers(-25, 50, 2000))])
+    np.testing.assert_array_equal(round_half_even(values, digits), r("round")(to_r(values), digits))
+    np.testing.assert_array_equal(signif(values, digits), r("signif")(to_r(values), digits))
+
+
+def test_numbers_that_round_up_to_another_digit():
+    inputs = [
+        np.array([edge, other]) for edge in (9.5, -9.6, 9.996, 99996, 99999.5) for other in (0.57, -0.004)
+    ]
+    for digits in range(1, 6):
+        in_r = r(f"function(x) format(x, digits = {digits})")
+        assert differences(lambda x, digits=digits: format_numbers(x, digits), in_r, inputs) == []

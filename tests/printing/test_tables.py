@@ -69,7 +69,7 @@ def test_vectors_and_matrices(seed, digits):
 @pytest.mark.parametrize("seed", range(12))
 def test_coefficient_tables(seed, digits):
     rng = np.random.default_rng([seed, digits])
-    frame = random_frame(rng, ["Estimate", "Std. Error", "t value"])
+    frame = random_frame(rng, ["Estimate", "Std. Error", "tz"[seed % 2] + " value"])
     frame["Pr(>|t|)"] = p_values(rng, len(frame))
     send(frame)
     stars = bool(seed % 4)
@@ -84,16 +84,22 @@ ANOVA_COLUMNS = [
     ["Df", "Sum of Sq", "RSS", "Cp", "Pr(>Chi)"],
     ["#Df", "LogLik", "Df", "Chisq", "Pr(>Chisq)"],
     ["Df", "Pillai", "approx F", "num Df", "den Df", "Pr(>F)"],
+    ["Df", "Deviance", "Resid. Df", "Resid. Dev", "Rao", "Pr(>Chi)"],
+    ["Df", "Deviance", "AIC", "LRT", "Pr(>Chi)"],
+    ["Df", "Deviance", "AIC", "scaled dev.", "Pr(>Chi)"],
+    ["LR Chisq", "Df", "Pr(>Chisq)"],
+    ["Df", "Deviance", "Cp", "F value", "Pr(>F)"],
+    ["Resid. Df", "Resid. Dev", "Df", "Deviance", "F", "P(>|Chi|)"],
 ]
 
 
 @pytest.mark.parametrize("digits", [3, 5, 7])
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(24))
 def test_anova_tables(seed, digits):
     rng = np.random.default_rng([seed, digits])
     frame = random_frame(rng, ANOVA_COLUMNS[seed % len(ANOVA_COLUMNS)])
     for name in frame:
-        if name.startswith("Pr"):
+        if name.startswith(("Pr(", "P(")):
             frame[name] = p_values(rng, len(frame))
         elif name.endswith("Df"):
             frame[name] = rng.choice([1, 2, -3, 28, 123456, NA], len(frame))
