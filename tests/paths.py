@@ -4,23 +4,31 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 
-from pylm.design import matrix, problem
-from pylm.solver import solve
+from pylm.sizes import SIZES
 from pylm.sources import file_partitions
 
 PATHS = ("small", "large", "files", "dask")
 
 
+def choose_sizes(monkeypatch, **sizes):
+    """Give fields of `pylm.sizes.SIZES` other values until the test ends."""
+    for name, size in sizes.items():
+        monkeypatch.setattr(SIZES, name, size)
+
+
 def as_large(monkeypatch):
     """Treat any data as large: many blocks, threads, group sums, and refinement only where it is needed."""
-    monkeypatch.setattr(solve, "THOROUGH_CELLS", 0)
-    monkeypatch.setattr(matrix, "GROUPING_CELLS", 0)
-    monkeypatch.setattr(matrix, "_FEWEST_GROUPED_COLUMNS", 1)
-    monkeypatch.setattr(matrix, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(matrix, "FEWEST_THREADED_CELLS", 0)
-    monkeypatch.setattr(problem, "FEWEST_THREADED_CELLS", 0)
-    monkeypatch.setattr(matrix, "_FEWEST_BLOCK_ROWS", 17)
-    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", -1)
+    choose_sizes(
+        monkeypatch,
+        most_cells_in_memory=-1,
+        block_cells=1,
+        fewest_block_rows=17,
+        fewest_threaded_cells=0,
+        fewest_grouped_cells=0,
+        fewest_grouped_columns=1,
+        most_thorough_cells=0,
+    )
+    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", -1, raising=False)
 
 
 def uneven_parts(frame):

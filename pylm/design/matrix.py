@@ -10,17 +10,14 @@ import numpy as np
 from pylm.design.columns import Design, TermColumns
 from pylm.design.frame import ModelFrame
 from pylm.design.schema import LOGICAL_LEVELS, FactorVariable, is_logical, numeric_variable
-from pylm.design.threads import FEWEST_THREADED_CELLS, MOST_THREADED_COLUMNS, mapped
+from pylm.design.threads import MOST_THREADED_COLUMNS, mapped
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.rlang.values import Coded, Numeric, Vector, type_name
+from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
 
 T = TypeVar("T")
 
-BLOCK_CELLS = 1 << 19  # fits the processor's cache, yet keeps threads from waiting for the interpreter
-GROUPING_CELLS = 50_000  # below this size of X, plain columns are quicker than group sums
-_FEWEST_GROUPED_COLUMNS = 4
-_FEWEST_BLOCK_ROWS = 2048
 _MOST_BLOCK_CELLS = 1 << 22
 _SAMPLE_ROWS = 256
 
@@ -54,13 +51,13 @@ def _products(factors: list[np.ndarray]) -> np.ndarray:
 def grouped_terms(design: Design, n_rows: int) -> frozenset[int]:
     """The terms whose cross products are quicker from group sums than from plain columns."""
     n_columns = len(design.column_names)
-    if n_rows * n_columns < GROUPING_CELLS and n_columns < 500:
+    if n_rows * n_columns < SIZES.fewest_grouped_cells and n_columns < 500:
         return frozenset()
     return frozenset(
         number
         for number, term in enumerate(design.term_columns)
         # Crossing many two-level factors makes far more cells than columns.
-        if term.factors and _FEWEST_GROUPED_COLUMNS <= term.positions.shape[1] >= term.n_cells / 8
+        if term.factors and SIZES.fewest_grouped_columns <= term.positions.shape[1] >= term.n_cells / 8
     )
 
 
@@ -102,7 +99,7 @@ class ModelMatrix:
 
     def _block_rows(self, width: int) -> int:
         n_dense = max(1, len(self._dense_positions))
-        rows = max(_FEWEST_BLOCK_ROWS, BLOCK_CELLS // (n_dense + len(self._grouped_terms)))
+        rows = max(SIZES.fewest_block_rows, SIZES.block_cells // (n_dense + len(self._grouped_terms)))
         # Each block fills tables for its dense columns and its pairs of groups, so it needs rows to match.
         table_cells = sum(a.n_cells * b.n_cells for a, b in combinations(self._grouped_terms, 2))
         rows = max(rows, min(max(4 * n_dense, 2 * table_cells), _MOST_BLOCK_CELLS // n_dense))
@@ -120,7 +117,7 @@ class ModelMatrix:
 
     def _each(self, task: Callable[[slice], T], block_rows: int, use: Callable[[Iterator[T]], Any]) -> Any:
         spans, n_dense = self._spans(block_rows), len(self._dense_positions)
-        if self.frame.n_rows * self._width < FEWEST_THREADED_CELLS or n_dense > MOST_THREADED_COLUMNS:
+        if self.frame.n_rows * self._width < SIZES.fewest_threaded_cells or n_dense > MOST_THREADED_COLUMNS:
             return use(map(task, spans))
         return mapped(task, spans, use)
 
@@ -170,10 +167,12 @@ class ModelMatrix:
                     ]
                 )
             at += term.width
-        if self._response is not None:
-            dense[at:] = cut(self._response)
-            if frame.offset is not None:
-                dense[at:] -= cut(frame.offset)
+        response = None if self._response is None else cut(self._response).astype(float, copy=False)
+        offset = None if frame.offset is None else cut(frame.offset)
+        if response is not None:
+            dense[at:] = response
+            if offset is not None:
+                dense[at:] -= offset
 
         cells: dict[tuple[int, ...], np.ndarray] = {}
         groups = [
@@ -182,7 +181,7 @@ class ModelMatrix:
             for group in _groups(term, {i: cut(self._columns[i]) for i in term.variables}, cells)
         ]
         weights = None if frame.weights is None else cut(frame.weights)
-        return Block(dense, self._dense_positions, tuple(groups), weights, self._width)
+        return Block(dense, self._dense_positions, tuple(groups), weights, self._width, response, offset)
 
 
 def _groups(

@@ -1,7 +1,7 @@
 """A design and its rows, as passes over blocks of [X y]."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -13,7 +13,8 @@ from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.design.parts import FrameParts
 from pylm.design.schema import RowTally
-from pylm.design.threads import BLAS_LOAN, FEWEST_THREADED_CELLS, MOST_THREADED_COLUMNS
+from pylm.design.threads import BLAS_LOAN, MOST_THREADED_COLUMNS
+from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution, solve
 from pylm.sources.partitions import Merge
@@ -74,7 +75,7 @@ class DesignProblem:
     @cached_property
     def _only_block(self) -> Block | None:
         """Tiny data as one block, which is built once and kept from being overwritten."""
-        if not self.in_memory or self.tally.n_rows * (self.n_columns + 1) >= FEWEST_THREADED_CELLS:
+        if not self.in_memory or self.tally.n_rows * (self.n_columns + 1) >= SIZES.fewest_threaded_cells:
             return None
         block = ModelMatrix(self.design, self.parts.sample, self._grouped).block(slice(None))
         block.dense.flags.writeable = False
@@ -83,10 +84,16 @@ class DesignProblem:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_only_block"}
 
-    def solved(self, tol: float) -> Solution:
+    @contextmanager
+    def solving(self) -> Iterator[None]:
+        """The setting for a run of passes and the algebra between them. NumPy's warnings are off."""
         # After any use, BLAS's own threads spin for a while, on the cores that the next pass needs.
         holds_blas = self._only_block is None and self.n_columns <= MOST_THREADED_COLUMNS
         with np.errstate(all="ignore"), BLAS_LOAN if holds_blas else nullcontext():
+            yield
+
+    def solved(self, tol: float) -> Solution:
+        with self.solving():
             return solve(self, tol)
 
     def on_sample(self, task: Callable[[Block], T]) -> T:

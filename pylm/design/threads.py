@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 S = TypeVar("S")
 T = TypeVar("T")
 
-FEWEST_THREADED_CELLS = 10_000  # below this, BLAS keeps to one thread by itself
+FEWEST_THREADED_CELLS = 10_000  # values in a column, to be worth a thread
 MOST_THREADED_COLUMNS = 2_000  # with more, BLAS shares out the work well, and in less memory
 MOST_THREADS = 8  # with more, they mostly wait for the interpreter
 

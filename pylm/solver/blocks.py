@@ -66,6 +66,9 @@ class Block:
 
     Methods take and give one vector per row too, since that is the layout that BLAS and
     `bincount` read fastest. Their coefficients span all `width` columns, responses included.
+
+    The responses in `dense` are less the offset. `response` has them as they were given, one in
+    each row. It, `offset` and `weights` may be the user's own arrays, so never write to them.
     """
 
     dense: np.ndarray
@@ -73,6 +76,8 @@ class Block:
     groups: tuple[Group, ...]
     weights: np.ndarray | None
     width: int
+    response: np.ndarray | None = None
+    offset: np.ndarray | None = None
 
     @property
     def n_rows(self) -> int:
@@ -82,6 +87,14 @@ class Block:
         """The layout alone."""
         groups = tuple(Group(group.cells[:0], None, group.coding, group.positions) for group in self.groups)
         return Block(self.dense[:, :0], self.dense_positions, groups, None, self.width)
+
+    def with_response(self, n_columns: int, response: np.ndarray, weights: np.ndarray | None) -> "Block":
+        """X with one other response and other weights. A writeable `dense` is overwritten."""
+        n_dense = len(self.dense) - (self.width - n_columns) + 1
+        dense = self.dense[:n_dense] if self.dense.flags.writeable else self.dense[:n_dense].copy()
+        dense[-1] = response
+        positions = self.dense_positions[:n_dense]
+        return Block(dense, positions, self.groups, weights, n_columns + 1, self.response, self.offset)
 
     def combine(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ [X y].T, where coefficients for the responses may be left off."""

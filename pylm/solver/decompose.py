@@ -32,7 +32,7 @@ class Decomposition:
     coefficients: np.ndarray
     squares: np.ndarray  # of each column of [X y]
     centred_squares: np.ndarray
-    centred_effects: np.ndarray
+    residual_products: np.ndarray  # by subtraction, so with few digits if the fit is close
     needed_stand_ins: bool
 
 
@@ -169,6 +169,6 @@ class Decomposer:
             coefficients,
             self.squares,
             self._centred_squares,
-            centred_effects,
+            self._products[p:width, p:width] - centred_effects.T @ centred_effects,
             any(kept[column] for column in replaced),
         )

@@ -25,6 +25,11 @@ class Residualiser:
     accurate: bool
     vanishing: np.ndarray | None = None  # responses that are fitted exactly
 
+    @classmethod
+    def of(cls, coefficients: np.ndarray) -> "Residualiser":
+        weights = np.concatenate([-coefficients.T, np.eye(coefficients.shape[1])], axis=1)
+        return cls((weights, np.zeros_like(weights)), False)
+
     def pair(self, block: Block) -> Pair:
         return block.combine_exactly(self.weights)
 
@@ -71,7 +76,7 @@ def _probes() -> np.ndarray:
 def _needs_refinement(found: Decomposition, n_rows: int, cancelling: np.ndarray) -> bool:
     """Whether plain floats may have left an error that matters in a coefficient or in sigma."""
     p = len(found.kept)
-    rough_rss = found.centred_squares[p:] - np.square(found.centred_effects).sum(axis=0)
+    rough_rss = found.residual_products.diagonal()
     if found.needed_stand_ins or not (rough_rss > (1e11 * _EPSILON * cancelling) ** 2).all():
         return True
     norms = np.sqrt(found.centred_squares)
@@ -88,11 +93,10 @@ def settle(
     problem: Problem, found: Decomposition, thorough: bool
 ) -> tuple[np.ndarray, Residualiser, ResidualPass, np.ndarray]:
     """The final coefficients, how to get residuals, the last pass, and the noise in the fitted norm."""
-    p, n_responses = found.coefficients.shape
-    start = np.concatenate([-found.coefficients.T, np.eye(n_responses)], axis=1)
-    cancelling = np.sqrt(np.square(start) @ found.squares)
-    accurate = thorough or _needs_refinement(found, problem.n_weighted_rows, cancelling)
-    residualiser = Residualiser((start, np.zeros_like(start)), accurate)
+    p, residualiser = len(found.kept), Residualiser.of(found.coefficients)
+    cancelling = np.sqrt(np.square(residualiser.weights[0]) @ found.squares)
+    if thorough or _needs_refinement(found, problem.n_weighted_rows, cancelling):
+        residualiser = Residualiser(residualiser.weights, True)
 
     def measure() -> ResidualPass:
         return problem.fold(partial(_measure, residualiser, problem.in_memory), _merge)

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pylm.errors import PylmValueError
+from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
-from pylm.solver.decompose import Decomposer
+from pylm.solver.decompose import Decomposer, Decomposition
 from pylm.solver.exact import power_of_two_above
 from pylm.solver.problem import Problem
-from pylm.solver.residuals import settle
+from pylm.solver.residuals import Residualiser, ResidualPass, settle
 
 T = TypeVar("T")
 
-THOROUGH_CELLS = 100_000  # up to this size of X, twice the digits cost too little to go without
 _SAFE_SQUARES = 1e-200, 1e200
 _SAFE_VALUES = 1e-90, 1e90
 
@@ -118,31 +118,68 @@ def _divisors(problem: Problem) -> np.ndarray | None:
     return np.where(extreme, power_of_two_above(sizes / 2), 1) if extreme.any() else None
 
 
+class Solver:
+    """The stages of one solution. The first pass is made at once, and the others when they are needed."""
+
+    def __init__(self, problem: Problem, tol: float, thorough: bool) -> None:
+        self._problem, self._tol, self._thorough = problem, tol, thorough
+        self._decomposer = Decomposer(problem, thorough)
+        self._divisors: np.ndarray | None = None
+
+    @cached_property
+    def _found(self) -> Decomposition:
+        squares = self._decomposer.squares
+        if not _SAFE_SQUARES[0] < squares.min() <= squares.max() < _SAFE_SQUARES[1]:
+            self._divisors = _divisors(self._problem)
+        if self._divisors is not None:
+            self._problem = _Rescaled(self._problem, self._divisors)
+            self._decomposer = Decomposer(self._problem, self._thorough)
+        if not np.isfinite(self._decomposer.squares).all():
+            raise PylmValueError("The weights are too large for their sums to fit in a float. Rescale them.")
+        return self._decomposer.finish(self._tol)
+
+    @property
+    def kept(self) -> np.ndarray:
+        return self._found.kept
+
+    @property
+    def rough_coefficients(self) -> np.ndarray:
+        coefficients = self._found.coefficients
+        if self._divisors is None:
+            return coefficients
+        return coefficients / self._divisors[: len(coefficients), None] * self._divisors[len(coefficients) :]
+
+    def rough_solution(self) -> Solution:
+        """The solution from cross products alone."""
+        found = self._found
+        last = ResidualPass(found.residual_products, None, [])
+        return self._solution(found.coefficients, Residualiser.of(found.coefficients), last, np.zeros(1))
+
+    def solution(self) -> Solution:
+        found = self._found
+        return self._solution(*settle(self._problem, found, self._thorough))
+
+    def _solution(
+        self, coefficients: np.ndarray, residuals_of: Residualiser, last: ResidualPass, noise: np.ndarray
+    ) -> Solution:
+        found = self._found
+        errors = np.sqrt(np.einsum("ij,ij->i", found.inverse, found.inverse))
+        solution = Solution(
+            kept=found.kept,
+            # What lies below the noise of twice the digits is a zero.
+            coefficients=np.where(np.abs(coefficients) <= errors[:, None] * noise, 0.0, coefficients),
+            factor=found.factor,
+            inverse=found.inverse,
+            unscaled_errors=errors,
+            effects=np.where(np.abs(found.effects) <= noise, 0.0, found.effects),
+            residual_products=last.products,
+            residuals=np.concatenate(last.pieces, axis=1) if last.pieces else None,
+            residuals_of=residuals_of,
+        )
+        return solution if self._divisors is None else _in_original_units(solution, self._divisors)
+
+
 def solve(problem: Problem, tol: float) -> Solution:
     """The least-squares solution, with columns aliased by R's rule. Call it with NumPy's warnings off."""
-    thorough = problem.n_weighted_rows * problem.n_columns <= THOROUGH_CELLS
-    decomposer, divisors = Decomposer(problem, thorough), None
-    if not _SAFE_SQUARES[0] < decomposer.squares.min() <= decomposer.squares.max() < _SAFE_SQUARES[1]:
-        divisors = _divisors(problem)
-    if divisors is not None:
-        problem = _Rescaled(problem, divisors)
-        decomposer = Decomposer(problem, thorough)
-    if not np.isfinite(decomposer.squares).all():
-        raise PylmValueError("The weights are too large for their sums to fit in a float. Rescale them.")
-
-    found = decomposer.finish(tol)
-    coefficients, residuals_of, last, noise = settle(problem, found, thorough)
-    unscaled_errors = np.sqrt(np.einsum("ij,ij->i", found.inverse, found.inverse))
-    solution = Solution(
-        kept=found.kept,
-        # What lies below the noise of twice the digits is a zero.
-        coefficients=np.where(np.abs(coefficients) <= unscaled_errors[:, None] * noise, 0.0, coefficients),
-        factor=found.factor,
-        inverse=found.inverse,
-        unscaled_errors=unscaled_errors,
-        effects=np.where(np.abs(found.effects) <= noise, 0.0, found.effects),
-        residual_products=last.products,
-        residuals=np.concatenate(last.pieces, axis=1) if last.pieces else None,
-        residuals_of=residuals_of,
-    )
-    return solution if divisors is None else _in_original_units(solution, divisors)
+    thorough = problem.n_weighted_rows * problem.n_columns <= SIZES.most_thorough_cells
+    return Solver(problem, tol, thorough).solution()

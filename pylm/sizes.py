@@ -1,0 +1,30 @@
+"""How much data is handled at once, and the sizes at which one method gives way to another.
+
+None of these changes a result. Tests shrink them, to send small data along the paths of large data:
+`monkeypatch.setattr(SIZES, "chunk_rows", 200)`. So read a size where it is used, not on import.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Sizes:
+    """A cell is one number of a table or a matrix."""
+
+    # Files
+    chunk_rows: int = 250_000
+    most_cells_in_memory: int = 20_000_000  # files with more are read afresh in each pass
+    most_values_gathered: int = 200_000  # in the search for a quantile of data in parts
+
+    # Blocks of the model matrix
+    block_cells: int = 1 << 19  # fits the processor's cache, yet keeps threads from waiting for each other
+    fewest_block_rows: int = 2048
+    fewest_threaded_cells: int = 10_000  # below this, BLAS keeps to one thread by itself
+    fewest_grouped_cells: int = 50_000  # below this size of X, plain columns are quicker than group sums
+    fewest_grouped_columns: int = 4
+
+    # The solver
+    most_thorough_cells: int = 100_000  # up to this size of X, twice the digits cost next to nothing
+
+
+SIZES = Sizes()
