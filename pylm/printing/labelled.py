@@ -1,10 +1,21 @@
 """Series and DataFrames that print as R's named vectors and matrices do."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+
+from pylm.printing.layout import Part, Printable
+from pylm.printing.objects import UNNAMED, value_parts
+
+Labels: TypeAlias = pd.Index | Sequence[Any] | None
 
 
-class RVector(pd.Series):
-    """A Series of results."""
+class RVector(Printable, pd.Series):
+    """A Series that prints as R's named vector does. `pd.Series(x)` has pandas' layout."""
 
     @property
     def _constructor(self) -> type["RVector"]:
@@ -14,9 +25,12 @@ class RVector(pd.Series):
     def _constructor_expanddim(self) -> type["RMatrix"]:
         return RMatrix
 
+    def printout(self) -> list[Part]:
+        return value_parts(self)
 
-class RMatrix(pd.DataFrame):
-    """A DataFrame of results."""
+
+class RMatrix(Printable, pd.DataFrame):
+    """A DataFrame that prints as R's matrix does. `pd.DataFrame(x)` has pandas' layout."""
 
     @property
     def _constructor(self) -> type["RMatrix"]:
@@ -25,3 +39,34 @@ class RMatrix(pd.DataFrame):
     @property
     def _constructor_sliced(self) -> type[RVector]:
         return RVector
+
+    def printout(self) -> list[Part]:
+        return value_parts(self)
+
+
+@lru_cache(maxsize=256)
+def _index_of_names(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
+def _index(labels: Labels, length: int) -> pd.Index:
+    if labels is None:
+        return pd.RangeIndex(length, name=UNNAMED)
+    if isinstance(labels, pd.Index):
+        return labels
+    # Making an index of text takes most of the time that a small result costs.
+    if length <= 100 and all(type(label) is str for label in labels):
+        return _index_of_names(tuple(labels)).view()
+    return pd.Index(labels)
+
+
+def r_vector(values: ArrayLike, names: Labels = None, name: str | None = None) -> RVector:
+    """An `RVector` that takes over the array, made quickly. Without names it prints as `[1] ...`."""
+    array = np.asarray(values)
+    return RVector(array, _index(names, len(array)), name=name, copy=False)
+
+
+def r_matrix(values: ArrayLike, rows: Labels = None, columns: Labels = None) -> RMatrix:
+    """An `RMatrix` that takes over the array, made quickly. Rows without labels print as `[1,]`."""
+    array = np.asarray(values)
+    return RMatrix(array, _index(rows, array.shape[0]), _index(columns, array.shape[1]), copy=False)

@@ -6,8 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.printing.layout import LINE_WIDTH, Grid, Part, number_grid, number_vector, pad_all
-from pylm.printing.numbers import format_numbers, round_half_even
+from pylm.printing.layout import (
+    LINE_WIDTH,
+    Grid,
+    NamedVector,
+    Part,
+    display_width,
+    escaped,
+    omission,
+    pad_all,
+    shown_positions,
+)
+from pylm.printing.numbers import NA, format_numbers, round_half_even
+
+UNNAMED = "[i]"
+"""The name of an index that only counts: R has no labels there, and prints positions."""
 
 
 def row_names(labels: Iterable[Any]) -> list[str]:
@@ -15,32 +28,68 @@ def row_names(labels: Iterable[Any]) -> list[str]:
     return [".".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
 
 
-def unnamed_vector(cells: list[str]) -> str:
-    """Cells of one width, each line led by the position of its first."""
-    margin = len(str(len(cells))) + 2
-    per_line = max(1, (LINE_WIDTH - margin) // (len(cells[0]) + 1))
+def _is_text(values: pd.Series) -> bool:
+    return values.dtype.kind not in "fiub" and not isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def _cells(values: pd.Series, digits: int) -> list[str]:
+    """The entries of a vector or of a column as text."""
+    if values.dtype.kind == "f":
+        is_masked = not isinstance(values.dtype, np.dtype)
+        return format_numbers(values.to_numpy(float, na_value=NA) if is_masked else values, digits)
+    missing = "NA" if values.dtype.kind in "iub" else "<NA>"
+    texts = values.astype(str).str.upper() if values.dtype.kind == "b" else values.astype(str)
+    return [missing if absent else text for text, absent in zip(texts, values.isna(), strict=True)]
+
+
+def unnamed_vector(cells: list[str], first: int = 0, length: int | None = None) -> str:
+    """Cells of one width, each line led by the position of its first. They may be part of a longer vector."""
+    margin = len(str(length or len(cells))) + 2
+    per_line = max(1, (LINE_WIDTH - margin) // (display_width(cells[0]) + 1))
     starts = range(0, len(cells), per_line)
-    return "\n".join(" ".join([f"[{at + 1}]".rjust(margin), *cells[at : at + per_line]]) for at in starts)
+    lines = ([f"[{first + at + 1}]".rjust(margin), *cells[at : at + per_line]] for at in starts)
+    return "\n".join(map(" ".join, lines))
+
+
+def _vector_parts(vector: pd.Series, digits: int, is_named: bool) -> list[Part]:
+    length = len(vector)
+    if not length:
+        return ["named numeric(0)" if is_named else "numeric(0)"]
+    shown = vector.iloc[shown_positions(length)]
+    cells = [escaped(cell) for cell in _cells(shown, digits)]
+    if _is_text(shown):
+        quoted = ('"' + cell.replace('"', '\\"') + '"' for cell in cells)
+        cells = ["NA" if absent else cell for cell, absent in zip(quoted, shown.isna(), strict=True)]
+    if is_named:
+        return [NamedVector(row_names(shown.index), cells, length=length)]
+    cells = pad_all(cells, right=shown.dtype.kind in "fiub")
+    if len(cells) == length:
+        return [unnamed_vector(cells)]
+    half = len(cells) // 2
+    ends = unnamed_vector(cells[:half], 0, length), unnamed_vector(cells[half:], length - half, length)
+    return [*ends, omission(length, "entries")]
 
 
 def frame_grid(frame: pd.DataFrame, digits: int = 7) -> Grid:
-    """R's print of a data frame of numbers and text."""
-    columns = [
-        format_numbers(column, digits)
-        if column.dtype.kind in "fiu"
-        else pad_all(map(str, column), right=True)
-        for _, column in frame.items()
-    ]
-    return Grid(row_names(frame.index), [str(name) for name in frame.columns], columns)
+    """R's print of a matrix, or of a data frame of numbers and text."""
+    n_rows, n_columns = frame.shape
+    down, across = shown_positions(n_rows, n_columns), shown_positions(n_columns, n_rows)
+    shown = frame.iloc[down, across]
+    rows, names = row_names(shown.index), row_names(shown.columns)
+    if frame.index.name == UNNAMED:
+        rows = pad_all((f"[{at + 1},]" for at in down), right=True)
+    if frame.columns.name == UNNAMED:
+        names = [f"[,{at + 1}]" for at in across]
+    return Grid(rows, names, [_cells(column, digits) for _, column in shown.items()], shape=frame.shape)
 
 
 def value_parts(value: Any, digits: int = 7) -> list[Part]:
     """A number, an array, a Series as a named vector, or a DataFrame as a matrix with its `attrs`."""
     if isinstance(value, pd.Series):
-        return [number_vector(row_names(value.index), value, digits)]
+        return _vector_parts(value, digits, is_named=value.index.name != UNNAMED)
     if not isinstance(value, pd.DataFrame):
-        return [unnamed_vector(format_numbers(np.asarray(value), digits))]
-    parts: list[Part] = [number_grid(row_names(value.index), value.columns, value, digits)]
+        return _vector_parts(pd.Series(np.ravel(value)), digits, is_named=False)
+    parts: list[Part] = [frame_grid(value, digits) if any(value.shape) else "<0 x 0 matrix>"]
     for name, attribute in value.attrs.items():
         parts += [f'attr(,"{name}")', *value_parts(attribute, digits)]
     return parts
