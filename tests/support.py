@@ -84,8 +84,12 @@ def assert_prints(value, code):
     assert printed(value) == r_printed(code)
 
 
-def assert_numbers(value, code, rtol=1e-9):
-    """The same numbers, with R's labels where it has any. Errors are relative to each column's largest."""
+def assert_numbers(value, code, rtol=1e-9, zero=0.0):
+    """The same numbers, each to `rtol` of its own size, with R's labels where it has any.
+
+    A number that is zero but for rounding has no digits to compare. Where a result has such
+    numbers, `zero` gives the size below which both sides count as zero.
+    """
     expected = r_numbers(code)
     for axis, labels in zip(("index", "columns"), getattr(expected, "axes", ()), strict=False):
         if not isinstance(labels, pd.RangeIndex):
@@ -93,9 +97,9 @@ def assert_numbers(value, code, rtol=1e-9):
     wanted = np.asarray(expected, dtype=float)
     got = np.asarray(value, dtype=float)
     assert got.size == wanted.size
-    scale = np.abs(np.where(np.isfinite(wanted), wanted, 0)).max(axis=0, initial=0)
-    scale = np.where(scale > 0, scale, 1)
-    np.testing.assert_allclose(got.reshape(wanted.shape) / scale, wanted / scale, rtol=rtol, atol=rtol / 100)
+    got = got.reshape(wanted.shape)
+    both_zero = (np.abs(got) < zero) & (np.abs(wanted) < zero)
+    np.testing.assert_allclose(np.where(both_zero, wanted, got), wanted, rtol=rtol, atol=0)
 
 
 def fit_both(formula, data, name="fit", **arguments):

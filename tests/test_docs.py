@@ -1,9 +1,11 @@
 """Every Python block of the README and the docs runs, in order within its page.
 
-A text block straight after a Python block is what that block must print.
+A text block straight after a Python block is what that block must print. A warning fails the test,
+unless the block announces it with the start of its text, in a comment: `# warns: Some rows`.
 """
 
 import re
+import warnings
 from pathlib import Path
 
 import pytest
@@ -14,13 +16,13 @@ from tests.support import r_strings
 PROJECT = Path(__file__).parent.parent
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
+WARNS = re.compile(r"# warns: (.+?)(?: ?\.\.\.)?$", re.MULTILINE)
 
 
 def trimmed(text):
     return [line.rstrip() for line in text.strip("\n").splitlines()]
 
 
-@pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda p: p.name
 )
@@ -33,7 +35,12 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
         # From a file, so that a Call line can quote the example's source.
         script = tmp_path / f".example_{number}.py"
         script.write_text(code)
-        exec(compile(code, script, "exec"), namespace)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", pylm.PylmWarning)
+            exec(compile(code, script, "exec"), namespace)
+        given, announced = [str(warning.message) for warning in caught], WARNS.findall(code)
+        assert [text for text in given if not text.startswith(tuple(announced))] == [], code
+        assert [start for start in announced if not any(text.startswith(start) for text in given)] == []
         output = capsys.readouterr().out
         if shown:
             assert trimmed(output) == trimmed(shown)
