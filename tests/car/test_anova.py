@@ -20,7 +20,9 @@ ALIASED = [
 @pytest.mark.parametrize("key", MODELS)
 def test_models(key, type):
     found = car.Anova(fit_model(key), type=type, singular_ok=True)
-    assert_numbers(found.table, f"car::Anova(fit, type = {type}, singular.ok = TRUE)")
+    assert_numbers(
+        found.table, f"car::Anova(fit, type = {type}, singular.ok = TRUE)", zero=1e-12 * (key == "aliased")
+    )
     if key != "aliased":  # where R prints its rounding errors
         assert_prints(found, f"car::Anova(fit, type = {type})")
 

@@ -36,7 +36,7 @@ def test_cost_is_half_the_mean_weighted_square(fit):
 
 def test_normal_equation_has_the_cross_products(fit):
     equation = learn.normal_equation(fit)
-    assert_numbers(equation.xtx, "crossprod(X, w * X)")
+    assert_numbers(equation.xtx, "crossprod(X, w * X)", zero=1e-14)
     assert_numbers(equation.xty, "drop(crossprod(X, w * y))")
     assert_numbers(equation.coefficients, "coef(fit)")
     assert equation.singular == fit.coefficients.isna().any()

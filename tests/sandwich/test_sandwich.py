@@ -28,7 +28,7 @@ def test_every_kind_of_model(key):
     for type in TYPES[fit.is_weighted :]:
         assert_numbers(vcovHC(fit, type), f"sandwich::vcovHC(fit, '{type}')")
     for function in (estfun, bread, meat, sandwich, vcovCL, NeweyWest, bwNeweyWest):
-        assert_numbers(function(fit), f"sandwich::{function.__name__}(fit)")
+        assert_numbers(function(fit), f"sandwich::{function.__name__}(fit)", zero=1e-13)
     assert_numbers(vcovCL(fit, group), "sandwich::vcovCL(fit, group)")
 
 

@@ -91,7 +91,10 @@ def test_covariates_are_passed_over():
 def test_zero_weights_leave_rows_out():
     with pytest.warns(PylmWarning, match="no account of the weights"):
         result = TukeyHSD(aov_both("mpg ~ cyl", CARS, weights="carb - 1"))
-    assert_numbers(result["cyl"], "TukeyHSD(update(fit, subset = carb > 1))$cyl", rtol=1e-6)
+    r("wanted <- TukeyHSD(update(fit, subset = carb > 1))$cyl")
+    assert_numbers(result["cyl"].iloc[:, :3], "wanted[, 1:3]", rtol=1e-6)
+    # R takes the upper tail as 1 minus the lower, so it is the lower tail that has its digits.
+    assert_numbers(1 - result["cyl"]["p adj"], "1 - wanted[, 4]", rtol=1e-9)
 
 
 def test_data_in_parts():
