@@ -20,9 +20,9 @@ from pylm.methods.coefficients import estimates, fit_printout
 from pylm.models.lm.summary import Summaries, Summary, summarise
 from pylm.printing.layout import Grid, Part, Printable, as_text
 from pylm.printing.objects import row_names
-from pylm.r import serial
 from pylm.r.export import export
 from pylm.r.session import run_job
+from pylm.rfiles import encode
 
 RELATIVE_TOLERANCE = 1e-9
 _QUANTITIES = {
@@ -208,12 +208,12 @@ def crosscheck(fit: Fit) -> Crosscheck:
     lines = as_text([*fit_printout(twin), *summary.printout()]).split("\n")
 
     numbers = {
-        name: serial.doubles(values, {"dim": serial.integers(values.shape)}, missing=name == "coefficients")
+        name: encode.doubles(values, {"dim": encode.integers(values.shape)}, missing=name == "coefficients")
         for name, values in own.items()
     }
-    more = {"numbers": serial.named(numbers)}
+    more = {"numbers": encode.named(numbers)}
     if not (fit.selection[0].is_unique and fit.problem.parts.sample.all_labels.is_unique):
-        more["labels"] = serial.strings(row_names(fit.row_labels))  # R would number the repeats
+        more["labels"] = encode.strings(row_names(fit.row_labels))  # R would number the repeats
     result = run_job("results", exported, **more)
     answer = dict(zip(result.names, result, strict=True))
     answer |= {name: list(answer[name]) for name in ("version", "names", "printout", "reprinted")}

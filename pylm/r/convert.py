@@ -1,6 +1,5 @@
 """Fits and frames to and from a live R session."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from pylm.errors import PylmTypeError
 from pylm.r.export import export
 from pylm.r.files import Env, from_parsed
 from pylm.r.session import interface, run, run_job
+from pylm.rfiles.parse import parse
 from pylm.sources.frames import is_frame
 
 
@@ -24,7 +24,7 @@ def to_r(value: Any) -> Any:
     >>> list(to_r(lm("Y ~ X", data("heights"))).rclass)
     ['lm']
     """
-    from pylm.r.frames import frame_for_r
+    from pylm.sources.rframes import frame_for_r
 
     if isinstance(value, Fit):
         result = run_job("refit", export(value))
@@ -46,12 +46,10 @@ def from_r(value: Any, *, env: Env = None) -> Any:
     >>> from_r(to_r(lm("Y ~ X", data("heights")))).call
     'lm(formula = Y ~ X, data = heights)'
     """
-    from pylm.sources.files.rfiles import parse_r_file
-
     if not isinstance(value, interface().Sexp):
         raise PylmTypeError(
             f"from_r() takes an rpy2 object such as robjects.r('fit'), not {type(value).__name__}."
         )
     content = np.asarray(run("send", value, "R could not hand over the object")).tobytes()
-    parsed = parse_r_file(io.BytesIO(content))
-    return from_parsed(parsed.objects[""], parsed.encoding, env, "the R object")
+    # The object is in memory already, so only a compact vector could outgrow it by much.
+    return from_parsed(parse(content, max(2**31, 100 * len(content)))[""], env, "the R object")

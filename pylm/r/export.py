@@ -10,8 +10,8 @@ from pylm.core.call import ModelCall
 from pylm.core.fit import Fit
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import terms_of
-from pylm.r import serial
 from pylm.r.saved_frame import SavedFrame, StoredExpressions
+from pylm.rfiles import encode
 from pylm.rlang.deparse import quoted_name
 from pylm.rlang.registry import FUNCTIONS
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
@@ -79,12 +79,12 @@ class _Packer:
         """With `labels`, a vector as long as they are gets them as names."""
         if isinstance(value, Record):
             columns = [(own, self.packed(own, member, labels)) for own, member in self._members(name, value)]
-            return serial.frame(columns, value.n_rows) if value.n_rows else serial.named(dict(columns))
+            return encode.frame(columns, value.n_rows) if value.n_rows else encode.named(dict(columns))
         value = as_vector(value)
         if isinstance(value, Numeric) and value.kind == "integer" and name in self._in_arithmetic:
             value = replace(value, kind="double")  # R's integers overflow, and pylm's do not
         is_labelled = labels is not None and len(labels) == len(value)
-        return serial.vector(value, serial.strings(serial.distinct_names(labels)) if is_labelled else None)
+        return encode.vector(value, encode.strings(encode.distinct_names(labels)) if is_labelled else None)
 
     def _members(self, name: str, record: Record) -> list[tuple[str, Value]]:
         picked = [node.name for node in self._nodes if isinstance(node, Member) and node.target == Name(name)]
@@ -105,7 +105,7 @@ def _contrasts(specification: ModelCall, packer: _Packer) -> Expr:
         if isinstance(choice, str):
             value: Expr = Literal(choice, "character")
         else:
-            value = packer.add(serial.vector(replace(choice, kind="double")), "contrast")
+            value = packer.add(encode.vector(replace(choice, kind="double")), "contrast")
         arguments.append(Argument(value, name.strip("`")))
     return Call("list", tuple(arguments)) if arguments else Literal(None, "NULL")
 
@@ -140,7 +140,7 @@ def _data(specification: ModelCall, packer: _Packer) -> tuple[dict[str, Expr], l
         value = as_vector(table.column(name))
         # A dict may also hold constants, which a data frame cannot.
         (columns if len(value) == table.n_rows else packer.variables)[name] = packer.packed(name, value)
-    frame = serial.frame(list(columns.items()), table.labels)
+    frame = encode.frame(list(columns.items()), table.labels)
     return {"data": packer.add(frame, "data", specification.shown.get("data"))}, list(columns)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,43 +12,32 @@ from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.formulas.terms import Formula, Terms
 from pylm.models.lm.model import LinearModel
-from pylm.r.objects import kind_of, numbers_of, to_expr, to_value
 from pylm.r.saved_frame import SavedCall, SavedFrame
+from pylm.rfiles.decode import VECTOR_KINDS, numbers_of, row_labels, to_expr, to_value
+from pylm.rfiles.objects import NULL, Kind, RObject
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.contrasts import CONTRAST_NAMES, Contrasts
 from pylm.rlang.evaluate import BUILT_IN_VALUES
 from pylm.rlang.registry import FUNCTIONS
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
 from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Value, Vector, as_numeric, take_or_missing
-from pylm.sources.files.rfiles import (
-    attributes,
-    classes,
-    members,
-    resolved,
-    row_labels,
-    strings,
-    tagged_items,
-)
 from pylm.sources.scope import Captured, Surroundings, Variables, n_rows_of
-
-if TYPE_CHECKING:
-    from rdata.parser import RObject
 
 _CLASSES = {"lm", "mlm", "aov", "maov"}
 _LOOSEST_AGREEMENT = 1e-6  # R's own rounding error stays below this while its columns pass `tol`
 
 
-def _arguments(item: "RObject", encoding: str) -> tuple[Expr, ...]:
-    call = to_expr(item, encoding)
+def _arguments(item: RObject) -> tuple[Expr, ...]:
+    call = to_expr(item)
     assert isinstance(call, Call)
     return tuple(argument.value for argument in call.arguments if argument.value)
 
 
-def _terms(item: "RObject", encoding: str) -> Terms:
+def _terms(item: RObject) -> Terms:
     """R's own terms, so that `.` and `keep.order` need no second reading."""
-    about, formula = attributes(item), to_expr(item, encoding)
+    about, formula = item.attributes, to_expr(item)
     assert isinstance(formula, Chain)
-    variables = _arguments(about["variables"], encoding)
+    variables = _arguments(about["variables"])
     by_term = numbers_of(about["factors"]).reshape(-1, len(variables))
     offsets = numbers_of(about["offset"]).astype(int) - 1 if "offset" in about else np.empty(0)
     return Terms(
@@ -60,9 +49,9 @@ def _terms(item: "RObject", encoding: str) -> Terms:
     )
 
 
-def _with_known_degree(predvar: Expr, column: "RObject") -> Expr:
+def _with_known_degree(predvar: Expr, column: RObject) -> Expr:
     """`poly(x, k)` keeps the name k, whose value was not saved. Its columns still show the degree."""
-    degrees = attributes(column).get("degree")
+    degrees = column.attribute("degree")
     if not (isinstance(predvar, Call) and predvar.function == "poly" and degrees):
         return predvar
     arguments = list(predvar.arguments)
@@ -75,14 +64,13 @@ def _with_known_degree(predvar: Expr, column: "RObject") -> Expr:
     return replace(predvar, arguments=tuple(arguments))
 
 
-def _rows(frame: "RObject", omitted: "RObject | None", encoding: str) -> tuple[pd.Index, np.ndarray]:
+def _rows(frame: RObject, omitted: RObject) -> tuple[pd.Index, np.ndarray]:
     """The labels of all rows, the omitted ones too, and each one's position in the frame or -1."""
-    labels = row_labels(frame, encoding)
-    labels = labels + 1 if isinstance(labels, pd.RangeIndex) else labels
-    if omitted is None:
+    labels = row_labels(frame)
+    if not omitted:
         return labels, np.arange(len(labels))
     gaps = numbers_of(omitted).astype(int) - 1
-    names = pd.Index(strings(attributes(omitted).get("names"), encoding) or gaps + 1)
+    names = pd.Index(omitted.names or gaps + 1)
     if labels.dtype.kind == "i" and names.astype(str).str.fullmatch(r"-?\d+").all():
         names = names.astype(np.int64)
     present = np.delete(np.arange(len(labels) + len(gaps)), gaps)
@@ -90,10 +78,10 @@ def _rows(frame: "RObject", omitted: "RObject | None", encoding: str) -> tuple[p
     return labels.append(names)[order], np.where(order < len(labels), order, -1)
 
 
-def _contrast(name: str, item: "RObject", encoding: str) -> str | Numeric:
-    if kind_of(item) != "STR":
-        return as_numeric(to_value(item, encoding))
-    if (chosen := strings(item, encoding)[0]) not in CONTRAST_NAMES:
+def _contrast(name: str, item: RObject) -> str | Numeric:
+    if not item.strings:
+        return as_numeric(to_value(item))
+    if (chosen := item.strings[0]) not in CONTRAST_NAMES:
         raise PylmValueError(
             f"the factor '{name}' uses {chosen}(), which pylm lacks. In R, give the contrasts as a matrix."
         )
@@ -118,19 +106,18 @@ def _as_fitted(value: Vector, levels: list[str], contrast: str | Numeric | None)
     return Factor(value.codes_in(kept), kept, isinstance(value, Factor) and value.ordered, own)
 
 
-def _local_values(environment: "RObject | None", names: set[str], encoding: str) -> dict[str, Value]:
+def _local_values(environment: RObject, names: set[str]) -> dict[str, Value]:
     """Values of the function in which the fit was made. R saves those, though not global ones."""
     found: dict[str, Value] = {}
     seen = set()
-    while environment is not None and kind_of(environment) == "ENV" and id(environment) not in seen:
-        seen.add(id(environment))
-        inside = environment.value
-        for bucket in [inside.frame, *(inside.hash_table.value or [])]:
-            for name, item in tagged_items(bucket, encoding).items():
-                item = resolved(item.value[0]) if kind_of(item) == "PROM" else item  # an argument's value
-                if name in names and kind_of(item) in ("LGL", "INT", "REAL", "STR"):
-                    found.setdefault(name, to_value(item, encoding))
-        environment = resolved(inside.enclosure)
+    while environment.kind == Kind.ENVIRONMENT and environment not in seen:
+        seen.add(environment)
+        environment, variables = environment.value
+        for name in names & variables.keys() - found.keys():
+            item = variables[name]
+            item = item.value[0] if item.kind == Kind.PROMISE else item  # an argument's value
+            if item.kind in VECTOR_KINDS:
+                found[name] = to_value(item)
     return found
 
 
@@ -177,10 +164,10 @@ def _columns_behind(expressions: list[Expr], captured: Captured) -> list[str]:
     return [name for name in variable_names(*expressions) if name not in known and Name(name) not in symbols]
 
 
-def _specification(item: "RObject", encoding: str, function: str, env: Mapping[str, Any] | None) -> SavedCall:
-    parts = members(item, encoding)
-    terms, about, frame = _terms(parts["terms"], encoding), attributes(parts["terms"]), parts["model"]
-    call = to_expr(parts["call"], encoding)
+def _specification(item: RObject, function: str, env: Mapping[str, Any] | None) -> SavedCall:
+    parts = item.members
+    terms, about, frame = _terms(parts["terms"]), parts["terms"].attributes, parts["model"]
+    call = to_expr(parts["call"])
     assert isinstance(call, Call)
     call = replace(call, function=function) if call.function == "..." else call  # as do.call() leaves it
     shown = {
@@ -188,14 +175,14 @@ def _specification(item: "RObject", encoding: str, function: str, env: Mapping[s
     }
 
     # R's labels for the columns may be cut short or spaced otherwise, so they go by position.
-    saved = list(members(frame, encoding).items())
+    saved = list(frame.members.items())
     names = [*terms.frame_labels, *(name for name, _ in saved[len(terms.variables) :])]
-    chosen, levels = (members(parts.get(key), encoding) for key in ("contrasts", "xlevels"))
-    labels, positions = _rows(frame, parts.get("na.action"), encoding)
+    chosen, levels = (item.member(key).members for key in ("contrasts", "xlevels"))
+    labels, positions = _rows(frame, item.member("na.action"))
     columns, contrasts = {}, {}
     for name, (r_name, column) in zip(names, saved, strict=True):
-        contrast = _contrast(name, chosen[r_name], encoding) if r_name in chosen else None
-        value = _as_fitted(to_value(column, encoding), strings(levels.get(r_name), encoding), contrast)
+        contrast = _contrast(name, chosen[r_name]) if r_name in chosen else None
+        value = _as_fitted(to_value(column), levels.get(r_name, NULL).strings, contrast)
         columns[name] = take_or_missing(value, positions)
         # A factor carries its own. These are for a logical variable, and for update() with other data.
         is_narrow = isinstance(contrast, Numeric) and contrast.stored.shape[1] < len(contrast) - 1
@@ -203,7 +190,7 @@ def _specification(item: "RObject", encoding: str, function: str, env: Mapping[s
         if contrast and is_argument and not (is_narrow or _is_default(contrast, value)):
             contrasts[name] = contrast
 
-    learned = _arguments(about.get("predvars", about["variables"]), encoding)
+    learned = _arguments(about.get("predvars", about["variables"]))
     predvars = [_with_known_degree(expr, column) for expr, (_, column) in zip(learned, saved, strict=False)]
     arguments = {
         role: shown.get(role, Name(f"({role})")) if f"({role})" in columns else None
@@ -211,11 +198,11 @@ def _specification(item: "RObject", encoding: str, function: str, env: Mapping[s
     } | {"subset": shown.get("subset")}
     data = SavedFrame([], columns, labels, dict(zip(terms.variables, predvars, strict=True)), arguments)
     needed = [*predvars, *filter(None, [arguments["offset"]])]
-    local = _local_values(about.get(".Environment"), set(variable_names(*needed)), encoding)
+    local = _local_values(about.get(".Environment", NULL), set(variable_names(*needed)))
     captured = _captured(needed, local, data, env)
     data.names += _columns_behind(needed, captured)
-    tol = members(parts.get("qr"), encoding).get("tol")
-    is_padded = "na.action" in parts and "exclude" in classes(parts["na.action"])
+    tol = item.member("qr").members.get("tol")
+    is_padded = "exclude" in item.member("na.action").classes
     return SavedCall(
         terms.formula,
         terms,
@@ -234,7 +221,7 @@ def _specification(item: "RObject", encoding: str, function: str, env: Mapping[s
     )
 
 
-def _check_against_saved(fit: Fit, parts: dict[str, "RObject"]) -> None:
+def _check_against_saved(fit: Fit, parts: dict[str, RObject]) -> None:
     coefficients, fitted = numbers_of(parts["coefficients"]), numbers_of(parts["fitted.values"])
     own = np.where(fit.solution.kept[:, None], fit.solution.coefficients, np.nan).ravel(order="F")
     errors = np.outer(
@@ -250,16 +237,16 @@ def _check_against_saved(fit: Fit, parts: dict[str, "RObject"]) -> None:
         )
 
 
-def saved_fit(item: "RObject", encoding: str, env: Mapping[str, Any] | None) -> Any:
+def saved_fit(item: RObject, env: Mapping[str, Any] | None) -> Any:
     """An `lm` or `aov` of R's as one of pylm's. Its messages end a sentence that the caller begins."""
-    inherits, parts = classes(item), members(item, encoding)
+    inherits, parts = item.classes, item.members
     if others := [name for name in inherits if name not in _CLASSES]:
         raise PylmTypeError(f"it is a fit of class {listed(others)}, and only lm and aov fits can be read.")
-    if "model" not in parts:
+    if not item.member("model"):
         raise PylmValueError("the fit has no model frame. In R, fit it again without model = FALSE.")
     model: Any = LinearModel
     if "aov" in inherits:
         from pylm.models.aov.model import AnovaModel as model
-    fit = model.of(_specification(item, encoding, "aov" if "aov" in inherits else "lm", env))
+    fit = model.of(_specification(item, "aov" if "aov" in inherits else "lm", env))
     _check_against_saved(fit, parts)
     return fit

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pylm.core.fit import Fit
 from pylm.errors import PylmValueError
-from pylm.r import serial
 from pylm.r.export import export
+from pylm.rfiles import encode
 from pylm.rlang.deparse import deparse_lines
 
 _SCRIPT = """\
@@ -49,7 +49,7 @@ def write_script(fit: Fit, folder: str | os.PathLike[str]) -> Path:
     script = Path(folder).expanduser() / "fit.R"
     try:
         script.parent.mkdir(parents=True, exist_ok=True)
-        content = serial.serialized(serial.named(exported.variables))
+        content = encode.serialized(encode.named(exported.variables))
         script.with_suffix(".rds").write_bytes(gzip.compress(content, 6, mtime=0))
         script.write_text(_SCRIPT.format(call=call), encoding="utf-8")
     except OSError as error:

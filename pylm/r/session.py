@@ -1,13 +1,14 @@
 """The embedded R session, which starts when it is first needed."""
 
+import locale
 import os
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from pylm.errors import PylmImportError, PylmValueError
-from pylm.r import serial
 from pylm.r.export import Export
+from pylm.rfiles import encode
 
 _GET_R = "Install R 4.5, and put it on the PATH or set R_HOME."
 _WITHOUT = "pylm.r.write_script(), readRDS() and load() need neither."
@@ -26,6 +27,7 @@ def interface() -> Any:
     # An R that cannot find its own files ends the whole process.
     if not os.path.isdir(os.path.join(situation.get_r_home() or "", "library", "base")):
         raise PylmImportError(f"This needs R and rpy2, and R was not found. {_GET_R} {_WITHOUT}")
+    before = locale.setlocale(locale.LC_ALL)
     try:
         from rpy2 import rinterface
 
@@ -34,6 +36,8 @@ def interface() -> Any:
         raise PylmImportError(
             f"rpy2 could not start R ({error}). {_GET_R} Then reinstall rpy2, so that it is built for that R."
         ) from error
+    finally:
+        locale.setlocale(locale.LC_ALL, before)  # R takes the environment's, for the whole process
     return rinterface
 
 
@@ -46,11 +50,11 @@ def _attempt() -> Any:
 
 
 def run(task: str, given: Any, failure: str) -> Any:
-    """Call a function of bridge.R on an R object, or on a value from `serial`."""
+    """Call a function of bridge.R on an R object, or on a value from `encode`."""
     r = interface()
     with r.openrlib.rlock:
         if isinstance(given, bytes):
-            given = r.ByteSexpVector.from_memoryview(memoryview(serial.serialized(given)))
+            given = r.ByteSexpVector.from_memoryview(memoryview(encode.serialized(given)))
         result = _attempt()(task, given)
         if isinstance(result, r.StrSexpVector):
             raise PylmValueError(f"{failure}: {result[0]}")
@@ -60,6 +64,6 @@ def run(task: str, given: Any, failure: str) -> Any:
 def run_job(task: str, exported: Export, **more: bytes) -> Any:
     """Have R fit the model, and do a task with it."""
     expressions = {"call": exported.specification.call, **exported.saved}
-    job = {name: serial.language(expr) for name, expr in expressions.items()}
-    job["variables"] = serial.named(exported.variables)
-    return run(task, serial.named(job | more), "R could not fit the model")
+    job = {name: encode.language(expr) for name, expr in expressions.items()}
+    job["variables"] = encode.named(exported.variables)
+    return run(task, encode.named(job | more), "R could not fit the model")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.errors import PylmTypeError
+from pylm.errors import PylmTypeError, PylmValueError
 from pylm.rlang.contrasts import level_label
 from pylm.rlang.values import (
     EPOCH,
@@ -25,7 +25,6 @@ from pylm.rlang.values import (
     as_numeric,
     as_text,
     is_missing,
-    moment,
     relabelled,
     take_or_missing,
     text,
@@ -33,6 +32,36 @@ from pylm.rlang.values import (
 )
 
 _KINDS = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
+DURATION_UNITS = "difftime_units"  # the key in a frame's `attrs` for the units that R gave its durations
+
+
+class Coding(str):
+    """What R's factor has and a Categorical lacks: contrasts, and a level that is NA.
+
+    It is the name of the categories, so it goes wherever the column's type does.
+    """
+
+    levels: tuple[str | None, ...]
+    labels: list[str]
+    contrasts: Any
+
+
+class ExactDate(datetime.date):
+    """A date of R's with a fraction of a day, or an infinite one. It shows as the nearest that Python has."""
+
+    days: float | None = None
+
+    @classmethod
+    def of(cls, days: float) -> datetime.date:
+        ordinal = min(max(days + EPOCH.toordinal(), 1), datetime.date.max.toordinal())
+        if ordinal == days + EPOCH.toordinal() and days.is_integer():
+            return datetime.date.fromordinal(int(ordinal))
+        day = cls.fromordinal(math.floor(ordinal))
+        day.days = days
+        return day
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), vars(self)
 
 
 def library_of(thing: object) -> str:
@@ -83,9 +112,14 @@ def _from_objects(array: np.ndarray, name: str) -> Vector:
         instants = pd.to_datetime(items, utc=True).tz_localize(None).to_numpy()
         return spread(_seconds(instants), "POSIXct", getattr(items[0], "tzinfo", None))
     if all_are(datetime.date) and not any(issubclass(found, datetime.datetime) for found in types):
-        return spread([day.toordinal() - EPOCH.toordinal() for day in items], "Date")
+        days = [getattr(day, "days", None) or day.toordinal() - EPOCH.toordinal() for day in items]
+        return spread(days, "Date")
     if all_are(datetime.timedelta):
         return spread([duration.total_seconds() for duration in items], "timedelta")
+    is_infinite = np.vectorize(lambda item: isinstance(item, float) and math.isinf(item))(array)
+    if is_infinite.any() and isinstance(times := _from_objects(_blanked(array, is_infinite), name), Numeric):
+        times.stored[is_infinite] = array[is_infinite]
+        return times
     examples = {type(item).__name__: item for item in items[::-1]}
     held = " and ".join(f"{kind} (such as {str(item)[:30]!r})" for kind, item in list(examples.items())[:3])
     raise PylmTypeError(
@@ -115,6 +149,13 @@ def _labelled(codes: np.ndarray, categories: Vector) -> Text:
 def _from_categorical(values: pd.Categorical, name: str) -> Factor:
     categories = values.categories
     labels = categories.tolist()
+    if isinstance(coding := categories.name, Coding):
+        # As in R, contrasts last only while the levels stay as they are.
+        meaning = dict(zip(coding.labels, coding.levels, strict=True))
+        levels = tuple(meaning.get(label, str(label)) for label in labels)
+        return Factor(
+            values.codes, levels, values.ordered, coding.contrasts if labels == coding.labels else None
+        )
     if all(type(label) is str for label in labels):
         return Factor(values.codes, tuple(labels), values.ordered)
     if categories.dtype.kind in "fiubM":
@@ -186,6 +227,10 @@ def to_vector(column: Any, name: str) -> Vector:
     """An R vector that may share memory with the column. `name` is for messages."""
     if isinstance(column, Vector):
         return column
+    if isinstance(column, pd.Series) and (unit := column.attrs.get(DURATION_UNITS, {}).get(column.name)):
+        value = to_vector(column.array, name)
+        if isinstance(value, Numeric) and value.kind == "timedelta":
+            return Numeric(value.values / SECONDS[unit], "difftime", unit=unit)
     if isinstance(column, pd.Series | pd.Index):
         column = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     if isinstance(column, np.ma.MaskedArray):
@@ -207,7 +252,7 @@ def owned(value: Vector) -> Vector:
     """A copy that later changes to the user's data cannot reach."""
     if isinstance(value, Numeric):
         return Numeric(value.stored.copy(order="K"), value.kind, value.column_names, value.unit)
-    return Factor(value.codes.copy(), value.levels, value.ordered) if isinstance(value, Factor) else value
+    return replace(value, codes=value.codes.copy()) if isinstance(value, Factor) else value
 
 
 def conformed(value: Vector, model: Vector) -> Vector | None:
@@ -248,23 +293,40 @@ def concatenated_labels(parts: Sequence[pd.Index]) -> pd.Index:
     return parts[0].append(list(parts[1:])) if parts[1:] else parts[0]
 
 
+def _categorical(factor: Factor) -> pd.Categorical:
+    missing = "<NA>" if level_label(None) in factor.levels else level_label(None)
+    labels, coding = [missing if level is None else str(level) for level in factor.levels], None
+    if factor.contrasts is not None or None in factor.levels:
+        coding = Coding("with an NA level" if factor.contrasts is None else "with contrasts")
+        coding.levels, coding.labels, coding.contrasts = factor.levels, labels, factor.contrasts
+    return pd.Categorical.from_codes(factor.codes.copy(), pd.Index(labels, name=coding), factor.ordered)
+
+
+def _times(value: Numeric) -> Any:
+    """Instants or durations to the microsecond. With infinite ones, they are objects among floats."""
+    seconds, is_infinite = value.values, np.isinf(value.values)
+    if (np.abs(seconds[~is_infinite]) >= 2**63 / 1e6).any():
+        raise PylmValueError("A time is too far off for pandas to hold. Check its unit and origin.")
+    times = pd.array(np.rint(np.where(is_infinite, np.nan, seconds) * 1e6).astype("m8[us]"))
+    if value.kind == "POSIXct":
+        times = pd.array(times.to_numpy().view("M8[us]"))
+        times = times.tz_localize("UTC").tz_convert(value.unit) if value.unit else times
+    return np.where(is_infinite, seconds.astype(object), times.astype(object)) if is_infinite.any() else times
+
+
 def to_column(value: Vector) -> Any:
     """A copy of a vector as a pandas column would hold it. `to_vector` turns it back."""
     if isinstance(value, Factor):
-        labels = [level_label(level) for level in value.levels]
-        return pd.Categorical.from_codes(value.codes.copy(), labels, value.ordered)
+        return _categorical(value)
     if isinstance(value, Text):
         return value.strings()
     values = value.values
     if value.kind == "logical" and values.ndim == 1:
         return pd.array(values, dtype="boolean") if np.isnan(values).any() else values != 0
     if value.kind == "Date":
-        return np.array([None if math.isnan(day) else moment(value, day).date() for day in values.tolist()])
-    if value.kind == "POSIXct":
-        instants = pd.to_datetime(values, unit="s", utc=True)
-        return (instants.tz_convert(value.unit) if value.unit else instants.tz_localize(None)).array
-    if value.kind == "timedelta":
-        return pd.to_timedelta(values, unit="s").array
+        return np.array([None if math.isnan(day) else ExactDate.of(day) for day in values.tolist()])
+    if value.kind in ("POSIXct", "timedelta"):
+        return _times(value)
     if value.kind == "integer" and value.stored.dtype.kind in "iu":
         return value.stored.copy()
     is_whole = value.kind == "integer" and ((np.abs(values) < 2**53) & (values == np.rint(values))).all()

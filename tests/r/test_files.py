@@ -199,7 +199,7 @@ def test_workspace(saved, options):
     with pytest.warns(PylmWarning, match="'helper'.*left out"):
         found = load(path)
     assert list(found) == ["fit", "iris", "both"]
-    assert found["iris"].equals(data("iris").reset_index(drop=True))
+    assert found["iris"].equals(data("iris"))
     assert_prints(found["both"]["a"].summary(), "summary(fit)")
     assert found["both"]["b"][0].tolist() == [1, 2] and found["both"]["b"][1] is None
     with pytest.raises(PylmError, match=r"Use load\(\)"):

@@ -20,7 +20,7 @@ def test_without_rpy2_or_r(tmp_path):
     output = run(
         f"""
         import os, sys, pylm, pylm.r
-        assert not [name for name in sys.modules if name.startswith(("rpy2", "rdata"))]
+        assert not [name for name in sys.modules if name.startswith("rpy2")]
         heights = pylm.data("heights")
         fit = pylm.lm("Y ~ X", heights)
         for missing in ("rpy2", "R"):
@@ -46,16 +46,19 @@ def test_without_rpy2_or_r(tmp_path):
     ("variables", "set_up"),
     [
         ({"LC_ALL": "C", "TZ": "Pacific/Auckland"}, "NULL"),
-        ({"LANGUAGE": "de", "TZ": None}, "icuSetCollate(locale = 'sv')"),
+        ({"LANGUAGE": "de", "TZ": None, "LC_ALL": "C.UTF-8"}, "icuSetCollate(locale = 'sv')"),
     ],
 )
 def test_any_session_is_usable_and_left_alone(variables, set_up):
     output = run(
         f"""
-        import pylm, pylm.r
-        from rpy2.rinterface import evalr as r
+        import locale, time, pylm, pylm.r
         from tests.r.cases import CASES, sample
-        pylm.r.to_r(sample())  # starts R
+        python_state = lambda: (locale.setlocale(locale.LC_ALL), time.localtime(0))
+        at_first = python_state()
+        pylm.r.crosscheck(CASES["times"]())  # starts R
+        print(python_state() == at_first)
+        from rpy2.rinterface import evalr as r
         r('''{set_up}
             options(contrasts = c("contr.sum", "contr.sum"), OutDec = ",", digits = 3, scipen = 9, warn = 2,
                     width = 40, na.action = "na.fail", show.signif.stars = FALSE)
@@ -74,4 +77,4 @@ def test_any_session_is_usable_and_left_alone(variables, set_up):
         R_HOME=None,
         **variables,
     )
-    assert output.splitlines() == ["[(), (), ()] True", "True", "True"]
+    assert output.splitlines() == ["True", "[(), (), ()] True", "True", "True"]

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pylm import load
 from pylm.errors import PylmError, PylmValueError
 from pylm.sources.files import open_table, read
-from pylm.sources.files.rfiles import classes, parse_r_file, to_pandas
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -50,7 +50,7 @@ odd$sorted <- sort(c(3, 1, 2)); odd$wide <- cbind(a = 1:3, b = 4:6); odd$z <- sc
 odd$wait <- as.difftime(1:3, units = "days"); odd$items <- list(1, "a", NULL)
 odd$level <- structure(1:3, levels = c("c", "b", "a"), class = "factor")
 saveRDS(odd[c(1, 2, 3), ], "subset.rds"); saveRDS(odd, "odd.rds"); saveRDS(cars[c(5, 2), ], "rows.rds")
-saveRDS(1:2e9, "huge.rds")
+saveRDS(structure(list(x = 1:2e9), class = "data.frame", row.names = c(NA, -2e9L)), "huge.rds")
 """
 
 
@@ -115,7 +115,7 @@ def test_r_data_sets(folder, name, suffix):
 def test_row_numbers(folder):
     assert read(folder / "one_column")["dist"].head(2).to_dict() == {1: 2, 2: 10}
     assert list(read(folder / "rows.rds").index) == [5, 2]
-    pd.testing.assert_index_equal(read(folder / "iris.rds").index, pd.RangeIndex(150))
+    pd.testing.assert_index_equal(read(folder / "iris.rds").index, pd.RangeIndex(1, 151))
 
 
 @pytest.mark.parametrize("name", ["odd.rds", "subset.rds"])
@@ -146,11 +146,11 @@ def test_choosing_an_object(folder):
 
 
 def test_parsed_objects(folder):
-    objects = parse_r_file(folder / "one.RData").objects
-    assert classes(objects["fit"]) == ["lm"]
-    check_columns(to_pandas(objects["d"]))
-    pd.testing.assert_series_equal(to_pandas(objects["named"]), pd.Series({"a": 1, "b": np.nan}))
-    assert to_pandas(objects["grid"]).to_dict() == {"u": {"r": 1, "s": 2}, "v": {"r": 3, "s": 4}}
+    objects = load(folder / "one.RData")
+    assert objects["fit"].call == "lm(formula = dist ~ speed, data = cars)"
+    check_columns(objects["d"])
+    pd.testing.assert_series_equal(objects["named"], pd.Series({"a": 1, "b": np.nan}))
+    assert objects["grid"].to_dict() == {"u": {"r": 1, "s": 2}, "v": {"r": 3, "s": 4}}
 
 
 def test_damaged_and_oversized_files(folder, saved):

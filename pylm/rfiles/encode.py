@@ -1,10 +1,8 @@
 """Values and expressions in R's serialization format ("R Internals", section 1.8).
 
 All that pylm sends to R goes this way, so no name or level ever passes through R's parser.
-`rdata` has a writer, but it corrupts factors with NA.
 """
 
-import datetime
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -14,6 +12,17 @@ import pandas as pd
 
 from pylm.errors import PylmValueError
 from pylm.printing.objects import row_names
+from pylm.rfiles.objects import (
+    ASCII,
+    HAS_ATTRIBUTES,
+    HAS_TAG,
+    IS_OBJECT,
+    NA_DOUBLE_BITS,
+    NA_INTEGER,
+    UTF8,
+    Kind,
+)
+from pylm.rfiles.zones import zone_name
 from pylm.rlang.contrasts import Contrasts
 from pylm.rlang.syntax import (
     Argument,
@@ -29,9 +38,6 @@ from pylm.rlang.syntax import (
 )
 from pylm.rlang.values import Factor, Numeric, Text, Vector
 
-_SYMBOL, _PAIR, _CALL, _CHARS, _LOGICAL, _INTEGER, _DOUBLE, _STRINGS, _LIST = 1, 2, 6, 9, 10, 13, 14, 16, 19
-_IS_OBJECT, _HAS_ATTRIBUTES, _HAS_TAG, _UTF8, _ASCII = 1 << 8, 1 << 9, 1 << 10, 8 << 12, 64 << 12
-_NA_DOUBLE = 0x7FF00000000007A2
 LARGEST_INTEGER = 2**31 - 1
 Attributes = Mapping[str, bytes | None]
 
@@ -40,7 +46,7 @@ def _words(*numbers: int) -> bytes:
     return struct.pack(f">{len(numbers)}i", *numbers)
 
 
-NULL, _EMPTY_ARGUMENT = _words(254), _words(251)
+NULL, _EMPTY_ARGUMENT, _PAIR = _words(Kind.NULL), _words(Kind.EMPTY_ARGUMENT), _words(Kind.PAIRLIST)
 
 
 def serialized(item: bytes) -> bytes:
@@ -50,52 +56,52 @@ def serialized(item: bytes) -> bytes:
 
 def _chars(string: str | None) -> bytes:
     if string is None:
-        return _words(_CHARS, -1)
+        return _words(Kind.STRING, -1)
     content = string.encode(errors="ignore")
     if b"\0" in content or not (string.isascii() or content.decode() == string):
         raise PylmValueError(f"R cannot hold the text {string[:40]!r}. Remove its null or invalid character.")
-    return _words(_CHARS | (_ASCII if string.isascii() else _UTF8), len(content)) + content
+    return _words(Kind.STRING | (ASCII if string.isascii() else UTF8), len(content)) + content
 
 
 def _symbol(name: str) -> bytes:
     if not name:
         raise PylmValueError("R cannot use a variable whose name is empty. Give the column a name.")
-    return _words(_SYMBOL) + _chars(name)
+    return _words(Kind.SYMBOL) + _chars(name)
 
 
 def _pairs(items: Iterable[tuple[str | None, bytes]]) -> bytes:
-    cells = (
-        (_words(_PAIR | _HAS_TAG) + _symbol(tag) if tag else _words(_PAIR)) + item for tag, item in items
-    )
+    cells = ((_words(Kind.PAIRLIST | HAS_TAG) + _symbol(tag) if tag else _PAIR) + item for tag, item in items)
     return b"".join(cells) + NULL
 
 
 def _vector(kind: int, length: int, content: bytes, attributes: Attributes | None) -> bytes:
     present = {name: item for name, item in (attributes or {}).items() if item is not None}
-    flags = kind | _HAS_ATTRIBUTES * bool(present) | _IS_OBJECT * ("class" in present)
+    flags = kind | HAS_ATTRIBUTES * bool(present) | IS_OBJECT * ("class" in present)
     return _words(flags, length) + content + (_pairs(present.items()) if present else b"")
 
 
 def strings(items: Sequence[str | None], attributes: Attributes | None = None) -> bytes:
-    return _vector(_STRINGS, len(items), b"".join(map(_chars, items)), attributes)
+    return _vector(Kind.CHARACTER, len(items), b"".join(map(_chars, items)), attributes)
 
 
 def doubles(values: Any, attributes: Attributes | None = None, missing: bool = True) -> bytes:
     """NaN becomes NA, unless `missing` is off."""
     flat = np.ravel(values, order="F").astype(">f8")
     if missing:
-        flat.view(">u8")[np.isnan(flat)] = _NA_DOUBLE
-    return _vector(_DOUBLE, flat.size, flat.tobytes(), attributes)
+        flat.view(">u8")[np.isnan(flat)] = NA_DOUBLE_BITS
+    return _vector(Kind.DOUBLE, flat.size, flat.tobytes(), attributes)
 
 
 def integers(values: Any, attributes: Attributes | None = None, logical: bool = False) -> bytes:
-    flat = np.nan_to_num(np.ravel(values, order="F").astype(float), nan=-LARGEST_INTEGER - 1)
-    return _vector(_LOGICAL if logical else _INTEGER, flat.size, flat.astype(">i4").tobytes(), attributes)
+    flat = np.nan_to_num(np.ravel(values, order="F").astype(float), nan=NA_INTEGER)
+    return _vector(
+        Kind.LOGICAL if logical else Kind.INTEGER, flat.size, flat.astype(">i4").tobytes(), attributes
+    )
 
 
 def sequence(items: Sequence[bytes], attributes: Attributes | None = None) -> bytes:
     """A list."""
-    return _vector(_LIST, len(items), b"".join(items), attributes)
+    return _vector(Kind.LIST, len(items), b"".join(items), attributes)
 
 
 def named(items: Mapping[str, bytes]) -> bytes:
@@ -129,24 +135,15 @@ def are_row_numbers(labels: pd.Index) -> bool:
 def frame(
     columns: Sequence[tuple[str, bytes]], labels: pd.Index | int, attributes: Attributes | None = None
 ) -> bytes:
-    """A data frame. A count in place of labels gives R's automatic row names."""
+    """A data frame. A count in place of labels gives R's automatic row names, as do the labels 1 to n."""
+    if not isinstance(labels, int) and labels.equals(pd.RangeIndex(1, len(labels) + 1)):
+        labels = len(labels)
     if isinstance(labels, int):
         rows = integers([np.nan, -labels] if labels else [])
     else:
         rows = integers(labels) if are_row_numbers(labels) else strings(distinct_names(labels))
     own = {"names": strings([name for name, _ in columns]), "class": strings(["data.frame"])}
     return sequence([column for _, column in columns], {**own, "row.names": rows, **(attributes or {})})
-
-
-def _zone_name(zone: Any) -> str:
-    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
-    if name or zone is None:
-        return name or "UTC"
-    if (offset := zone.utcoffset(None)) is None:
-        raise PylmValueError(f'R has no name for the time zone {zone}. Use one such as "Europe/Paris".')
-    hours, minutes = divmod(abs(offset) // datetime.timedelta(minutes=1), 60)
-    # POSIX counts the hours westwards.
-    return f"UTC{'-' if offset.days >= 0 else '+'}{hours:02}:{minutes:02}" if offset else "UTC"
 
 
 def _numeric(value: Numeric, names: bytes | None) -> bytes:
@@ -162,7 +159,7 @@ def _numeric(value: Numeric, names: bytes | None) -> bytes:
     if value.kind == "Date":
         about["class"] = strings(["Date"])
     elif value.kind == "POSIXct":
-        about |= {"class": strings(["POSIXct", "POSIXt"]), "tzone": strings([_zone_name(value.unit)])}
+        about |= {"class": strings(["POSIXct", "POSIXt"]), "tzone": strings([zone_name(value.unit)])}
     elif value.kind in ("difftime", "timedelta"):
         about |= {"class": strings(["difftime"]), "units": strings([value.unit or "secs"])}
     return doubles(value.stored, about)
@@ -174,7 +171,7 @@ def vector(value: Vector, names: bytes | None = None) -> bytes:
         return _numeric(value, names)
     if isinstance(value, Text):
         cells = value.per_row(list(map(_chars, value.levels)), _chars(None), object)
-        return _vector(_STRINGS, len(value), b"".join(cells), {"names": names})
+        return _vector(Kind.CHARACTER, len(value), b"".join(cells), {"names": names})
     about = {
         "names": names,
         "levels": strings(value.levels),
@@ -204,7 +201,7 @@ def _literal(literal: Literal) -> bytes:
 
 def _call(function: bytes, arguments: Iterable[Argument]) -> bytes:
     items = ((a.name, _EMPTY_ARGUMENT if a.value is None else language(a.value)) for a in arguments)
-    return _words(_CALL) + function + _pairs(items)
+    return _words(Kind.CALL) + function + _pairs(items)
 
 
 def _operation(operator: str, *operands: Expr) -> bytes:
@@ -232,6 +229,6 @@ def language(expr: Expr) -> bytes:
             return _call(_operation("::", Name(str(expr.package)), Name(expr.function)), expr.arguments)
     assert isinstance(expr, Chain)
     # R nests a chain to the left, so the last operator opens first.
-    openings = (_words(_CALL) + _symbol(operator) + _words(_PAIR) for operator in reversed(expr.operators))
+    openings = (_words(Kind.CALL) + _symbol(operator) + _PAIR for operator in reversed(expr.operators))
     closings = (_pairs([(None, language(operand))]) for operand in expr.operands[1:])
     return b"".join([*openings, language(expr.operands[0]), *closings])
