@@ -18,6 +18,7 @@ with_defaults <- function(code) {
     Sys.unsetenv(names(variables)[is.na(variables)])
     if (!all(is.na(variables))) do.call(Sys.setenv, as.list(variables[!is.na(variables)]))
     bindtextdomain(NULL)
+    as.POSIXlt(Sys.time())  # has the C library, which Python shares, read the zone again
   })
   Sys.setenv(TZ = "UTC", LANGUAGE = "en")
   bindtextdomain(NULL)

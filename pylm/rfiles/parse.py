@@ -242,7 +242,8 @@ class _Parser:
 
     def _cells(self, item: RObject, flags: int) -> Step:
         """A chain of pairs, flat. A last cell that is neither a pair nor NULL becomes one more item."""
-        item.value, tags = [], []
+        item.value = []
+        tags: list[str | None] = []
         while not tags or (item.kind in _CELLS and flags & 0xFF in _CELLS):
             self._spend(16)
             attributes = (yield self._object()) if flags & HAS_ATTRIBUTES else NULL

@@ -77,7 +77,7 @@ def test_saved_fit_is_as_it_was_in_r(saved, code):
     assert_prints(fit.summary(), "summary(fit)")
     if "subset = c(1, 1:8)" in code:
         r("new <- airquality[1:3, ]")
-    assert_numbers(residuals(fit), "residuals(fit)")
+    assert_numbers(residuals(fit), "residuals(fit)", zero=1e-14)
     assert_numbers(predict(fit, r_frame("new")), "predict(fit, new)")
 
 

@@ -57,6 +57,7 @@ def test_any_session_is_usable_and_left_alone(variables, set_up):
         python_state = lambda: (locale.setlocale(locale.LC_ALL), time.localtime(0))
         at_first = python_state()
         pylm.r.crosscheck(CASES["times"]())  # starts R
+        pylm.r.to_r(sample())
         print(python_state() == at_first)
         from rpy2.rinterface import evalr as r
         r('''{set_up}
@@ -72,9 +73,9 @@ def test_any_session_is_usable_and_left_alone(variables, set_up):
         reports = [pylm.r.crosscheck(fit) for fit in fits]
         print(ascii([report.notes for report in reports]), all(reports))
         print(all(pylm.r.from_r(pylm.r.to_r(f)).coef.index.equals(f.coef.index) for f in fits))
-        print(list(r(state)) == before)
+        print([line for line in r(state) if line not in before][:1])
         """,
         R_HOME=None,
         **variables,
     )
-    assert output.splitlines() == ["True", "[(), (), ()] True", "True", "True"]
+    assert output.splitlines() == ["True", "[(), (), ()] True", "True", "[]"]

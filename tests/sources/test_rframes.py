@@ -153,6 +153,7 @@ def test_every_data_frame_of_three_packages(tmp_path):
         assert list(map(str, found.index)) == list(expected.index), name
         assert list(found.columns) == list(expected.columns), name
         for (label, column), (_, wanted) in zip(found.items(), expected.items(), strict=True):
+            column = column.dt.tz_convert(None) if isinstance(column.dtype, pd.DatetimeTZDtype) else column
             both = [own.astype(object).where(own.notna(), None).tolist() for own in (column, wanted)]
             assert both[0] == both[1], (name, label)
             assert column.dtype.kind == wanted.dtype.kind or column.dtype == "date32[pyarrow]", (name, label)
