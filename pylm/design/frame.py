@@ -8,16 +8,18 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from pylm.design.threads import FEWEST_THREADED_CELLS, mapped
+from pylm.design.threads import mapped
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.formulas.terms import Terms
-from pylm.rlang.deparse import bare_label
+from pylm.formulas.expansion import is_formula_operation
+from pylm.formulas.terms import DOT, Terms
+from pylm.rlang.deparse import bare_label, deparse
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.parse import error_at
 from pylm.rlang.subscripts import positions
-from pylm.rlang.syntax import Expr
+from pylm.rlang.syntax import Chain, Expr, Parenthesis
 from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Vector, as_numeric, take, type_name
+from pylm.sizes import SIZES
 from pylm.sources.scope import Variables
 
 _INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a thread
@@ -125,6 +127,24 @@ def evaluate_variable(evaluator: Evaluator, expr: Expr) -> Vector:
     return value
 
 
+def check_bars(evaluator: Evaluator, variable: Expr) -> None:
+    """Refuse a variable such as `1 | g`, which R's lm would take as a condition that always holds."""
+    if not isinstance(variable, Chain) or variable.operators[0] not in ("|", "||"):
+        return
+    for side in variable.operands:
+        inner = side
+        while isinstance(inner, Parenthesis):
+            inner = inner.inner
+        value = None if is_formula_operation(inner) or inner == DOT else evaluator.evaluate(side)
+        if not (isinstance(value, Numeric) and value.kind == "logical"):
+            raise error_at(
+                variable,
+                f"Here {variable.operators[0]} means 'or', and '{deparse(side)}' is not TRUE or FALSE. pylm "
+                "has no random effects such as lme4's (1 | g), and no instruments. For fixed effects such "
+                "as fixest's y ~ x | g, write y ~ x + factor(g). For 'or' between numbers, write I(a | b).",
+            )
+
+
 def _numbers_only(value: Vector, role: str) -> np.ndarray:
     if not isinstance(value, Numeric) or value.stored.size != len(value):
         raise PylmTypeError(f"{role} must be one column of numbers, not {type_name(value)}.")
@@ -154,7 +174,7 @@ class _Screen:
 
     def __init__(self, named: list[tuple[str, Vector]], in_model: list[bool], n_rows: int) -> None:
         values = [value for _, value in named]
-        if n_rows < FEWEST_THREADED_CELLS:
+        if n_rows < SIZES.fewest_threaded_cells:
             found = _inspect_all(values)
         else:
             size = 1 + _INSPECTED_AT_ONCE // n_rows
@@ -301,6 +321,8 @@ def _check_response(response: Vector, name: str, factor_allowed: bool) -> None:
 
 def fitting_frame(expressions: FrameExpressions, scope: Variables, evaluator: Evaluator) -> ModelFrame:
     """The frame of the data to be fitted, or of one part of it."""
+    for expr in expressions.variables:
+        check_bars(evaluator, expr)
     values = dict(enumerate([evaluate_variable(evaluator, expr) for expr in expressions.variables]))
     response, name = values[0], expressions.terms.frame_labels[0]
     _check_response(response, name, expressions.factor_response)

@@ -1,16 +1,17 @@
 """What a model learns about its variables from the rows in use: their kinds, levels and contrasts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pylm.design.frame import ModelFrame
-from pylm.errors import PylmValueError, did_you_mean, warn
+from pylm.errors import PylmValueError, did_you_mean, listed, warn
 from pylm.formulas.terms import Terms
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.contrasts import Contrasts, matrix_contrasts
+from pylm.rlang.syntax import variable_names
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
 
 MAX_COLUMNS = 12_000
@@ -80,7 +81,7 @@ def _check_level_count(name: str, n_levels: int) -> None:
     if n_levels > MAX_COLUMNS:
         raise PylmValueError(
             f"'{name}' has {n_levels:,} levels, and a model is limited to {MAX_COLUMNS:,} columns. "
-            "If it is an ID, leave it out; if it holds numbers, use as.numeric()."
+            "If it is an ID, leave it out; if it holds numbers, use as.numeric(as.character(x))."
         )
 
 
@@ -102,8 +103,11 @@ def _factor_variable(
     if isinstance(value, Factor):
         levels = tuple(level for level in value.levels if level in used)
         kind, own = "ordered" if value.ordered else "factor", value.contrasts
-        if own is not None and len(levels) < len(value.levels):
-            warn(f"contrasts dropped from factor {name} due to missing levels")
+        if own is not None and chosen is None and len(levels) < len(value.levels):
+            warn(
+                f"contrasts dropped from factor {name} due to missing levels. Its coefficients are those of "
+                "the default contrasts. To code the levels that remain, use the argument contrasts=."
+            )
             own = None
     else:
         levels, kind = (
@@ -123,16 +127,31 @@ def _factor_variable(
     )
 
 
+def check_contrast_names(terms: Terms, names: Iterable[str]) -> None:
+    """Refuse contrasts that a user gave for something that is not a variable of the model."""
+    variables = terms.frame_labels[terms.formula.response is not None :]
+    for name in names:
+        if (bare := name.strip("`")) not in variables:
+            around = [
+                label
+                for label, expr in zip(terms.frame_labels, terms.variables, strict=True)
+                if bare in variable_names(expr) and label in variables
+            ]
+            hint = f" Did you mean '{around[0]}'?" if around else did_you_mean(bare, variables)
+            raise PylmValueError(
+                f"contrasts names '{bare}', which is not among the model's predictors: "
+                f"{listed(variables) or 'it has none'}.{hint}"
+            )
+
+
 def learn_schema(
     terms: Terms, sample: ModelFrame, tally: RowTally, contrasts: Mapping[str, str | Numeric]
 ) -> Schema:
-    """The schema, from any part of the frame and the tally of all of it."""
+    """The schema, from any part of the frame and the tally of all of it.
+
+    Contrasts of variables that a refit has dropped are passed over.
+    """
     chosen = {name.strip("`"): choice for name, choice in contrasts.items()}
-    for name in chosen.keys() - set(terms.frame_labels):
-        warn(
-            f"variable '{name}' is absent, its contrast will be "
-            f"ignored.{did_you_mean(name, terms.frame_labels)}"
-        )
     schema: list[NumericVariable | FactorVariable | None] = [None] * len(terms.variables)
     for position in terms.predictors:
         name, value = terms.frame_labels[position], sample.variables[position]

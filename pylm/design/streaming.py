@@ -14,6 +14,7 @@ import pandas as pd
 from pylm.design.frame import (
     FrameExpressions,
     ModelFrame,
+    check_bars,
     evaluate_variable,
     first_response_level,
     with_binary_response,
@@ -133,6 +134,8 @@ class _Planner:
         if expr is None:
             return None
         settled = self.settled(expr)
+        if role == "variable":
+            check_bars(self.evaluator, settled)
         value = evaluate_variable(self.evaluator, settled)
         if role == "subset" and not (isinstance(value, Numeric) and value.kind == "logical"):
             raise PylmValueError(

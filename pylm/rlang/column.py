@@ -13,11 +13,11 @@ import numpy as np
 
 from pylm.rlang.values import Numeric, Text, Vector, as_factor, as_numeric, as_text, doubles, is_missing, take
 from pylm.rlang.values import text as text_vector
+from pylm.sizes import SIZES
 
 T = TypeVar("T")
 
 _BITS_PER_PASS = 20
-_MOST_VALUES_GATHERED = 200_000
 _SIGN = np.uint64(1 << 63)
 
 
@@ -144,10 +144,10 @@ class Column:
     def _select(self, ranks: np.ndarray, n_present: int) -> np.ndarray:
         """The values at some ranks, by narrowing down their leading bits one pass at a time."""
         # Each search: the bits known, the bits left, the rank among keys with that prefix, their number.
-        searches = [(0, 64, int(rank), max(n_present, _MOST_VALUES_GATHERED + 1)) for rank in ranks]
+        searches = [(0, 64, int(rank), max(n_present, SIZES.most_values_gathered + 1)) for rank in ranks]
         while any(left for _, left, _, _ in searches):
             asked = [
-                (prefix, left, left if size <= _MOST_VALUES_GATHERED else min(left, _BITS_PER_PASS))
+                (prefix, left, left if size <= SIZES.most_values_gathered else min(left, _BITS_PER_PASS))
                 for prefix, left, _, size in searches
             ]
             requests = sorted({request for request in asked if request[1]})

@@ -1,7 +1,6 @@
 """Evaluate an expression tree. Only functions of pylm's table, or ones given in `env`, can run."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Protocol
@@ -9,9 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 import pylm.rlang.functions  # noqa: F401  (fills the table)
-from pylm.errors import FormulaError, PylmError, PylmValueError, did_you_mean
+from pylm.errors import FormulaError, PylmError, PylmValueError
 from pylm.rlang.column import Column
+from pylm.rlang.dates import MONTHS
 from pylm.rlang.deparse import quoted_name
+from pylm.rlang.hints import NAME_HINTS, PATSY_CONTRAST_HINTS, function_hint
 from pylm.rlang.operators import binary, unary
 from pylm.rlang.parse import error_at
 from pylm.rlang.registry import DOTS, FUNCTIONS, Function, Reach
@@ -43,10 +44,6 @@ from pylm.rlang.values import (
 
 MAX_GENERATED_CELLS = 200_000_000
 _SMALL_LENGTH = 10_000
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June", "July"),
-    *("August", "September", "October", "November", "December"),
-)
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 BUILT_IN_VALUES: dict[str, Value] = {
     "T": TRUE,
@@ -54,31 +51,8 @@ BUILT_IN_VALUES: dict[str, Value] = {
     "pi": numbers(math.pi),
     "letters": text(_ALPHABET),
     "LETTERS": text(_ALPHABET.upper()),
-    "month.name": text(_MONTHS),
-    "month.abb": text(month[:3] for month in _MONTHS),
-}
-_PYTHON_SPELLINGS = {
-    "Q": "Write a name with spaces in backticks: `a b`.",
-    "True": "R writes TRUE.",
-    "False": "R writes FALSE.",
-    "None": "R writes NULL, or NA for a missing value.",
-    "center": "R writes scale(x, scale = FALSE).",
-    "standardize": "R writes scale(x).",
-    "Treatment": 'R writes relevel(factor(x), ref = "a").',
-    "Sum": "R writes C(factor(x), contr.sum).",
-    "cr": "R writes ns(x, df = 4).",
-    "ln": "R writes log(x).",
-    "power": "R writes I(x^2).",
-    "square": "R writes I(x^2).",
-    "where": "R writes ifelse(test, yes, no).",
-    **{
-        name: f"Compute it first, as in v = {name}(fit), and write v."
-        for name in ("fitted", "resid", "residuals", "predict", "rstandard", "hatvalues")
-    },
-    **dict.fromkeys(("lag", "L"), "For the previous row, write c(NA, head(x, -1))."),
-    **dict.fromkeys(("rownames", "row.names"), 'Pass subset an array, such as d.index != "a".'),
-    "with": "Write the columns as d$x.",
-    "Error": "pylm has no Error() strata. For repeated measures, add the subject as an ordinary factor.",
+    "month.name": text(MONTHS),
+    "month.abb": text(month[:3] for month in MONTHS),
 }
 
 
@@ -100,12 +74,13 @@ def find_function(call: Call, scope: Scope) -> Function:
     name = call.function
     function = (scope.function(name) if call.package is None else None) or FUNCTIONS.get(name)
     if function is None:
-        bare = re.sub(r"^(np|numpy|math|pd|patsy)\.", "", name)
-        hint = _PYTHON_SPELLINGS.get(bare) or (f"R writes {bare}()." if bare in FUNCTIONS else None)
-        hint = hint or f"Pass your own function in env.{did_you_mean(name, FUNCTIONS)}"
-        raise error_at(call, f"Unknown function '{name}'. {hint}")
+        raise error_at(call, f"Unknown function '{name}'. {function_hint(name)}")
     if call.package not in (None, function.package):
-        raise error_at(call, f"'{name}' is not in the package {call.package}. Write {name}().")
+        raise error_at(
+            call,
+            f"pylm's {name}() is {function.package}::{name}(), and is not in the package {call.package}. "
+            "For another function of that name, pass your own in env.",
+        )
     return function
 
 
@@ -175,7 +150,8 @@ class Evaluator:
         if value is None:
             value = BUILT_IN_VALUES.get(expr.name)
         if value is None:
-            hint = _PYTHON_SPELLINGS.get(expr.name) or self.scope.why_not_found(expr.name)
+            hint = NAME_HINTS.get(expr.name) or self.scope.why_not_found(expr.name)
+            hint = f"{hint} {PATSY_CONTRAST_HINTS.get(expr.name, '')}"
             raise error_at(expr, f"Unknown name '{quoted_name(expr.name).strip('`')}'. {hint}".strip())
         n_rows = value.n_rows if isinstance(value, Record) else len(value)
         self._longest_variable = max(self._longest_variable, n_rows or 0)

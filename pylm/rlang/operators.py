@@ -48,10 +48,11 @@ def shaped_like(result: Numeric, *operands: Value) -> Numeric:
     return result
 
 
-def _power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    """R's `^`. The last digit of `np.power` depends on the processor, and that of `float_power` does not."""
     if exponent.shape == (1,) and exponent[0] % 1 == 0:
-        return base * base if exponent[0] == 2 else np.power(base, exponent)
-    return np.where((base < 0) & (exponent % 1 != 0), np.nan, np.power(base, exponent))
+        return base * base if exponent[0] == 2 else np.float_power(base, exponent)
+    return np.where((base < 0) & (exponent % 1 != 0), np.nan, np.float_power(base, exponent))
 
 
 def _quotient(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -63,7 +64,7 @@ _ARITHMETIC: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "^": _power,
+    "^": power,
     "%%": np.mod,
     "%/%": _quotient,
 }
@@ -172,15 +173,17 @@ def is_in(values: Value, table: Value) -> Numeric:
     return logical(first_matches(values, table) >= 0)
 
 
-def sequence(start: float, stop: float, step: float) -> Numeric:
-    """The numbers from `start` in steps up to `stop`."""
+def sequence(start: float, stop: float, step: float | None = None) -> Numeric:
+    """The numbers from `start` in steps up to `stop`, give or take the fuzz of R's ?seq and ?Colon."""
+    fuzz = 1e-7 if step is None else 1e-10
+    step = (1 if stop >= start else -1) if step is None else step
     steps = (stop - start) / step if stop != start else stop - start  # NaN if both are infinite
     if not 0 <= steps < MAX_GENERATED_LENGTH:
         raise PylmValueError(
             f"A sequence must head for its end and have under {MAX_GENERATED_LENGTH:,} elements."
         )
     whole = start.is_integer() and abs(step) == 1 and max(abs(start), abs(stop)) < 2**31
-    return Numeric(start + step * np.arange(int(steps + 1e-10) + 1), "integer" if whole else "double")
+    return Numeric(start + step * np.arange(int(steps + fuzz) + 1), "integer" if whole else "double")
 
 
 def cross(factors: list[Factor], separator: str) -> Factor:
@@ -220,7 +223,7 @@ def binary(sign: str, left: Value, right: Value) -> Value:
         if isinstance(left, Factor) and isinstance(right, Factor) and len(left) == len(right):
             return cross([left, right], ":")
         start, stop = scalar(left, "each side of :"), scalar(right, "each side of :")
-        return sequence(start, stop, 1 if stop >= start else -1)
+        return sequence(start, stop)
     raise PylmValueError(f"The operator {sign} cannot be used here.")
 
 

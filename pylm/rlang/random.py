@@ -1,4 +1,8 @@
-"""The random numbers of R's default generators: the Mersenne Twister, and inversion for normals."""
+"""The random numbers of R's default generators: the Mersenne Twister, and inversion for normals.
+
+The constants can be read off R's output: `.Random.seed` after `set.seed`, `runif` from a state with a
+zero in it, and `pnorm(rnorm(1))` beside `runif(2)` from the same seed.
+"""
 
 import secrets
 
@@ -10,7 +14,7 @@ from pylm.errors import PylmValueError
 _STATE_WORDS = 624
 _DISCARDED_WORDS = 51
 _LARGEST_SEED = 2**31 - 1
-_IN_PLACE_OF_ZERO = 0.5 / (2**32 - 1)
+_IN_PLACE_OF_ZERO = 1.1641532185403984e-10
 _LEADING_STEPS = 2**27
 
 

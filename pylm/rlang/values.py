@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.errors import PylmTypeError, PylmValueError, warn
+from pylm.errors import PylmTypeError, PylmValueError
 from pylm.printing.numbers import number_label
 from pylm.rlang.collate import r_sorted
 
@@ -312,7 +312,10 @@ def recycled(*arrays: np.ndarray) -> list[np.ndarray]:
             if array.ndim == 2 or array.size > longest.size:
                 raise PylmValueError("The matrices differ in shape.")
             if longest.size % array.size:
-                warn("longer object length is not a multiple of shorter object length")
+                raise PylmValueError(
+                    f"A vector of {array.size:,} values does not repeat evenly along one of "
+                    f"{longest.size:,}. To compare with several values, use %in%."
+                )
             array = np.resize(array, longest.size).reshape(longest.shape, order="F")
         result.append(array)
     return result

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.errors import PylmTypeError, did_you_mean, listed, user_frame
+from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, user_frame
 from pylm.rlang.registry import Function, Reach
 from pylm.rlang.values import Factor, Numeric, Record, Value, as_vector
+from pylm.sources.caller import OutOfReach, visible_variables
 from pylm.sources.columns import library_of, owned, to_vector
-from pylm.sources.frames import Table, in_row_order, is_frame
+from pylm.sources.frames import Table, is_frame
+from pylm.sources.row_order import check_row_order
 
 _DATA_TYPES = (
     *(numbers.Real, decimal.Decimal, np.bool_, np.ndarray, list, tuple, range),
@@ -35,14 +37,13 @@ class Surroundings:
             raise PylmTypeError(f"env must be a dict of names and values, not {type(env).__name__}.")
         if env is not None:
             return cls((env,), True)
-        frame = user_frame()[0]
-        return cls((frame.f_locals, frame.f_globals))
+        return cls(visible_variables(user_frame()[0]))
 
     def get(self, name: str) -> Any:
         return next((mapping[name] for mapping in self.mappings if name in mapping), None)
 
     def offers(self, thing: Any) -> bool:
-        if isinstance(thing, _DATA_TYPES) or is_frame(thing):
+        if isinstance(thing, (*_DATA_TYPES, OutOfReach)) or is_frame(thing):
             return True
         if library_of(thing) in ("polars", "pyarrow"):
             return type(thing).__name__.endswith(("Series", "Array"))
@@ -91,6 +92,7 @@ class Variables:
         self.table = table
         self.captured = captured
         self.surroundings = surroundings or Surroundings()
+        self._indexes: dict[int, pd.Index] = {}  # by length, the first among the variables found
 
     @property
     def labels(self) -> pd.Index | None:
@@ -105,11 +107,17 @@ class Variables:
         return value
 
     def _convert(self, thing: Any, name: str) -> Value:
-        if self.labels is None and isinstance(thing, pd.Series | pd.DataFrame):
-            self.captured.labels = thing.index
+        if isinstance(thing, OutOfReach):
+            raise PylmValueError(thing.message(name))
+        if isinstance(thing, pd.Series | pd.DataFrame):
+            if self.labels is None:
+                self.captured.labels = thing.index
+            if self.table is None or self.table.has_labels:
+                check_row_order(thing, self.labels, name)
+            check_row_order(thing, self._indexes.setdefault(len(thing), thing.index), name)
         if is_frame(thing) or isinstance(thing, Mapping):
             return Table.of(thing).as_record()
-        return owned(to_vector(in_row_order(thing, self.labels), name))
+        return owned(to_vector(thing, name))
 
     def function(self, name: str) -> Function | None:
         if self.surroundings.trusted and callable(given := self.surroundings.get(name)):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from pylm.rlang import column
 from pylm.rlang.column import Column
 from pylm.rlang.values import Numeric
+from pylm.sizes import SIZES
 
 RANDOM = np.random.default_rng(3)
 SAMPLES = {
@@ -18,7 +18,7 @@ SAMPLES = {
 @pytest.mark.parametrize("most_gathered", [10, 200_000])
 @pytest.mark.parametrize("name", SAMPLES)
 def test_quantiles_in_parts_are_exactly_those_of_the_whole(name, most_gathered, monkeypatch):
-    monkeypatch.setattr(column, "_MOST_VALUES_GATHERED", most_gathered)
+    monkeypatch.setattr(SIZES, "most_values_gathered", most_gathered)
     values, shares = SAMPLES[name], [0, 0.1, 0.25, 0.5, 0.75, 1]
     parts = [Numeric(part) for part in np.array_split(values, 7)]
     found = Column(parts[0], lambda function: map(function, parts)).quantiles(shares)

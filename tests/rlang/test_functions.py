@@ -15,7 +15,7 @@ TABLES = {
         round(x, 0.6) ; round(x, Inf) ; round(c(0.285, 2.675, 1.005, 0.5, 1.5), 2) ; round(day - day[1])
         round(x, -Inf) ; signif(x, 1) ; signif(p, 2) ; signif(p, 0) ; signif(p, 30) ; signif(p, -1)
         signif(p, 1.6) ; pmin(x, 1) ; pmax(x, i) ; pmax(i, k) ; pmax(i, 0L) ; pmin(x, i, na.rm = TRUE)
-        pmax(0, x, p) ; pmin(l, b) ; pmax(day, as.Date("2020-03-01")) ; pmax(cbind(p, k), 1) ; pmin(x, 1:3)
+        pmax(0, x, p) ; pmin(l, b) ; pmax(day, as.Date("2020-03-01")) ; pmax(cbind(p, k), 1) ; pmin(x, 1:4)
         xor(l, b) ; xor(x, 0) ; gamma(c(0, -1, 171, 172, 0.5)) ; lgamma(c(0, -1, -1.5)) ; digamma(c(0, -1))
         tanpi(c(0.5, 1, 0.25)) ; pnorm(p, 1, 2) ; pnorm(p, lower.tail = FALSE) ; pnorm(p, log.p = TRUE)
         qnorm(p / 13, mean = 1, sd = k) ; dnorm(p) ; dnorm(p, 1, 2, log = TRUE) ; plogis(p, 1, 2)
@@ -40,7 +40,7 @@ TABLES = {
     "vectors": """
         c() ; c(1, NULL, 2L) ; c(k, l) ; c(x, s) ; c(l, "a") ; c(f, g) ; c(f, 1) ; c(o, o) ; c(day, day)
         c(a = 1, b = 2) ; c(TRUE, 2, "a") ; c(NA, "a") ; c(cbind(p, k)) ; cbind(p, k) ; cbind(a = p, log(k))
-        cbind(1, p) ; cbind(k, i) ; cbind(l, b) ; cbind(f, p) ; cbind(poly(p, 2), k) ; cbind(p, 1:3)
+        cbind(1, p) ; cbind(k, i) ; cbind(l, b) ; cbind(f, p) ; cbind(poly(p, 2), k) ; cbind(p, 1:4)
         cbind(p, NULL) ; as.matrix(whole) ; as.matrix(whole[, -1]) ; matrix(1:6, 2)
         matrix(1:6, ncol = 2, byrow = TRUE) ; matrix(p, 3) ; matrix(0, 2, 2) ; ifelse(l, 1, 0)
         ifelse(x > 0, x, NA) ; ifelse(l, "a", "b") ; ifelse(l, f, g) ; ifelse(l, s, 1) ; ifelse(b, 1:3, 0L)

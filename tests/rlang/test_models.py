@@ -127,7 +127,6 @@ def test_new_levels_are_refused(side):
         ("np.log(wt)", "R writes log"),
         ('Q("a b")', "backticks"),
         ("I(resid(first)^2)", "Compute it first"),
-        ("lag(wt)", "head"),
         ("polly(wt, 2)", "Did you mean 'poly'"),
         ("ns(wt, dof = 2)", "no argument 'dof'"),
         ("stats::ns(wt)", "not in the package"),

@@ -31,12 +31,17 @@ def test_edge_cases():
         0.3 %/% 0.1 ; 5 %% 0 ; 5 %/% 0 ; 5L %% 0L ; 5L %/% 0L ; Inf %% 2 ; Inf %/% 2 ; -5.5 %% Inf
         5.5 %% Inf ; -1 %/% Inf ; 0 %/% 0 ; NA^0 ; 1^NA ; (-8)^(1/3) ; (-Inf)^0.5 ; (-Inf)^3 ; 0^-1
         (-2)^Inf ; -2^2 ; 2^-1 ; 1/0 ; 1:3 ; 3:1 ; 1.5:4 ; 0:0 ; -1:1 ; 1:NA ; 1:2.9999999999 ; TRUE:3
-        p + 1:2 ; p + 1:3 ; p + NULL ; p == NULL ; NULL %in% p ; k == "2" ; x == "1e+05" ; l == "TRUE"
+        p + 1:2 ; 1:2.99999999 ; p + NULL ; p == NULL ; NULL %in% p ; k == "2" ; x == "1e+05" ; l == "TRUE"
         s < "B" ; o >= "M" ; o < "XL" ; f == "none" ; f == "absent" ; k %in% c("1", "8")
         f %in% c(NA, "lo") ; cbind(p, k) + cbind(k, p) ; cbind(p, k) + cbind(p, k, p) ; !cbind(p, k)
         -cbind(p, k) ; scale(p) * cbind(p, k)[, 1]
     """)
     assert differences(texts) == []
+
+
+def test_powers_and_logarithms_have_the_last_digit_of_r():
+    for text in ("10^(-300:300)", "p^3", "p^-0.3", "poly(p, 5, raw = TRUE)", "log(9001:19000, 3)"):
+        assert in_pylm(text).values == in_r(text).values, text
 
 
 def generated(rng, depth):

@@ -17,6 +17,15 @@ def test_draws_continue_as_in_r(seed):
     assert stream.runif(9, -250, 100).tolist() == r_numbers("runif(1e5); runif(9, -250, 100)").tolist()
 
 
+def test_the_seed_and_a_draw_of_zero_are_as_r_shows_them():
+    stream = RStream(7)
+    state = stream._bits.state
+    assert (r_numbers("set.seed(7); .Random.seed[-(1:2)]") % 2**32).tolist() == state["state"]["key"].tolist()
+    state["state"]["key"][1], state["state"]["pos"] = 0, 1
+    stream._bits.state = state
+    assert stream.runif(1).tolist() == r_numbers(".Random.seed[c(2, 4)] <- 1:0; runif(1)").tolist()
+
+
 def test_a_fresh_stream_can_be_repeated():
     stream = RStream()
     draws = stream.runif(5).tolist()

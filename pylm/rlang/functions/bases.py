@@ -10,6 +10,7 @@ import numpy as np
 from pylm.errors import PylmValueError, warn
 from pylm.rlang.column import Column, between
 from pylm.rlang.functions.summaries import mean_of, squares_about
+from pylm.rlang.operators import power
 from pylm.rlang.registry import Reach, r_function
 from pylm.rlang.subscripts import member
 from pylm.rlang.values import (
@@ -69,7 +70,7 @@ def scale(x: Column, center: Value = TRUE, scale: Value = TRUE) -> Transform:
 
     def spread(position: int) -> float:
         n_present, squares = squares_about(columns[position], centres[position])
-        return math.sqrt(squares / max(1, n_present - 1))
+        return math.sqrt(squares / max(1, n_present - 1))  # R scales a lone value by its own size
 
     centres = setting(center, "center", lambda position: mean_of(columns[position]), 0)
     return partial(_scaled, centres, setting(scale, "scale", spread, 1))
@@ -120,7 +121,7 @@ def _orthogonal_powers(origin: float, recurrence: Recurrence, x: np.ndarray) -> 
 
 
 def _raw_powers(degree: int, x: np.ndarray) -> list[np.ndarray]:
-    return [x**power for power in range(degree + 1)]
+    return [np.ones_like(x), x, *(power(x, np.array([exponent])) for exponent in range(2, degree + 1))]
 
 
 def _exponents(n_variables: int, degree: int) -> list[tuple[int, ...]]:
@@ -141,7 +142,9 @@ def _polynomial(
     check_cells(len(variables[0]), math.comb(len(bases) + degree, degree))
     powers = [basis(variable) for basis, variable in zip(bases, variables, strict=True)]
     exponents = _exponents(len(bases), degree)[1:]
-    columns = [math.prod(own[power] for own, power in zip(powers, row, strict=True)) for row in exponents]
+    columns = [
+        math.prod(own[exponent] for own, exponent in zip(powers, row, strict=True)) for row in exponents
+    ]
     return Numeric(np.array(columns).T, column_names=tuple(".".join(map(str, row)) for row in exponents))
 
 
@@ -244,7 +247,10 @@ def _spline_knots(
 
 
 def _off_the_boundary(inner: np.ndarray, boundary: np.ndarray, natural: bool) -> np.ndarray:
-    """Move quantile knots that tie with the boundary an eighth of the way to the next knot."""
+    """Move quantile knots that tie with the boundary toward the next knot.
+
+    R's knots go an eighth of the way: for ten zeros and 1:8, `ns(x, 4)` has them at 0.875 and 7.
+    """
     for limit in boundary:
         tied = inner == limit
         if tied.size and tied.all():

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError, warn
-from pylm.rlang.dates import parse_times
+from pylm.rlang.dates import format_times, parse_times
 from pylm.rlang.functions.vectors import as_codes
 from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.registry import r_function
@@ -37,7 +37,6 @@ from pylm.rlang.values import (
 )
 
 _NUMBER = re.compile(r"[-+]?(([0-9]++\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|0x[0-9a-f]{1,200}|inf|infinity|nan)")
-_LONGEST_LAYOUT = 100
 _FARTHEST_SECONDS = 6e10  # time zones are known only within the years 1 to 9999
 _TRUTH = dict.fromkeys(("TRUE", "true", "True", "T"), 1.0) | dict.fromkeys(
     ("FALSE", "false", "False", "F"), 0.0
@@ -169,11 +168,8 @@ def _format_times(x: Value, layout: str) -> Text:
         raise PylmTypeError("Dates or date-times are needed. Convert text with as.Date().")
     codes, distinct = distinct_numbers(value)
     check_label_count(len(distinct))
-    if len(layout) > _LONGEST_LAYOUT or re.search(r"%[-_^#]*[0-9]{2}", layout):
-        raise PylmValueError(f"A date's layout is limited to {_LONGEST_LAYOUT} characters, without widths.")
-    return relabelled(
-        Coded(codes, ()), (moment(value, number).strftime(layout) for number in distinct.tolist())
-    )
+    moments = [moment(value, number) for number in distinct.tolist()]
+    return relabelled(Coded(codes, ()), format_times(moments, layout))
 
 
 @r_function("format", "strftime", settings=("format",))

@@ -151,7 +151,9 @@ def log(x: Value, base: Value = None) -> Value:
         return elementwise(np.log, x)
     if (radix := doubles(base).ravel()[:2].tolist()) in ([2], [10]):
         return elementwise(np.log2 if radix == [2] else np.log10, x)
-    return binary("/", elementwise(np.log, x), elementwise(np.log, base))
+    # The last digit decides floor(log(x, 3)), and with NumPy's log it would depend on the processor.
+    natural = partial(_special, "xlogy", np.ones(1))
+    return binary("/", elementwise(natural, x), elementwise(natural, base))
 
 
 @r_function("atan2")

@@ -44,13 +44,14 @@ def seq(
     start = 1.0 if from_ is None else scalar(from_, "from")
     if length_out is None:
         stop = 1.0 if to is None else scalar(to, "to")
-        step = (1 if stop >= start else -1) if by is None else scalar(by, "by")
+        if by is None:
+            return sequence(start, stop)
+        step = scalar(by, "by")
         if step == 0 and stop != start:
             raise PylmValueError("'by' cannot be 0.")
         result = sequence(start, stop, step)
         given = [as_numeric(value) for value in (from_, by) if value is not None]
-        kind = result.kind if by is None else arithmetic_kind(*given)
-        return Numeric((np.minimum if step > 0 else np.maximum)(result.values, stop), kind)
+        return Numeric((np.minimum if step > 0 else np.maximum)(result.values, stop), arithmetic_kind(*given))
     if from_ is None and to is None and by is None:
         return seq_len(Numeric(np.ceil(doubles(length_out))))
     steps = np.arange(float(count(Numeric(np.ceil(doubles(length_out))), "length.out")))

@@ -188,7 +188,7 @@ def quantile(
     shares = doubles(probs).ravel()
     if len(shares) > MAX_QUANTILES:
         raise PylmValueError(f"quantile() takes at most {MAX_QUANTILES:,} probabilities.")
-    if not (np.abs(shares - 0.5) <= 0.5 + 1e-14).all():
+    if not (np.abs(shares - 0.5) <= 0.5 + 2e-14).all():  # the allowance of R's ?quantile
         raise PylmValueError("'probs' must lie between 0 and 1.")
     return _like(x, x.quantiles(np.clip(shares, 0, 1)))
 

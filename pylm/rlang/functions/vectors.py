@@ -138,7 +138,7 @@ def matrix(data: Value, nrow: Value = None, ncol: Value = None, byrow: Value = F
     if not size or n_columns > MAX_MATRIX_COLUMNS:
         raise PylmValueError(f"A matrix must have values, and at most {MAX_MATRIX_COLUMNS:,} columns.")
     if not values.size or size % values.size:
-        warn(f"data length [{values.size}] does not fit a {n_rows} x {n_columns} matrix")
+        raise PylmValueError(f"{values.size:,} values do not evenly fill a {n_rows} x {n_columns} matrix.")
     filled = repeated(values, size).reshape((n_rows, n_columns), order="C" if flag(byrow, "byrow") else "F")
     return Numeric(filled, _common_kind([as_numeric(data)]))
 
