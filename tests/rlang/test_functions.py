@@ -42,7 +42,7 @@ TABLES = {
         c(a = 1, b = 2) ; c(TRUE, 2, "a") ; c(NA, "a") ; c(cbind(p, k)) ; cbind(p, k) ; cbind(a = p, log(k))
         cbind(1, p) ; cbind(k, i) ; cbind(l, b) ; cbind(f, p) ; cbind(poly(p, 2), k) ; cbind(p, 1:4)
         cbind(p, NULL) ; as.matrix(whole) ; as.matrix(whole[, -1]) ; matrix(1:6, 2)
-        matrix(1:6, ncol = 2, byrow = TRUE) ; matrix(p, 3) ; matrix(0, 2, 2) ; ifelse(l, 1, 0)
+        matrix(1:6, ncol = 2, byrow = TRUE) ; matrix(p, 4) ; matrix(0, 2, 2) ; ifelse(l, 1, 0)
         ifelse(x > 0, x, NA) ; ifelse(l, "a", "b") ; ifelse(l, f, g) ; ifelse(l, s, 1) ; ifelse(b, 1:3, 0L)
         ifelse(b, TRUE, FALSE) ; ifelse(b, day, 0) ; ifelse(x, 1, 0) ; ifelse(b, "a", NA)
         ifelse(cbind(p, k) > 1, 1, 0) ; ifelse(k > 1, ifelse(k > 2, "hi", "mid"), "lo")
