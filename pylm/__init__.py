@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import Any
 
 from pylm.basics.normality import shapiro_test
+from pylm.core.keywords import check_keywords_in
+from pylm.core.model import Model
 from pylm.errors import FormulaError, PylmError, PylmWarning
 from pylm.methods.aliasing import alias
 from pylm.methods.dummy_coefficients import dummy_coef
@@ -14,8 +16,6 @@ from pylm.methods.extractors import (
     fitted,
     formula,
     labels,
-    model_frame,
-    model_matrix,
     na_action,
     nobs,
     sigma,
@@ -23,7 +23,8 @@ from pylm.methods.extractors import (
     weighted_residuals,
     weights,
 )
-from pylm.methods.generics import coef, confint, summary, vcov
+from pylm.methods.frames import model_frame, model_matrix
+from pylm.methods.generics import anova, coef, confint, summary, vcov
 from pylm.methods.influence.measures import (
     cooks_distance,
     covratio,
@@ -37,7 +38,8 @@ from pylm.methods.influence.measures import (
 )
 from pylm.methods.influence.table import influence_measures
 from pylm.methods.likelihood import AIC, BIC, extractAIC, logLik
-from pylm.methods.predict.values import predict, residuals
+from pylm.methods.predict.residuals import residuals
+from pylm.methods.predict.values import predict
 from pylm.methods.selection.stepwise import add1, drop1, step
 from pylm.methods.simulation import simulate
 from pylm.methods.statsmodels_export import to_statsmodels
@@ -45,10 +47,10 @@ from pylm.methods.updating import update
 from pylm.models.aov.effect_tables import model_tables
 from pylm.models.aov.model import aov
 from pylm.models.aov.tukey import TukeyHSD
-from pylm.models.lm.anova import anova
 from pylm.models.lm.effects import effects, kappa, proj
 from pylm.models.lm.model import LinearModel, lm
 from pylm.plots import abline, plot, plot_fit, qqline, qqnorm, termplot
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.r.files import load, readRDS
 from pylm.regression_tables import stargazer
 from pylm.sources.bundled import data
@@ -62,8 +64,11 @@ __all__ = [
     "BIC",
     "FormulaError",
     "LinearModel",
+    "Model",
     "PylmError",
     "PylmWarning",
+    "RMatrix",
+    "RVector",
     "TukeyHSD",
     "abline",
     "add1",
@@ -130,6 +135,8 @@ __all__ = [
     "weighted_residuals",
     "weights",
 ]
+
+check_keywords_in(globals())
 
 
 def __getattr__(name: str) -> Any:

@@ -17,13 +17,13 @@ from pylm.core.results import AnovaTable, HypothesisTest
 from pylm.design.frame import evaluate_variable
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, match_arg
 from pylm.lmtest.coefficients import CoefficientTests, coeftest
-from pylm.methods.extractors import model_frame
+from pylm.methods.frames import model_frame
 from pylm.methods.influence.measures import Diagnostics
 from pylm.methods.likelihood import AIC, BIC, logLik
 from pylm.methods.predict.values import predict
 from pylm.models.aov.model import AnovaModel
 from pylm.models.aov.tukey import TukeyIntervals
-from pylm.models.lm.summary import Summary, response_labels, summarise
+from pylm.models.lm.summary import Summary, summarise
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import variable_names
 from pylm.rlang.values import doubles
@@ -45,7 +45,7 @@ Tidier = Callable[..., pd.DataFrame]
 
 
 def _tidy_coefficients(x: CoefficientTests, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
-    table = x.table.set_axis(["estimate", "std.error", "statistic", "p.value"], axis=1)
+    table = pd.DataFrame(x.table).set_axis(["estimate", "std.error", "statistic", "p.value"], axis=1)
     if conf_int:
         table[["conf.low", "conf.high"]] = x.confint(level=conf_level).to_numpy()
     return table.reset_index(names="term")
@@ -60,7 +60,7 @@ def _tidy_fit(
         table[scaled] = np.exp(table[scaled])
     if x.response_names is not None:
         table["term"] = x.design.column_names * len(x.response_names)
-        table.insert(0, "response", np.repeat(response_labels(x), x.problem.n_columns))
+        table.insert(0, "response", np.repeat(x._data.response_labels, x.problem.n_columns))
     return table
 
 
@@ -279,7 +279,7 @@ def _with_new_rows(fit: Fit, newdata: Any, *settings: Any) -> pd.DataFrame:
 
 
 def _diagnostics(fit: Fit) -> dict[str, np.ndarray]:
-    found, counted = Diagnostics(fit), fit.row_is_counted
+    found, counted = Diagnostics(fit._working), fit.row_is_counted
     with np.errstate(all="ignore"):
         return {
             ".resid": fit.row_residuals[0],

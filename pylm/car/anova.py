@@ -20,9 +20,9 @@ from pylm.core.fit import Fit
 from pylm.core.fit_argument import require_fit
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, match_arg, warn
+from pylm.methods.comparison import response_lines
 from pylm.methods.multivariate import TESTS, multivariate_test
 from pylm.methods.selection.submodels import Reduction, Submodel
-from pylm.models.lm.anova import response_lines
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse
 
@@ -86,7 +86,7 @@ def _by_squares(fit: Fit, type: str, error: Fit) -> AnovaTable:
         "F values" if is_aliased and type == "III" else "F value": [*np.where(testable, ratios, NA), NA],
         "Pr(>F)": [*np.where(testable, f_upper(ratios, df, error.df_residual), NA), NA],
     }
-    heading = [f"Anova Table (Type {type} tests)\n", *response_lines(fit)]
+    heading = [f"Anova Table (Type {type} tests)\n", *response_lines(fit._data)]
     return AnovaTable(pd.DataFrame(columns, [*labels, "Residuals"]), heading)
 
 
@@ -103,7 +103,7 @@ def _by_covariance(fit: Fit, type: str, covariance: np.ndarray) -> AnovaTable:
         "F": [*ratios, NA],
         "Pr(>F)": [*f_upper(ratios, df, fit.df_residual), NA],
     }
-    heading = [f"Analysis of Deviance Table (Type {type} tests)\n", *response_lines(fit)]
+    heading = [f"Analysis of Deviance Table (Type {type} tests)\n", *response_lines(fit._data)]
     return AnovaTable(pd.DataFrame(columns, [*(own.label for own in hypotheses), "Residuals"]), heading)
 
 

@@ -31,7 +31,7 @@ def _table(fit: Fit, groups: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def _by_predictor(fit: Fit) -> pd.DataFrame:
-    known = fitted_variables(fit)
+    known = fitted_variables(fit._data)
     used = [
         [name for name in variable_names(fit.terms.term_expr(number)) if name in known] or [label]
         for number, label in enumerate(fit.terms.term_labels)

@@ -50,7 +50,7 @@ def influencePlot(
     from matplotlib import colors, rcParams
 
     fit = single_response(model, "influencePlot")
-    rows, found = fit.row_is_counted, Diagnostics(fit)
+    rows, found = fit.row_is_counted, Diagnostics(fit._working)
     points = Identification.of(id, fit.row_labels).among(rows)
     with np.errstate(all="ignore"):
         hat, residuals, distances = found.hat[rows], found.studentised[0, rows], found.cooks_distance[0, rows]

@@ -78,7 +78,7 @@ def _line(kind: str, x: np.ndarray, y: np.ndarray, distribution: Any) -> tuple[f
 def _simulated(fit: Fit, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: int | None) -> np.ndarray:
     """The sorted studentised residuals of normal responses, a row for each, at some ranks."""
     space, stream, counted, df = ColumnSpace(fit), RStream(seed), fit.row_is_counted, fit.df_residual
-    spare, errors, samples = 1 - Diagnostics(fit).hat[rows], np.zeros(len(rows)), []
+    spare, errors, samples = 1 - Diagnostics(fit._working).hat[rows], np.zeros(len(rows)), []
     for _ in range(reps):
         errors[counted] = stream.rnorm(fit.tally.n_weighted_rows)
         residuals = space.rest(errors)
@@ -170,7 +170,7 @@ def qqPlot(
         distribution = match_arg("distribution", distribution or "t", ("t", "norm"))
         parameters = {"df": fit.df_residual - 1} if distribution == "t" else {}
         with np.errstate(all="ignore"):
-            values = Diagnostics(fit).studentised[0]
+            values = Diagnostics(fit._working).studentised[0]
         by_panel = {"": fit.row_is_counted & np.isfinite(values)}
         if not by_panel[""].any():
             raise PylmValueError("No row has a studentised residual. Use more rows or fewer terms.")

@@ -103,7 +103,9 @@ def _curvature_tests(fit: Fit, variables: list[int], fitted: bool) -> pd.DataFra
 def _residuals(fit: Fit, type: str) -> np.ndarray:
     if type in ("rstudent", "rstandard"):
         with np.errstate(all="ignore"):
-            return getattr(Diagnostics(fit), "studentised" if type == "rstudent" else "standardised")[0]
+            return getattr(
+                Diagnostics(fit._working), "studentised" if type == "rstudent" else "standardised"
+            )[0]
     return (fit.row_weighted_residuals if type in ("pearson", "deviance") else fit.row_residuals)[0]
 
 

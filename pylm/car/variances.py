@@ -15,7 +15,6 @@ from pylm.core.fit import Fit
 from pylm.core.results import AnovaTable, HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.formulas.terms import parse_formula
-from pylm.methods.extractors import design_matrix
 from pylm.methods.updating import update
 from pylm.models.lm.model import lm
 from pylm.printing.layout import Part
@@ -48,7 +47,7 @@ def _variance_columns(fit: Fit, var_formula: str, env: Mapping[str, Any] | None)
         raise PylmValueError('var_formula must have one side, as in "~ x + z".')
     # I(.) keeps the response from being dropped if it is also a term.
     other = update(fit, f"I(.) {formula}", env=env, contrasts=None, singular_ok=None)
-    in_use, matrix = other.selection[1], design_matrix(other)
+    in_use, matrix = other.selection[1], other._data.matrix()
     columns = np.full((len(in_use), matrix.shape[1]), np.nan)
     columns[in_use] = matrix
     return columns[fit.selection[1]], deparse(formula.right)

@@ -11,10 +11,11 @@ from typing import Any
 
 import pandas as pd
 
+from pylm.core.call import ModelCall
 from pylm.core.newdata import fitted_variables
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmFileNotFoundError, PylmValueError, check_level, did_you_mean
-from pylm.models.lm.model import LinearModel, specify
+from pylm.models.lm.model import LinearModel
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import Text
 from pylm.sources import bundled
@@ -71,7 +72,7 @@ def _open(name: str, options: dict[str, Any], if_untyped: dict[str, Any]) -> pd.
 def _fit(arguments: Namespace) -> LinearModel:
     data = _open(arguments.data, arguments.data_options, {})
     given = {name: getattr(arguments, name) for name in _MODEL_ARGUMENTS}
-    specification = specify(arguments.formula, "lm", data=data, **given)
+    specification = ModelCall.of(arguments.formula, given | {"data": data}, "lm", env={})
     if not isinstance(data, Files) or data.path is None:
         shown = Name("stdin" if arguments.data == "-" else arguments.data)
         specification = replace(specification, shown={**specification.shown, "data": shown})
@@ -80,7 +81,7 @@ def _fit(arguments: Namespace) -> LinearModel:
 
 def _shared_options(fit: LinearModel, options: dict[str, Any]) -> dict[str, Any]:
     """The options that make a cell mean in new data what it meant in the fitted data."""
-    predictors = fitted_variables(fit)
+    predictors = fitted_variables(fit._data)
     shared = {name: options.get(name) for name in ("dec", "na_strings", "date_format")}
     if isinstance(formats := shared["date_format"], Mapping):
         shared["date_format"] = {name: formats[name] for name in formats if name in predictors}

@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pylm.core.call import NA_ACTIONS
+from pylm.core.arguments import NA_ACTIONS
 from pylm.errors import did_you_mean
 from pylm.sources.bundled import DATASETS
 

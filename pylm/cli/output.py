@@ -11,8 +11,8 @@ import pandas as pd
 
 from pylm.cli.analysis import Analysis
 from pylm.core.distributions import f_upper
-from pylm.methods.extractors import nobs, residual_quartiles
-from pylm.models.lm.summary import Summary, response_labels
+from pylm.methods.extractors import nobs
+from pylm.models.lm.summary import Summary
 from pylm.printing.layout import as_text
 from pylm.printing.objects import row_names, value_parts
 from pylm.rlang.deparse import bare_label, deparse
@@ -44,7 +44,7 @@ def as_json(analysis: Analysis, arguments: Namespace) -> str:
     if fit.response_names is None:
         found |= _response(analysis, analysis.summary, bare_label(fit.terms.variables[0]), 0)
     else:
-        named = enumerate(response_labels(fit))
+        named = enumerate(fit._data.response_labels)
         found["responses"] = [_response(analysis, analysis.summary[n], name, n) for n, name in named]
     if analysis.anova is not None:
         found["anova"] = _records(analysis.anova.table, "term")
@@ -69,7 +69,7 @@ def _response(analysis: Analysis, summary: Summary, name: str, number: int) -> d
     found = {
         "response": name,
         "coefficients": _records(table.set_axis(names), "term"),
-        "residuals": dict(zip(_QUARTILES, residual_quartiles(fit, number), strict=True)),
+        "residuals": dict(zip(_QUARTILES, fit._working.residual_quartiles(number), strict=True)),
         **{key: getattr(summary, key) for key in ("sigma", "rss", "r_squared", "adj_r_squared")},
         "fstatistic": None if test is None else _f_test(*test),
     }

@@ -5,17 +5,21 @@ import scipy
 from numpy.typing import ArrayLike
 
 
-def t_two_sided(t: ArrayLike, df: float) -> np.ndarray:
+def _is_normal(df: ArrayLike) -> bool:
+    return isinstance(df, float) and df == np.inf
+
+
+def t_two_sided(t: ArrayLike, df: ArrayLike) -> np.ndarray:
     """P(|T| > |t|). Infinite `df` gives the normal distribution."""
-    return 2 * (scipy.special.ndtr(-np.abs(t)) if df == np.inf else scipy.special.stdtr(df, -np.abs(t)))
+    return 2 * (scipy.special.ndtr(-np.abs(t)) if _is_normal(df) else scipy.special.stdtr(df, -np.abs(t)))
 
 
 def normal_quantile(probability: ArrayLike) -> np.ndarray:
     return scipy.special.ndtri(probability)
 
 
-def t_quantile(probability: ArrayLike, df: float) -> np.ndarray:
-    return normal_quantile(probability) if df == np.inf else scipy.special.stdtrit(df, probability)
+def t_quantile(probability: ArrayLike, df: ArrayLike) -> np.ndarray:
+    return normal_quantile(probability) if _is_normal(df) else scipy.special.stdtrit(df, probability)
 
 
 def f_upper(statistic: ArrayLike, numerator_df: ArrayLike, denominator_df: ArrayLike) -> np.ndarray:

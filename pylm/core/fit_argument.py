@@ -1,4 +1,4 @@
-"""The check that an argument is a fit."""
+"""The check that an argument is a least-squares fit, for modules that do not yet use the interface."""
 
 from collections.abc import Callable
 from functools import wraps

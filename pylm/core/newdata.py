@@ -1,5 +1,6 @@
 """New data, made ready for a fit's design."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
+from pylm.core.data import ModelData
 from pylm.design.frame import ModelFrame, prediction_frame
 from pylm.design.streaming import columns_used
 from pylm.errors import PylmValueError, did_you_mean, warn
@@ -23,19 +24,23 @@ from pylm.sources.partitions import Partitions
 from pylm.sources.scope import Captured, Variables, n_rows_of
 
 
-def _needed(fit: Fit) -> list[Expr]:
-    expressions = fit.expressions
-    positions = sorted({*fit.terms.predictors, *fit.terms.offsets})
-    return [*(expressions.variables[position] for position in positions), *filter(None, [expressions.offset])]
+def _needed(model: ModelData, also: Sequence[Expr]) -> list[Expr]:
+    expressions = model.expressions
+    positions = sorted({*model.terms.predictors, *model.terms.offsets})
+    return [
+        *(expressions.variables[position] for position in positions),
+        *filter(None, [expressions.offset]),
+        *also,
+    ]
 
 
-def fitted_variables(fit: Fit) -> dict[str, Value]:
+def fitted_variables(model: ModelData, also: Sequence[Expr] = ()) -> dict[str, Value]:
     """The columns and the caller's vectors that the predictors and offsets are made from."""
-    data, captured, needed = fit.specification.data, fit.specification.captured, _needed(fit)
+    data, captured, needed = model.call.data, model.call.captured, _needed(model, also)
     columns = columns_used(needed, data.names if data else ())
     if isinstance(data, Partitions):
         return dict(data.samples(columns))
-    n_rows = len(fit.problem.parts.sample.all_labels)
+    n_rows = len(model.problem.parts.sample.all_labels)
     found: dict[str, Value] = {name: data.column(name) for name in columns if data}
     outside = (name for name in names_in(*needed) if name not in found and name in captured.values)
     return found | {
@@ -81,32 +86,37 @@ def _as_table(newdata: Any, columns: list[str]) -> Table:
     )
 
 
-def new_scope(fit: Fit, newdata: Any) -> Variables:
-    """New data with each column in its fitted type. Nothing of the fitted rows can stand in for it."""
-    variables, captured = fitted_variables(fit), fit.specification.captured
+def new_scope(model: ModelData, newdata: Any, also: Sequence[Expr] = ()) -> Variables:
+    """New data with each column in its fitted type. Nothing of the fitted rows can stand in for it.
+
+    It must have what the predictors and offsets need, and the expressions in `also`.
+    """
+    variables, captured = fitted_variables(model, also), model.call.captured
     table = _as_table(newdata, list(variables))
     values = {name: value for name, value in captured.values.items() if name not in variables}
-    for name, model in variables.items():
-        if isinstance(model, Record):  # the d of d$x
-            values[name] = Record(table.names, partial(_conformed_member, table, model), table.n_rows)
+    for name, fitted in variables.items():
+        if isinstance(fitted, Record):  # the d of d$x
+            values[name] = Record(table.names, partial(_conformed_member, table, fitted), table.n_rows)
         elif name == "(offset)":
             raise PylmValueError(
                 "The offset was given as an array, so new rows have none. Put it in the data, and fit with "
                 "offset(name) in the formula."
             )
+        elif name == "(weights)":
+            raise PylmValueError("They were given as an array.")
         elif name not in table.names:
             raise PylmValueError(f"newdata lacks the column '{name}'.{did_you_mean(name, table.names)}")
         else:
-            value = _in_fitted_type(table.column(name), model)
+            value = _in_fitted_type(table.column(name), fitted)
             # One value stands for all rows, as in R's data.frame(x = 1:3, g = "a").
             table.converted[name] = take(value, np.zeros(table.n_rows, np.intp)) if len(value) == 1 else value
-    for expr in _needed(fit):
+    for expr in _needed(model, also):
         _warn_of_whole_columns(expr, variables)
     return Variables(table, Captured(values, captured.functions))
 
 
-def new_frame(fit: Fit, scope: Variables) -> ModelFrame:
+def new_frame(model: ModelData, scope: Variables) -> ModelFrame:
     """The predictors in a scope from `new_scope`. `complete` marks the rows that can be predicted."""
     assert scope.labels is not None
     with np.errstate(all="ignore"):
-        return prediction_frame(fit.expressions, scope, scope.labels)
+        return prediction_frame(model.expressions, scope, scope.labels)

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pylm.core.estimability import Estimability
 from pylm.core.fit import Fit
 from pylm.printing.numbers import NA
 
@@ -49,7 +48,7 @@ class LinearFunctions:
         known = (np.diff(self.combinations.indptr) > 0) & ~np.isnan(self.combinations @ self.means)
         if self.fit.solution.kept.all():
             return known
-        return known & self._per_function(Estimability(self.fit.solution), self.rows)
+        return known & self._per_function(self.fit._estimates.estimability(), self.rows)
 
     @property
     def estimates(self) -> np.ndarray:

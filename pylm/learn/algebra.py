@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.estimability import dependencies
 from pylm.core.fit import Fit
 from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError
 from pylm.learn.costs import paired
-from pylm.methods.coefficients import coef
+from pylm.methods.generics import coef
 from pylm.printing.layout import LINE_WIDTH, Part, Printable
 from pylm.printing.objects import value_parts
 from pylm.solver.blocks import Block
@@ -43,7 +42,7 @@ def closed_form(x: Any, y: Any) -> tuple[float, float]:
 def _dependencies(fit: Fit, least_share: float) -> np.ndarray:
     """`dependencies`, with zeros for columns that give less than a share of the aliased column's norm."""
     solution = fit.solution
-    found, norms = dependencies(solution), np.linalg.norm(solution.factor, axis=0)
+    found, norms = fit._estimates.dependencies(), np.linalg.norm(solution.factor, axis=0)
     return np.where(np.abs(found) * norms[:, None] > least_share * norms[~solution.kept], found, 0)
 
 

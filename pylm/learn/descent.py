@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.estimability import dependencies
 from pylm.core.fit import Fit
 from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmValueError, warn
@@ -130,7 +129,7 @@ def gradient_descent(
         raise PylmValueError("The model has no coefficients to find.")
     solution, kept = fit.solution, fit.solution.kept
     first = np.zeros(len(kept)) if start is None else one_vector(fit, start, "start")
-    theta = (first + dependencies(solution) @ first[~kept])[kept]
+    theta = (first + fit._estimates.dependencies() @ first[~kept])[kept]
     columns, back = _columns(fit, scale)
     rate, momentum = _pace(columns, rate, momentum, scale)
 

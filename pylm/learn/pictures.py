@@ -14,7 +14,6 @@ from pylm.errors import PylmTypeError, PylmValueError
 from pylm.learn.costs import cost, one_vector, reaches, rss_at
 from pylm.learn.search import Search
 from pylm.methods.coefficients import chosen_positions
-from pylm.methods.extractors import design_matrix
 from pylm.plots import drawing
 from pylm.plots.drawing import BLUE, GREY, RED, panels, plain, scatter
 from pylm.plots.predictors import Predictor
@@ -60,7 +59,7 @@ class _Scene:
         name, predictor = fit.terms.frame_labels[0], Predictor.of_model(fit)
         if predictor is not None:
             offset = np.zeros(fit.tally.n_rows) if fit.row_offset is None else fit.row_offset
-            places, base, *design = predictor.trace(offset, *design_matrix(fit).T)
+            places, base, *design = predictor.trace(offset, *fit._data.matrix().T)
             return cls(fit, predictor, name, fit.row_response[0], places, np.transpose(design), base)
         n_columns, best = fit.problem.n_columns, fit.solution.coefficients[:, 0]
         x = fit.problem.per_row(methodcaller("combine", np.eye(1, n_columns, column)))[0]

@@ -10,7 +10,6 @@ from pylm.core.call_line import shown_as
 from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.methods.coefficients import numbered
-from pylm.methods.extractors import design_matrix
 from pylm.models.lm.model import lm
 from pylm.rlang.deparse import deparse, deparse_lines
 
@@ -53,7 +52,7 @@ def as_tested(fit: Fit, function: str, weighted: bool = False) -> Fit:
     if not dropped:
         return fit
     warn(f"{function}() tests the model without its {' and '.join(dropped)}, as R does")
-    return regression(fit.row_response[0], design_matrix(fit), weights=fit.row_weights if weighted else None)
+    return regression(fit.row_response[0], fit._data.matrix(), weights=fit.row_weights if weighted else None)
 
 
 def has_weights(fit: Fit) -> bool:

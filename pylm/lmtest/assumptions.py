@@ -13,8 +13,7 @@ from pylm.core.results import HypothesisTest
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.lmtest.arguments import as_fit, as_tested, data_name, has_weights, refuse_unused_data, regression
 from pylm.lmtest.nested import wald
-from pylm.methods.coefficients import coef, vcov
-from pylm.methods.extractors import design_matrix
+from pylm.methods.generics import coef, vcov
 from pylm.models.lm.model import lm
 from pylm.rlang.values import Numeric
 from pylm.sandwich.alignment import Alignment, row_order
@@ -23,7 +22,7 @@ from pylm.sources.frames import Table
 
 def _variance_regression(fit: Fit, excess: np.ndarray, varformula: Any, data: Any) -> Fit:
     if varformula is None:
-        return regression(excess, design_matrix(fit), weights=fit.row_weights)
+        return regression(excess, fit._data.matrix(), weights=fit.row_weights)
     if not isinstance(varformula, str):
         raise PylmValueError(
             'varformula must be a formula such as "~ x + I(x^2)". Pass data by name, as data=.'
@@ -122,7 +121,7 @@ def bgtest(
     residuals, kept = tested.row_residuals[0][rows], tested.solution.kept
     padded = np.concatenate([np.full(order, fill, dtype=float), residuals])
     lagged = np.column_stack([padded[order - lag : -lag] for lag in range(1, order + 1)])
-    auxiliary = regression(residuals, design_matrix(fit)[rows][:, kept], lagged)
+    auxiliary = regression(residuals, fit._data.matrix()[rows][:, kept], lagged)
 
     explained, df = np.square(auxiliary.solution.effects).sum(), auxiliary.df_residual
     with np.errstate(all="ignore"):
@@ -148,7 +147,7 @@ def bgtest(
 def _reset_bases(fit: Fit, tested: Fit, type: str) -> np.ndarray:
     """The columns whose powers are added."""
     if type == "fitted":
-        fitted = design_matrix(fit) @ tested.solution.coefficients
+        fitted = fit._data.matrix() @ tested.solution.coefficients
         return fitted - fitted.mean() if fit.terms.intercept else fitted
     variables = (fit.row_variable(position) for position in fit.terms.predictors)
     numeric = [value.values for value in variables if isinstance(value, Numeric)]
@@ -192,7 +191,7 @@ def resettest(
     bases = _reset_bases(fit, tested, type)
     bases = bases / np.maximum(np.abs(bases).max(axis=0), np.finfo(float).tiny)
     added = np.concatenate([bases**exponent for exponent in powers], axis=1)
-    larger = regression(tested.row_response[0], design_matrix(fit)[:, tested.solution.kept], added)
+    larger = regression(tested.row_response[0], fit._data.matrix()[:, tested.solution.kept], added)
     gained = larger.solution.kept & (np.arange(len(larger.solution.kept)) >= tested.rank)
     statistic, p_value = wald(larger, gained, vcov, test) if gained.any() else (0.0, 1.0)
     df1, df2 = int(gained.sum()), larger.df_residual

@@ -13,7 +13,7 @@ from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.lmtest.arguments import given_covariance, positions_in
 from pylm.lmtest.assumptions import BreuschGodfreyTest
-from pylm.methods.coefficients import estimates, interval_table, stacked_names
+from pylm.methods.coefficients import interval_table
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
 from pylm.printing.tables import coefficient_table
@@ -35,6 +35,7 @@ class CoefficientTests(Printable):
     def __getitem__(self, column: str) -> pd.Series:
         return self.table[column]
 
+    @property
     def coef(self) -> pd.Series:
         return self.table["Estimate"].rename(None)
 
@@ -53,7 +54,7 @@ def _own_inference(x: Any) -> tuple[pd.Series, np.ndarray, float]:
     if not isinstance(x, Fit):
         raise PylmTypeError(f"coeftest() and coefci() take a fit from lm(), not {type(x).__name__}.")
     errors = np.outer(np.sqrt(x.residual_variance), x.solution.unscaled_errors).ravel()
-    return pd.Series(estimates(x).T.ravel(), stacked_names(x)), errors, x.df_residual
+    return pd.Series(x._estimates.values_or_na.T.ravel(), x._estimates.stacked_names), errors, x.df_residual
 
 
 def coeftest(

@@ -14,10 +14,11 @@ from pylm.core.fit import Fit
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, listed, match_arg, warn
 from pylm.lmtest.arguments import as_fit, given_covariance, positions_in, refuse_unused_data
-from pylm.methods.coefficients import chosen_positions, coef
+from pylm.methods.coefficients import chosen_positions
+from pylm.methods.comparison import check_same_rows, model_list
+from pylm.methods.generics import coef
 from pylm.methods.likelihood import logLik
 from pylm.methods.updating import update
-from pylm.models.lm.anova import check_same_rows, model_list
 from pylm.printing.numbers import NA
 
 
@@ -46,7 +47,7 @@ def _models(first: Fit, others: Sequence[Any], function: str) -> list[Fit]:
         raise PylmValueError(
             f"{function}() compares models of one response, and these have {listed(responses)}."
         )
-    check_same_rows(fits)
+    check_same_rows([fit._data for fit in fits])
     return fits
 
 
@@ -54,7 +55,7 @@ def _table(
     title: str, fits: list[Fit], name: Callable[[Fit], Any] | None, columns: dict[str, Any]
 ) -> AnovaTable:
     numbers = range(1, len(fits) + 1)
-    lines = model_list(fits)
+    lines = model_list([fit._data for fit in fits])
     if name is not None:
         lines = "\n".join(
             f"Model {number:{len(str(len(fits)))}}: {name(fits[number - 1])}" for number in numbers

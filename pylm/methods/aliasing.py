@@ -7,10 +7,12 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 
-from pylm.core.estimability import dependencies
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
-from pylm.methods.extractors import variable_names
+from pylm.core.estimates import Estimates
+from pylm.core.model import (
+    Model,
+    estimates_of,
+)
+from pylm.printing.labelled import RMatrix
 from pylm.printing.layout import Grid, Part, Printable, number_grid, pad_all
 from pylm.printing.numbers import EPSILON, format_number
 from pylm.rlang.deparse import deparse, deparse_lines
@@ -49,8 +51,8 @@ class Aliases(Printable):
     """
 
     _formula: Expr
-    Complete: pd.DataFrame | None
-    Partial: pd.DataFrame | None
+    Complete: RMatrix | None
+    Partial: RMatrix | None
 
     @property
     def Model(self) -> str:
@@ -67,24 +69,24 @@ class Aliases(Printable):
         return parts
 
 
-def _complete(fit: Fit) -> pd.DataFrame | None:
-    kept = fit.solution.kept
+def _complete(fit: Estimates) -> RMatrix | None:
+    kept = fit.kept
     if kept.all():
         return None
-    weights, norms = dependencies(fit.solution)[kept].T, np.linalg.norm(fit.solution.factor, axis=0)
+    weights, norms = fit.dependencies()[kept].T, fit.column_norms
     weights[np.abs(weights) * norms[kept] < 1e-12 * norms[~kept, None]] = 0
-    return pd.DataFrame(weights, pd.Index(fit.design.column_names)[~kept], variable_names(fit))
+    return RMatrix(weights, pd.Index(fit.data.column_names)[~kept], fit.kept_names)
 
 
-def _partial(fit: Fit) -> pd.DataFrame | None:
-    kept, names = fit.solution.kept, variable_names(fit)
-    directions = fit.solution.inverse[kept] / fit.solution.unscaled_errors[kept, None]
+def _partial(fit: Estimates) -> RMatrix | None:
+    kept, names = fit.kept, fit.kept_names
+    directions = fit.root.matrix[kept] / fit.root.lengths[kept, None]
     correlations = np.triu(directions @ directions.T, 1)
     correlations[np.abs(correlations) < math.sqrt(EPSILON)] = 0
-    return pd.DataFrame(correlations, names, names) if correlations.any() else None
+    return RMatrix(correlations, names, names) if correlations.any() else None
 
 
-def alias(object: Fit, complete: bool = True, partial: bool = False) -> Aliases:
+def alias(object: Model, complete: bool = True, partial: bool = False) -> Aliases:
     """Show how each aliased column is made from the others.
 
     Parameters
@@ -100,7 +102,7 @@ def alias(object: Fit, complete: bool = True, partial: bool = False) -> Aliases:
     >>> alias(lm("mpg ~ wt + I(2 * wt - 1)", data("mtcars"))).Complete.round(9).to_numpy().tolist()
     [[-1.0, 2.0]]
     """
-    require_fit(fit := object, "alias")
+    fit = estimates_of(object, "alias")
     return Aliases(
-        fit.terms.formula.expr, _complete(fit) if complete else None, _partial(fit) if partial else None
+        fit.data.terms.formula.expr, _complete(fit) if complete else None, _partial(fit) if partial else None
     )

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.estimates import Estimates
+from pylm.core.model import (
+    Model,
+    estimates_of,
+)
 from pylm.design.columns import INTERCEPT, TermColumns
 from pylm.design.schema import FactorVariable
-from pylm.methods.coefficients import estimates
 from pylm.models.aov.cells import crossed_names, level_names, list_tag
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_numbers
 from pylm.printing.objects import value_parts
@@ -56,13 +59,13 @@ class DummyCoefficients(Printable, Mapping[str, Any]):
         return ["Full coefficients are ", Grid(names, [""] * len(columns), columns)]
 
 
-def _by_level(fit: Fit, term: TermColumns, use_na: bool) -> tuple[np.ndarray, list[str]]:
+def _by_level(fit: Estimates, term: TermColumns, use_na: bool) -> tuple[np.ndarray, list[str]]:
     """The term's coefficients with each factor's contrasts undone, and their names, if they need any."""
     span, shape = slice(term.start, term.start + term.width), (*term.widths[::-1], -1)
-    values, unknown = fit.solution.coefficients[span].reshape(shape), ~fit.solution.kept[span].reshape(shape)
+    values, unknown = fit.values[span].reshape(shape), ~fit.kept[span].reshape(shape)
     levels = []
     for at, (position, contrasts) in enumerate(zip(term.variables, term.contrasts, strict=True)):
-        variable, axis = fit.design.schema[position], len(term.widths) - 1 - at
+        variable, axis = fit.data.problem.design.schema[position], len(term.widths) - 1 - at
         assert variable is not None
         if not isinstance(variable, FactorVariable):
             levels += [list(variable.suffixes)] if term.widths[at] > 1 else []
@@ -74,7 +77,7 @@ def _by_level(fit: Fit, term: TermColumns, use_na: bool) -> tuple[np.ndarray, li
     return values.reshape(-1, values.shape[-1]), crossed_names(levels) if levels else []
 
 
-def dummy_coef(object: Fit, use_na: bool = False) -> DummyCoefficients:
+def dummy_coef(object: Model, use_na: bool = False) -> DummyCoefficients:
     """The coefficients by the factors' own levels rather than by their contrasts.
 
     Parameters
@@ -89,20 +92,20 @@ def dummy_coef(object: Fit, use_na: bool = False) -> DummyCoefficients:
     >>> dummy_coef(fit)["group"].round(3).to_dict()
     {'ctrl': -0.041, 'trt1': -0.412, 'trt2': 0.453}
     """
-    require_fit(fit := object, "dummy_coef")
-    responses = fit.response_names
-    if responses is None and all(variable.kind == "logical" for variable in fit.design.factors.values()):
-        pairs = zip(fit.design.column_names, estimates(fit), strict=True)
-        return DummyCoefficients({name: pd.Series(value, [name]) for name, value in pairs}, as_list=True)
-    found = {INTERCEPT: (fit.solution.coefficients[:1], [INTERCEPT])} if fit.terms.intercept else {}
-    for label, term in zip(fit.terms.term_labels, fit.design.term_columns, strict=True):
+    fit = estimates_of(object, "dummy_coef")
+    responses = fit.data.response_names
+    if responses is None and all(variable.kind == "logical" for variable in fit.data.factors.values()):
+        pairs = zip(fit.data.column_names, fit.values_or_na, strict=True)
+        return DummyCoefficients({name: RVector(value, [name]) for name, value in pairs}, as_list=True)
+    found = {INTERCEPT: (fit.values[:1], [INTERCEPT])} if fit.data.terms.intercept else {}
+    for label, term in zip(fit.data.terms.term_labels, fit.data.problem.design.term_columns, strict=True):
         values, names = _by_level(fit, term, use_na)
         found[label] = values, names or [label]
     return DummyCoefficients(
         {
-            label: pd.DataFrame(values.T, list(responses), names, copy=True)
+            label: RMatrix(values.T, list(responses), names, copy=True)
             if responses
-            else pd.Series(values[:, 0], names, copy=True)
+            else RVector(values[:, 0], names, copy=True)
             for label, (values, names) in found.items()
         }
     )

@@ -1,45 +1,53 @@
-"""R's generic functions, which take fits and other results alike."""
+"""R's generic functions whose method differs with the kind of model or result."""
 
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
-import pandas as pd
-
-from pylm.core.fit import Fit
+from pylm.core.keywords import keywords_checked
+from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError
-from pylm.methods import coefficients
+from pylm.methods.coefficients import coefficients_of, covariance_of
+from pylm.printing.labelled import RMatrix, RVector
+
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
 
 
-def _method(thing: Any, name: str) -> Any:
-    method = (
-        getattr(thing, name, None)
-        if type(thing).__module__.startswith("pylm.") or isinstance(thing, Fit)
-        else None
-    )
-    if not callable(method):
-        hint = (
-            " For a table or a column, use .describe()."
-            if isinstance(thing, pd.DataFrame | pd.Series)
-            else ""
-        )
-        raise PylmTypeError(
-            f"{name}() takes a fit from lm(), not {type(thing).__name__}.{hint * (name == 'summary')}"
-        )
-    return method
+class _HasSummary(Protocol[P, R]):
+    def summary(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
 
-def summary(object: Any, *arguments: Any, **options: Any) -> Any:
+class _HasAnova(Protocol[P, R]):
+    def anova(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+
+class _HasConfint(Protocol[P, R]):
+    def confint(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+
+class _HasCoef(Protocol[R]):
+    @property
+    def coef(self) -> R: ...
+
+
+def member_of(thing: Any, name: str) -> Any:
+    """What one of pylm's own results has under the name of a generic function, or a refusal in that name."""
+    if isinstance(thing, Model) and not hasattr(thing, name):
+        raise PylmTypeError(f"{name}() does not take {thing._kind}.")
+    is_own = type(thing).__module__.startswith("pylm.") and not isinstance(thing, RVector | RMatrix)
+    if not (isinstance(thing, Model) or (is_own and hasattr(thing, name))):
+        raise PylmTypeError(f"{name}() takes a fit from lm() or the like, not {type(thing).__name__}.")
+    return getattr(thing, name)
+
+
+def method_of(thing: Any, name: str) -> Any:
+    method = member_of(thing, name)
+    return method if isinstance(thing, Model) else keywords_checked(method, name)
+
+
+def summary(object: _HasSummary[P, R], *arguments: P.args, **options: P.kwargs) -> R:
     """Summarise a fit or another result, as R does.
 
-    For a fit from `lm`, the options are:
-
-    Parameters
-    ----------
-    correlation, symbolic_cor : bool
-        Print the correlations of the coefficients, as numbers or as symbols.
-    digits : int
-    signif_stars : bool
-    rss : bool
-        Print the residual sum of squares as one extra line.
+    The options are those of its `summary` method, such as `LinearModel.summary`.
 
     Examples
     --------
@@ -47,32 +55,46 @@ def summary(object: Any, *arguments: Any, **options: Any) -> Any:
     >>> round(summary(lm("Y ~ X", data("heights"))).r_squared, 4)
     0.7966
     """
-    return _method(object, "summary")(*arguments, **options)
+    return method_of(object, "summary")(*arguments, **options)
 
 
-def _is_complete(object: Any, complete: bool | None) -> bool:
-    return getattr(object, "complete_by_default", True) if complete is None else complete
+def anova(object: _HasAnova[P, R], *others: P.args, **options: P.kwargs) -> R:
+    """The sequential table of one fit, or a comparison of several in the order given.
+
+    The options are those of its `anova` method, such as `LinearModel.anova`.
+
+    Examples
+    --------
+    >>> from pylm import data, lm
+    >>> anova(lm("weight ~ group", data("PlantGrowth")))["Df"].tolist()
+    [2, 27]
+    """
+    return method_of(object, "anova")(*others, **options)
 
 
+def confint(object: _HasConfint[P, R], *arguments: P.args, **options: P.kwargs) -> R:
+    """Confidence intervals at `level` for all coefficients, or those that `parm` names or counts from 0."""
+    return method_of(object, "confint")(*arguments, **options)
+
+
+@overload
+def coef(object: Model, complete: bool | None = None) -> RVector: ...
+@overload
+def coef(object: _HasCoef[R]) -> R: ...
 def coef(object: Any, complete: bool | None = None) -> Any:
     """The coefficients of a fit, or the table of a summary.
 
     Aliased ones are NaN if `complete`, which is the default except for `aov`, and else left out.
     """
-    if isinstance(object, Fit):
-        return coefficients.coef(object, _is_complete(object, complete))
+    if isinstance(object, Model):
+        return coefficients_of(estimates_of(object, "coef"), complete)
     if complete is not None:
         raise PylmTypeError("complete is for fits only.")
-    return _method(object, "coef")()
+    return member_of(object, "coef")
 
 
-def vcov(object: Any, complete: bool | None = None) -> pd.DataFrame:
+def vcov(object: object, complete: bool | None = None) -> RMatrix:
     """The covariance matrix of the coefficients. `complete` is as for `coef`."""
-    if isinstance(object, Fit):
-        return coefficients.vcov(object, _is_complete(object, complete))
-    return _method(object, "vcov")(*([] if complete is None else [complete]))
-
-
-def confint(object: Any, *arguments: Any, **options: Any) -> Any:
-    """Confidence intervals at `level` for all coefficients, or those that `parm` names or counts from 0."""
-    return _method(object, "confint")(*arguments, **options)
+    if isinstance(object, Model):
+        return covariance_of(estimates_of(object, "vcov"), complete)
+    return method_of(object, "vcov")(*([] if complete is None else [complete]))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.distributions import f_upper
-from pylm.core.fit import Fit
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError
 from pylm.printing.numbers import NA, format_numbers
 
@@ -80,10 +80,10 @@ def _spherical_test(hypothesis: np.ndarray, error: np.ndarray, df: int, df_error
 
 
 def _tests(
-    test: str, hypotheses: Sequence[tuple[np.ndarray, int]], fit: Fit
+    test: str, hypotheses: Sequence[tuple[np.ndarray, int]], fit: LeastSquares
 ) -> tuple[pd.DataFrame, list[str]]:
     """A row for each hypothesis, blank where it has no degrees of freedom, and lines for the heading."""
-    error, df_error = fit.solution.residual_products, fit.df_residual
+    error, df_error = fit.residual_products, fit.df_residual
     run: Callable[..., list[float]]
     if test != "Spherical":
         columns, notes = [test, "approx F", "num Df", "den Df", "Pr(>F)"], []
@@ -97,7 +97,7 @@ def _tests(
 
 
 def sequential_multivariate(
-    fit: Fit, effects: dict[str, np.ndarray], test: str
+    fit: LeastSquares, effects: dict[str, np.ndarray], test: str
 ) -> tuple[pd.DataFrame, list[str]]:
     hypotheses = [(own.T @ own, len(own)) for own in effects.values()]
     table, notes = _tests(test, [*hypotheses, (np.empty(0), 0)], fit)
@@ -105,9 +105,9 @@ def sequential_multivariate(
     return table.set_axis([*effects, "Residuals"]), notes
 
 
-def compared_multivariate(fits: Sequence[Fit], test: str) -> tuple[pd.DataFrame, list[str]]:
+def compared_multivariate(fits: Sequence[LeastSquares], test: str) -> tuple[pd.DataFrame, list[str]]:
     df_residual = np.array([fit.df_residual for fit in fits])
-    products = np.array([fit.solution.residual_products for fit in fits])
+    products = np.array([fit.residual_products for fit in fits])
     steps = zip(np.diff(products, axis=0), np.diff(df_residual), strict=True)
     hypotheses = [(change * np.sign(df), abs(df)) for change, df in steps]
     table, notes = _tests(test, [(np.empty(0), 0), *hypotheses], min(fits, key=lambda fit: fit.df_residual))

@@ -2,28 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
-from pylm.core.call import ModelCall
-from pylm.core.fit import Fit
+from pylm.core.model import M, Model, data_of
 from pylm.errors import PylmTypeError
-from pylm.formulas.terms import parse_formula, updated
-from pylm.methods.selection.scopes import as_formula
-from pylm.rlang.syntax import Expr, variable_names
-from pylm.sources.scope import Surroundings
+from pylm.formulas.terms import Formula, parse_formula, updated
+from pylm.rlang.syntax import variable_names
 
 
-def _looking_afresh(specification: ModelCall, written: list[Expr], surroundings: Surroundings) -> ModelCall:
-    """Forget what was captured for the names in newly written text, so that they get today's values."""
-    captured = specification.captured.copy()
-    for name in variable_names(*written):
-        if surroundings.offers(surroundings.get(name)):
-            captured.values.pop(name, None)
-    return replace(specification, captured=captured)
+def as_formula(given: Any) -> Formula:
+    """A formula from its text or from a fit."""
+    return given.terms.formula if isinstance(given, Model) else parse_formula(given)
 
 
+@overload
+def update(fit: M, formula: Any = None, *, env: Mapping[str, Any] | None = None, **arguments: Any) -> M: ...
+@overload
+def update(fit: str, formula: Any) -> str: ...
 def update(fit: Any, formula: Any = None, *, env: Mapping[str, Any] | None = None, **arguments: Any) -> Any:
-    """Refit with a changed formula, in which `.` stands for the old side, or with other arguments of `lm`.
+    """Refit with a changed formula, in which `.` stands for the old side, or with other arguments.
 
     The data is as it was when fitted, with any columns that its pandas frame has gained since.
     None restores an argument's default. Given a formula in place of a fit, it returns a formula.
@@ -33,21 +30,21 @@ def update(fit: Any, formula: Any = None, *, env: Mapping[str, Any] | None = Non
     >>> update("y ~ a * b", ". ~ . - a:b + log(x)")
     'y ~ a + b + log(x)'
     """
-    if not isinstance(fit, Fit):
+    if not isinstance(fit, Model):
         if arguments:
             raise PylmTypeError("Only a fit has arguments to update.")
         return str(updated(parse_formula(fit), as_formula(formula)).formula)
-    surroundings = Surroundings.of_caller(env)
-    specification = fit.specification.with_arguments(arguments, "update")
-    written = [
-        getattr(specification, name)
-        for name in ("subset", "weights", "offset")
-        if arguments.get(name) is not None
-    ]
+    call = data_of(fit, "update").call.with_arguments(arguments, "update")
+    call = call if env is None else replace(call, env=env)
+    written = [getattr(call, name) for name in call.ROW_ARGUMENTS if arguments.get(name) is not None]
     if formula is not None:
         change = as_formula(formula)
-        specification = specification.with_terms(updated(fit.terms.formula, change))
+        call = call.with_terms(updated(call.terms.formula, change))
         written.append(change.expr)
     elif "data" in arguments:
-        specification = specification.reread()
-    return type(fit).of(_looking_afresh(specification, written, surroundings), surroundings)
+        call = call.reread()
+    surroundings = call.surroundings()
+    for name in variable_names(*written):  # names in newly written text get today's values
+        if surroundings.offers(surroundings.get(name)):
+            call.captured.values.pop(name, None)
+    return type(fit).of(call, surroundings)

@@ -184,7 +184,7 @@ def _given_labels(fit: Fit, labels_id: Any) -> pd.Index:
 
 def _measures(fit: Fit) -> pd.DataFrame:
     with np.errstate(all="ignore"):
-        found = Diagnostics(fit)
+        found = Diagnostics(fit._working)
         columns = [fit.row_fitted, fit.row_residuals, found.standardised, found.hat, found.cooks_distance]
     names = ("fitted", "residuals", "standardised", "leverage", "cook")
     return fit.labelled(np.vstack(columns), names, weighted_only=True)

@@ -39,7 +39,7 @@ def _columns_in(expr: Expr, names: Container[str]) -> Iterator[Expr]:
 
 def inputs(fit: Fit, *expressions: Expr) -> list[Expr]:
     """The distinct columns, such as `x` or `d$x`, that the expressions are made from."""
-    names = fitted_variables(fit)
+    names = fitted_variables(fit._data)
     return list({column: None for expr in expressions for column in _columns_in(expr, names)})
 
 

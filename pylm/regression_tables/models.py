@@ -9,7 +9,8 @@ import pandas as pd
 from pylm.core.distributions import t_two_sided
 from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, listed
-from pylm.methods.coefficients import coef, interval_table, numbered
+from pylm.methods.coefficients import interval_table, numbered
+from pylm.methods.generics import coef
 from pylm.models.lm.summary import COLUMNS
 
 

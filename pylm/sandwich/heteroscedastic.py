@@ -57,7 +57,7 @@ def _typed_products(scores: Scores, type: str) -> np.ndarray:
         return np.kron(fit.solution.residual_products / (fit.df_residual or np.nan), np.eye(fit.rank))
     products, greatest_hat = _pass(scores, type, _pass(scores, "HC0")[1] if type == "HC5" else 0)
     if greatest_hat > _NEARLY_ONE:
-        hat = Diagnostics(fit).hat
+        hat = Diagnostics(fit._working).hat
         fault = (
             "are numerically unstable for hat values close to 1 (and undefined if exactly 1)"
             if type in _POWERS
@@ -76,7 +76,7 @@ def _given_products(scores: Scores, omega: Any) -> np.ndarray:
     counted = weights > 0
     if callable(omega):
         omega = omega(
-            (weights * fit.row_residuals[0])[counted], Diagnostics(fit).hat[counted], fit.df_residual
+            (weights * fit.row_residuals[0])[counted], Diagnostics(fit._working).hat[counted], fit.df_residual
         )
     given, variances = np.asarray(omega).ravel(), np.zeros(len(weights))
     if given.dtype.kind not in "fiu" or len(given) not in (1, scores.n_rows) or (given < 0).any():

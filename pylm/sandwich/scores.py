@@ -17,7 +17,6 @@ from pylm.core.fit_argument import require_fit
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
-from pylm.methods.coefficients import stacked_names
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution
 
@@ -65,7 +64,7 @@ class Scores:
         solution = self.fit.solution
         self.n_rows, self.n_responses = self.fit.tally.n_weighted_rows, len(solution.rss)
         self.kept = np.tile(solution.kept, self.n_responses)
-        self.names = pd.Index(stacked_names(self.fit))[self.kept]
+        self.names = pd.Index(self.fit._estimates.stacked_names)[self.kept]
         each = np.eye(self.n_responses)
         self.inverse = np.kron(each, solution.inverse[solution.kept])
         self.factor = np.kron(each, solution.factor[:, solution.kept])

@@ -94,12 +94,12 @@ def test_a_closed_pipe_is_quiet_and_the_plot_is_still_saved(tmp_path):
 
 
 def test_an_interrupt_is_quiet(run, monkeypatch):
-    monkeypatch.setattr(analysis, "specify", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(analysis, "_fit", lambda *_, **__: signal.raise_signal(signal.SIGINT))
     assert run("'Y ~ X' heights", 130) == ("", "")
 
 
 def test_a_fault_of_pylm_gives_no_traceback(run, monkeypatch):
-    monkeypatch.setattr(analysis, "specify", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(analysis, "_fit", lambda *_, **__: 1 / 0)
     assert re.fullmatch("pylm: internal error: ZeroDivisionError.*\n", run("'Y ~ X' heights", 1).err)
 
 

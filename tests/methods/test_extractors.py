@@ -136,8 +136,13 @@ def test_html_shows_names_as_text():
 
 def test_misuse_names_the_way_out():
     fit = lm("Y ~ X", data("heights"))
-    with pytest.raises(PylmError, match="describe"):
-        summary(data("heights"))
+    with pytest.raises(PylmError, match=r"summary\(\) takes a fit"):
+        summary("Y ~ X")
+    with pytest.raises(PylmError, match=r"summary\(\) has no argument 'cor'. Did you mean 'correlation'"):
+        summary(fit, cor=True)
+    for call in (fit.predict, lambda **options: pylm.predict(fit, **options)):
+        with pytest.raises(PylmError, match=r"predict\(\) has no argument 'se'. Did you mean 'se_fit'"):
+            call(se=True)
     with pytest.raises(PylmError, match=r"such as 0.95"):
         pylm.confint(fit, level=95)
     with pytest.raises(PylmError, match="Did you mean 'X'"):

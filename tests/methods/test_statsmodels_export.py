@@ -1,6 +1,8 @@
+import numpy as np
+import pandas as pd
 import pytest
 
-from pylm import PylmError, to_statsmodels
+from pylm import PylmError, data, lm, model_matrix, predict, to_statsmodels
 from tests.support import MODELS, assert_numbers, fit_both
 
 HARD = [
@@ -35,3 +37,15 @@ def test_leads_to_other_tools():
 def test_refusals(formula, message):
     with pytest.raises(PylmError, match=message):
         to_statsmodels(fit_both(formula, "mtcars"))
+
+
+def test_predictions_come_from_the_right_columns():
+    cars = data("mtcars")
+    fit = lm("mpg ~ log(wt) + hp", cars)
+    result, wanted, matrix = to_statsmodels(fit), predict(fit, cars), pd.DataFrame(model_matrix(fit))
+    for new in (cars[["qsec", "hp", "wt"]], cars, matrix, matrix.iloc[:, ::-1], matrix.to_numpy()):
+        np.testing.assert_allclose(result.predict(new), wanted)
+    band = predict(fit, cars, interval="confidence")[["lwr", "upr"]]
+    np.testing.assert_allclose(result.get_prediction(cars).conf_int(), band)
+    with pytest.raises(PylmError, match="lacks the column 'wt'"):
+        result.predict(cars[["qsec", "hp", "disp"]])

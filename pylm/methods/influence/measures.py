@@ -5,24 +5,28 @@ The formulas are those of Belsley, Kuh and Welsch (1980). Rows of zero weight ar
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import takes_fit
+from pylm.core.estimates import Root
+from pylm.core.model import (
+    Model,
+    least_squares_of,
+    working_fit_of,
+)
+from pylm.core.working import LeastSquares
 from pylm.errors import match_arg
-from pylm.methods.extractors import variable_names
-from pylm.methods.predict.values import unscaled_variances
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import EPSILON
 from pylm.printing.objects import list_parts
 from pylm.solver.blocks import Block
 
 
-def _directions(inverse: np.ndarray, kept: np.ndarray, block: Block) -> np.ndarray:
-    return inverse[kept] @ block.combine(inverse.T)
+def _directions(root: Root, kept: np.ndarray, block: Block) -> np.ndarray:
+    return root.matrix[kept] @ root.of_block(block)
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
@@ -35,17 +39,10 @@ class Diagnostics:
     Use it with NumPy's warnings off: a row of leverage 1 divides by zero, and gets NaN.
     """
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: LeastSquares) -> None:
         self.fit = fit
-        solution = fit.solution
-        hat = fit.problem.per_row(partial(unscaled_variances, solution.inverse), fit.rank)
-        if fit.row_weights is not None:
-            hat *= fit.row_weights
-        # A row that has a coefficient to itself has leverage 1, whatever rounding made of it.
-        cancellation = (np.linalg.norm(solution.factor, axis=0) @ np.abs(solution.inverse)).max(initial=1)
-        hat[hat > 1 - min(1e-7, 64 * EPSILON * cancellation)] = 1
-        self.hat = hat
-        self.residuals = np.where(hat == 1, 0, fit.row_weighted_residuals)
+        self.hat = hat = fit.leverages()
+        self.residuals = np.where(hat == 1, 0, fit.weighted_residuals)
 
     @cached_property
     def deleted_residuals(self) -> np.ndarray:
@@ -55,13 +52,13 @@ class Diagnostics:
     @cached_property
     def sigma(self) -> np.ndarray:
         """The residual standard error without each row."""
-        rss, df = self.fit.solution.rss[:, None], self.fit.df_residual - 1
+        rss, df = self.fit.rss[:, None], self.fit.df_residual - 1
         remaining = rss - self.residuals * self.deleted_residuals
         return np.sqrt(np.where(remaining > 8 * EPSILON * rss, remaining, 0) / (df if df > 0 else np.nan))
 
     @property
     def standardised(self) -> np.ndarray:
-        return _finite(self.residuals / np.sqrt(self.fit.residual_variance[:, None] * (1 - self.hat)))
+        return _finite(self.residuals / np.sqrt(self.fit.dispersion[:, None] * (1 - self.hat)))
 
     @property
     def studentised(self) -> np.ndarray:
@@ -82,80 +79,76 @@ class Diagnostics:
 
     def dfbeta(self, scaled: bool = False) -> np.ndarray:
         """(kept coefficients, responses, rows). `scaled` divides by the standard errors without the row."""
-        fit, solution = self.fit, self.fit.solution
+        fit = self.fit
         pull = self.deleted_residuals / self.sigma if scaled else self.deleted_residuals
-        if fit.row_weights is not None:
-            pull = pull * np.sqrt(fit.row_weights)
-        directions = fit.problem.per_row(partial(_directions, solution.inverse, solution.kept), fit.rank)
+        if fit.weights is not None:
+            pull = pull * np.sqrt(fit.weights)
+        directions = fit.data.per_row(partial(_directions, fit.root, fit.kept), fit.rank)
         if scaled:
-            directions /= solution.unscaled_errors[solution.kept, None]
+            directions /= fit.root.lengths[fit.kept, None]
         return directions[:, None] * pull
 
 
-def _by_row(fit: Fit, measure: str) -> Any:
+def _by_row(model: Model, function: str, measure: str) -> RVector:
+    fit = least_squares_of(model, function)
     with np.errstate(all="ignore"):
-        return fit.labelled(getattr(Diagnostics(fit), measure), fit.response_names, weighted_only=True)
+        return fit.data.by_response(getattr(Diagnostics(fit), measure), weighted_only=True)
 
 
-def _by_coefficient(fit: Fit, changes: np.ndarray) -> Any:
-    names = variable_names(fit)
-    tables = [fit.labelled(own, names, weighted_only=True, fill=0) for own in changes.swapaxes(0, 1)]
-    if fit.response_names is None:
+def _by_coefficient(fit: LeastSquares, changes: np.ndarray) -> Any:
+    names = fit.kept_names
+    tables = [fit.data.labelled(own, names, weighted_only=True, fill=0) for own in changes.swapaxes(0, 1)]
+    if fit.data.response_names is None:
         return tables[0]
-    axes = [names, fit.response_names, tables[0].index.to_flat_index()]
+    axes = [names, fit.data.response_names, tables[0].index.to_flat_index()]
     index = pd.MultiIndex.from_product(axes, names=["coefficient", "response", "row"])
     return pd.Series(np.array(tables).transpose(2, 0, 1).ravel(), index)
 
 
-@takes_fit
-def hatvalues(fit: Fit) -> pd.Series:
+def hatvalues(model: Model) -> RVector:
     """The leverage of each row."""
-    return fit.labelled(Diagnostics(fit).hat, weighted_only=True, fill=0)
+    fit = working_fit_of(model, "hatvalues")
+    return fit.data.labelled(fit.leverages(), weighted_only=True, fill=0)
 
 
-@takes_fit
-def rstandard(fit: Fit, type: str = "sd.1") -> Any:
+def rstandard(model: Model, type: Literal["sd.1", "predictive"] = "sd.1") -> RVector:
     """Residuals scaled to unit variance or, with `type="predictive"`, leave-one-out prediction errors."""
     if match_arg("type", type, ("sd.1", "predictive")) == "sd.1":
-        return _by_row(fit, "standardised")
-    found = Diagnostics(fit)
+        return _by_row(model, "rstandard", "standardised")
+    found = Diagnostics(fit := least_squares_of(model, "rstandard"))
     values = np.where(found.hat == 1, np.nan, found.deleted_residuals)
-    return fit.labelled(values, fit.response_names, weighted_only=True)
+    return fit.data.by_response(values, weighted_only=True)
 
 
-@takes_fit
-def rstudent(fit: Fit) -> Any:
+def rstudent(model: Model) -> RVector:
     """Residuals scaled by the residual standard error of the fit without their own row."""
-    return _by_row(fit, "studentised")
+    return _by_row(model, "rstudent", "studentised")
 
 
-@takes_fit
-def cooks_distance(fit: Fit) -> Any:
+def cooks_distance(model: Model) -> RVector:
     """How far all the coefficients move when each row is left out."""
-    return _by_row(fit, "cooks_distance")
+    return _by_row(model, "cooks_distance", "cooks_distance")
 
 
-@takes_fit
-def dffits(fit: Fit) -> Any:
+def dffits(model: Model) -> RVector:
     """How far each row's fitted value moves when it is left out, in standard errors."""
-    return _by_row(fit, "dffits")
+    return _by_row(model, "dffits", "dffits")
 
 
-@takes_fit
-def covratio(fit: Fit) -> Any:
+def covratio(model: Model) -> RVector:
     """The determinant of the coefficients' covariance without each row, over that with all rows."""
-    return _by_row(fit, "covratio")
+    return _by_row(model, "covratio", "covratio")
 
 
-@takes_fit
-def dfbeta(fit: Fit) -> Any:
+def dfbeta(model: Model) -> RMatrix:
     """Each coefficient, less its value without each row. Several responses give a three-level Series."""
+    fit = least_squares_of(model, "dfbeta")
     return _by_coefficient(fit, Diagnostics(fit).dfbeta())
 
 
-@takes_fit
-def dfbetas(fit: Fit) -> Any:
+def dfbetas(model: Model) -> RMatrix:
     """`dfbeta` in standard errors."""
+    fit = least_squares_of(model, "dfbetas")
     with np.errstate(all="ignore"):
         return _by_coefficient(fit, Diagnostics(fit).dfbeta(scaled=True))
 
@@ -164,23 +157,22 @@ def dfbetas(fit: Fit) -> Any:
 class Influence(Printable):
     """R's `lm.influence`. `sigma` is the residual standard error without each row."""
 
-    hat: pd.Series
-    coefficients: Any
-    sigma: Any
-    wt_res: Any
+    hat: RVector
+    coefficients: RMatrix | None
+    sigma: RVector
+    wt_res: RVector
 
     def printout(self) -> list[Part]:
         return list_parts({name.replace("_", "."): value for name, value in vars(self).items()})
 
 
-@takes_fit
-def lm_influence(fit: Fit, do_coef: bool = True) -> Influence:
+def lm_influence(model: Model, do_coef: bool = True) -> Influence:
     """The quantities behind the diagnostics: `hat`, `coefficients`, `sigma` and `wt_res`."""
-    found, names = Diagnostics(fit), fit.response_names
-    overall = np.sqrt(fit.residual_variance)
+    found = Diagnostics(fit := least_squares_of(model, "lm_influence"))
+    overall = np.sqrt(fit.dispersion)
     return Influence(
-        fit.labelled(found.hat, weighted_only=True, fill=0),
+        fit.data.labelled(found.hat, weighted_only=True, fill=0),
         _by_coefficient(fit, found.dfbeta()) if do_coef else None,
-        fit.labelled(found.sigma, names, weighted_only=True, fill=overall),
-        fit.labelled(found.residuals, names, weighted_only=True),
+        fit.data.by_response(found.sigma, weighted_only=True, fill=overall),
+        fit.data.by_response(found.residuals, weighted_only=True),
     )

@@ -3,21 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import scipy
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import takes_fit
+from pylm.core.model import (
+    Model,
+    least_squares_of,
+)
 from pylm.errors import PylmValueError
-from pylm.methods.extractors import variable_names
 from pylm.methods.influence.measures import Diagnostics
-from pylm.printing.layout import Grid, Part, Printable
+from pylm.printing.labelled import RMatrix
+from pylm.printing.layout import Grid, Part, Printable, shown_positions
 from pylm.printing.names import abbreviated, syntactic_names
 from pylm.printing.numbers import NA, format_numbers, round_half_even
 from pylm.printing.objects import row_names
-from pylm.rlang.deparse import deparse_lines
-
-_MOST_CELLS_PRINTED = 99_999  # R's max.print
 
 
 def _heading(title: str, call: list[str]) -> list[Part]:
@@ -28,8 +26,8 @@ def _heading(title: str, call: list[str]) -> list[Part]:
 class InfluentialRows(Printable):
     """The rows of `influence_measures` that pass a cut-off. `table` holds their measures."""
 
-    table: pd.DataFrame
-    is_inf: pd.DataFrame
+    table: RMatrix
+    is_inf: RMatrix
     call: list[str]
 
     def printout(self) -> list[Part]:
@@ -49,12 +47,12 @@ class InfluentialRows(Printable):
 class InfluenceMeasures(Printable):
     """`infmat` (also `table`) holds the measures, and `is_inf` marks those that pass R's cut-offs."""
 
-    infmat: pd.DataFrame
-    is_inf: pd.DataFrame
+    infmat: RMatrix
+    is_inf: RMatrix
     call: list[str]
 
     @property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> RMatrix:
         return self.infmat
 
     def summary(self) -> InfluentialRows:
@@ -62,20 +60,20 @@ class InfluenceMeasures(Printable):
         return InfluentialRows(self.infmat[marked], self.is_inf[marked], self.call)
 
     def printout(self) -> list[Part]:
-        n_shown = _MOST_CELLS_PRINTED // (self.infmat.shape[1] + 1)
-        shown, n_left = self.infmat.iloc[:n_shown], len(self.infmat) - n_shown
+        n_rows, n_columns = self.infmat.shape
+        rows = shown_positions(n_rows, n_columns + 1)
+        shown = self.infmat.iloc[rows]
         columns = [format_numbers(column, 3) for column in shown.to_numpy().T]
-        marks = np.where(self.is_inf.iloc[:n_shown].any(axis=1), "*", " ").tolist()
-        grid = Grid(row_names(shown.index), [*syntactic_names(shown.columns), "inf"], [*columns, marks])
-        rest = [f" [ omitted {n_left} rows; all are in .infmat ]"] if n_left > 0 else []
-        return [*_heading("Influence measures of", self.call), "", grid, *rest]
+        marks = np.where(self.is_inf.iloc[rows].any(axis=1), "*", " ").tolist()
+        names = [*syntactic_names(shown.columns), "inf"]
+        grid = Grid(row_names(shown.index), names, [*columns, marks], shape=(n_rows, n_columns + 1))
+        return [*_heading("Influence measures of", self.call), "", grid]
 
 
-@takes_fit
-def influence_measures(fit: Fit) -> InfluenceMeasures:
+def influence_measures(model: Model) -> InfluenceMeasures:
     """`dfbetas`, `dffits`, `covratio`, `cooks_distance` and `hatvalues` in one table."""
-    fit.require_one_response("influence_measures()")
-    n, k = fit.tally.n_weighted_rows, fit.rank
+    fit = least_squares_of(model, "influence_measures", one_response=True)
+    n, k = fit.data.n_counted, fit.rank
     if n <= k:
         raise PylmValueError(
             f"influence_measures() needs more rows than coefficients, and there are {n} for {k}."
@@ -84,9 +82,9 @@ def influence_measures(fit: Fit) -> InfluenceMeasures:
         found = Diagnostics(fit)
         others = [found.dffits, found.covratio, found.cooks_distance, found.hat[None]]
         measures = np.concatenate([found.dfbeta(scaled=True)[:, 0], *others])
-    names = ["1_" if name == "(Intercept)" else name for name in variable_names(fit)]
+    names = ["1_" if name == "(Intercept)" else name for name in fit.kept_names]
     columns = [*(f"dfb.{name}" for name in abbreviated(names)), "dffit", "cov.r", "cook.d", "hat"]
-    table = fit.labelled(measures, columns, weighted_only=True, fill=np.array([0] * k + [NA, 1, NA, 0]))
+    table = fit.data.labelled(measures, columns, weighted_only=True, fill=np.array([0] * k + [NA, 1, NA, 0]))
     centres = np.array([0] * k + [0, 1, 0, 0])
     limits = [1] * k + [
         3 * np.sqrt(k / (n - k)),
@@ -94,4 +92,4 @@ def influence_measures(fit: Fit) -> InfluenceMeasures:
         scipy.special.fdtri(k, n - k, 0.5),
         3 * k / n,
     ]
-    return InfluenceMeasures(table, (table - centres).abs() > limits, deparse_lines(fit.specification.call))
+    return InfluenceMeasures(table, (table - centres).abs() > limits, fit.data.call_lines)

@@ -7,12 +7,8 @@ from typing import Any
 from pylm.core.fit import Fit
 from pylm.errors import PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import Formula, Terms, TermSet, parse_formula, terms_of, updated
+from pylm.methods.updating import as_formula
 from pylm.rlang.syntax import Expr
-
-
-def as_formula(given: Any) -> Formula:
-    """A formula from its text or from a fit."""
-    return given.terms.formula if isinstance(given, Fit) else parse_formula(given)
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,20 @@
 """Adding and dropping terms: R's `add1`, `drop1` and `step`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from pylm.core.data import ModelData
 from pylm.core.distributions import chisq_upper, f_upper
-from pylm.core.fit import Fit, prepare
+from pylm.core.fit import Fit
 from pylm.core.fit_argument import takes_fit
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, did_you_mean, match_arg, warn
 from pylm.formulas.terms import Terms
-from pylm.methods.likelihood import selection_criterion
 from pylm.methods.selection.scopes import (
     Candidate,
     addable,
@@ -25,7 +25,7 @@ from pylm.methods.selection.scopes import (
     named_terms,
     scope_terms,
 )
-from pylm.methods.selection.submodels import Change, Reduction, Submodel
+from pylm.methods.selection.submodels import Change, Reduction, Submodel, selection_criterion
 from pylm.models.lm.anova import anova
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA, format_number, round_half_even
@@ -79,7 +79,7 @@ class _Search:
     def _reduction(self, terms: Terms) -> Reduction:
         if self._known.covers(terms):
             return self._known
-        found = Reduction(Fit.of(self.specification.with_terms(terms), self.surroundings))
+        found = Reduction(type(self._fit).of(self.specification.with_terms(terms), self.surroundings))
         if found.tally.n_rows == self._fit.tally.n_rows:
             self._known = found
         return found
@@ -89,7 +89,7 @@ class _Search:
         is_first = terms is self._fit.terms
         tally = self._fit.tally
         if tally.n_omitted and not is_first:
-            tally = prepare(self.specification.with_terms(terms), self.surroundings)[2].tally
+            tally = ModelData.of(self.specification.with_terms(terms), self.surroundings).problem.tally
         reduction = self._reduction(terms)
         if not tally.n_rows == reduction.tally.n_rows == self._fit.tally.n_rows:
             raise PylmValueError(
@@ -118,7 +118,9 @@ def _search(
         raise PylmValueError("scale and k must be numbers, 0 or more. For BIC, use k=math.log(nobs(fit)).")
     if fit.is_essentially_perfect:
         warn("attempting model selection on an essentially perfect fit is nonsense")
-    return _Search(fit, _Scoring(scale, k, match_arg("test", test, _TESTS)), Surroundings.of_caller(env))
+    return _Search(
+        fit, _Scoring(scale, k, match_arg("test", test, _TESTS)), fit.specification.surroundings(env)
+    )
 
 
 def _single_term_table(
@@ -313,11 +315,7 @@ def step(
             break
         name, terms = change
     specification = search.specification.with_terms(terms)
-    chosen = (
-        replace(fit, specification=specification)
-        if terms is fit.terms
-        else type(fit).of(specification, search.surroundings)
-    )
+    chosen = type(fit).of(specification, search.surroundings)
     table = _path_table(path)
     vars(chosen)["anova"] = StepPath(table.rename(columns={"AIC": "Cp"}) if scale > 0 else table, chosen)
     return chosen

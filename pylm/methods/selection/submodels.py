@@ -6,7 +6,7 @@ problem with no more rows than X has columns.
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from pylm.design.columns import codings
 from pylm.formulas.terms import Terms, TermSet
 
 _FINEST_TOL = 1e-13
+
+
+def selection_criterion(rss: Any, edf: Any, n_rows: int, scale: float, k: float) -> Any:
+    """AIC up to a constant, or Mallows' Cp if the variance `scale` is known."""
+    with np.errstate(divide="ignore"):
+        return (rss / scale - n_rows if scale > 0 else n_rows * np.log(rss / n_rows)) + k * edf
 
 
 class Change(NamedTuple):

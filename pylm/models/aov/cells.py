@@ -93,7 +93,7 @@ def term_cells(fit: Fit, term: int, means: bool) -> Cells:
             f"'{fit.terms.term_labels[term]}' has {math.prod(shape):,} cells. Name other terms."
         )
     included = np.array([means, *(other <= sets[term] if means else other == sets[term] for other in sets)])
-    values = projected(fit, [included[fit.design.assign[fit.solution.kept]]])[0]
+    values = projected(fit._working, [included[fit.design.assign[fit.solution.kept]]])[0]
     cells = np.asarray(np.ravel_multi_index(codes, shape))
     if fit.row_weights is not None:
         cells, values = cells[fit.row_is_counted], values[fit.row_is_counted]

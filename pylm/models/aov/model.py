@@ -6,28 +6,33 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from pylm.core.call import ARGUMENTS, ModelCall
+from pylm.core.call import ModelCall
 from pylm.core.call_line import shown_as
-from pylm.core.fit import Fit
-from pylm.errors import FormulaError, PylmTypeError, did_you_mean
-from pylm.methods.coefficients import confint
+from pylm.core.data import ModelData
+from pylm.core.estimates import Estimates
+from pylm.core.model import Model, least_squares_of
+from pylm.errors import FormulaError
 from pylm.methods.updating import update
 from pylm.models.aov.summary import summarise_anova
-from pylm.models.lm.anova import term_effects
-from pylm.models.lm.model import LinearModel, specify
-from pylm.models.lm.summary import deleted_rows_note
+from pylm.models.lm.model import LinearModel
 from pylm.printing.layout import Grid, Part
 from pylm.printing.numbers import EPSILON, format_number, format_numbers, zapsmall
 from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Argument, Call
+from pylm.solver.solve import Solution
 from pylm.sources.scope import Surroundings
+
+
+class AnovaCall(ModelCall):
+    ARGUMENTS = tuple(dict.fromkeys(("data", "contrasts", *ModelCall.ARGUMENTS)))
+    N_POSITIONAL = 1
 
 
 class AnovaModel(LinearModel):
     """A fit from `aov`. Whatever takes a fit from `lm` takes this too."""
 
+    _kind = "a fit from aov()"
     summary = summarise_anova  # type: ignore[assignment]
 
     @classmethod
@@ -41,24 +46,18 @@ class AnovaModel(LinearModel):
                 )
         return super().of(specification, surroundings)
 
-    @cached_property
-    def _call(self) -> Call:
-        return self.specification.call
+    def __init__(self, data: ModelData, solution: Solution, written: Call | None = None) -> None:
+        """`written` is the call to show, if it is not the one that was fitted."""
+        super().__init__(data, solution)
+        self._call = written or data.call.call
 
     @property
     def call(self) -> str:
         return deparse(self._call)
 
-    @property
-    def complete_by_default(self) -> bool:
-        """Whether `coef` and `vcov` keep a place for aliased coefficients."""
-        return self.response_names is not None
-
-    def confint(self, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """Confidence intervals, by default for the coefficients that are not aliased."""
-        if parm is None and not self.complete_by_default:
-            parm = np.flatnonzero(self.solution.kept)
-        return confint(self, parm, level)
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return replace(super()._estimates, complete=self._data.response_names is not None)
 
     def _squares_grid(self, effects: Mapping[str, np.ndarray]) -> Grid:
         columns = [(name, np.square(own).sum(axis=0), len(own)) for name, own in effects.items()]
@@ -80,12 +79,12 @@ class AnovaModel(LinearModel):
         notes = [
             "" if kept.all() else f"{len(kept) - self.rank} out of {len(kept)} effects not estimable",
             f"Estimated effects {'are balanced' if is_orthogonal else 'may be unbalanced'}",
-            deleted_rows_note(self),
+            self._data.omitted_note,
         ]
         return [note for note in notes if note]
 
     def printout(self) -> list[Part]:
-        effects = {name: own for name, own in term_effects(self).items() if name != "(Intercept)"}
+        effects = {name: own for name, own in self._working.term_effects().items() if name != "(Intercept)"}
         call = "   " + "\n".join(deparse_lines(self._call))
         parts: list[Part] = ["Call:", call, "", "Terms:", self._squares_grid(effects)]
         if effects or self.df_residual:
@@ -97,7 +96,7 @@ class AnovaModel(LinearModel):
 
 
 def aov(
-    formula: str | Fit,
+    formula: str | Model,
     data: Any = None,
     *,
     contrasts: Mapping[str, Any] | None = None,
@@ -119,14 +118,13 @@ def aov(
     >>> aov("weight ~ group", data("PlantGrowth")).summary()["Df"].tolist()
     [2, 27]
     """
-    for name in arguments.keys() - set(ARGUMENTS):
-        raise PylmTypeError(f"aov() has no argument '{name}'.{did_you_mean(name, ARGUMENTS)}")
     arguments = {"data": data, "contrasts": contrasts, **arguments}
-    if not isinstance(formula, Fit):
-        return AnovaModel.of(specify(formula, "aov", **arguments), Surroundings.of_caller(env))
-    specification = replace(formula.specification, function="aov")
-    model = AnovaModel(specification, formula.expressions, formula.problem, formula.solution)
-    if changes := {name: value for name, value in arguments.items() if value is not None}:
-        return update(model, env=env, **changes)
-    vars(model)["_call"] = Call("aov", (Argument(shown_as(formula, "formula", "aov", 0), "formula"),))
-    return model
+    if not isinstance(formula, Model):
+        call = AnovaCall.of(formula, arguments, "aov", env)
+        return AnovaModel.of(call, call.surroundings())
+    fitted = least_squares_of(formula, "aov").data
+    assert isinstance(formula, LinearModel)
+    written = Call("aov", (Argument(shown_as(formula, "formula", "aov", 0), "formula"),))
+    model = AnovaModel(replace(fitted, call=replace(fitted.call, function="aov")), formula.solution, written)
+    changes = {name: value for name, value in arguments.items() if value is not None}
+    return update(model, env=env, **changes) if changes else model

@@ -14,7 +14,6 @@ from pylm.core.results import AnovaTable, check_digits
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.methods.coefficients import chosen_positions
 from pylm.models.lm.anova import sequential_table
-from pylm.models.lm.summary import deleted_rows_note
 from pylm.printing.layout import Part, Printable, pad
 from pylm.printing.tables import anova_table
 
@@ -125,11 +124,11 @@ def summarise_anova(
     expand_split : bool
         Split the interactions of a factor that is split.
     """
-    responses, note = fit.response_names, deleted_rows_note(fit)
+    responses, note = fit.response_names, fit._data.omitted_note
     shown_digits = check_digits((5 if responses else 4) if digits is None else digits)
 
     def summary_of(response: int, note: str) -> AnovaSummary:
-        table = sequential_table(fit, response, intercept)
+        table = sequential_table(fit._working, response, intercept)
         if split is not None:
             table = _with_parts(table, fit, response, split, expand_split)
         table = table if fit.df_residual else table.iloc[:-1, :3]

@@ -1,18 +1,18 @@
 """What the QR decomposition of a fit gives: effects, projections and the condition number."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import (
+    Model,
+    least_squares_of,
+    working_fit_of,
+)
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.methods.extractors import design_matrix, variable_names
-from pylm.models.lm.anova import term_effects
-from pylm.solver.blocks import Block
+from pylm.printing.labelled import RMatrix, RVector
 
 
 def _reflected(columns: np.ndarray, responses: np.ndarray) -> np.ndarray:
@@ -26,7 +26,7 @@ def _reflected(columns: np.ndarray, responses: np.ndarray) -> np.ndarray:
     return result
 
 
-def effects(object: Fit, set_sign: bool = False) -> Any:
+def effects(object: Model, set_sign: bool = False) -> RVector:
     """The weighted response in an orthonormal basis: a value for each coefficient, then unnamed ones.
 
     The squares of the named values add up to the terms' sums of squares, and those of the rest to
@@ -38,32 +38,31 @@ def effects(object: Fit, set_sign: bool = False) -> Any:
     >>> effects(lm("dist ~ speed", data("cars"))).iloc[:2].round(2).to_dict()
     {'(Intercept)': -303.91, 'speed': 145.55}
     """
-    require_fit(fit := object, "effects")
+    fit = least_squares_of(object, "effects")
     if not fit.rank:
         raise PylmValueError("A model with no coefficients has no effects.")
-    kept = fit.solution.kept
-    columns = design_matrix(fit)[:, kept]
-    responses = (fit.row_response - (0 if fit.row_offset is None else fit.row_offset)).T
-    if fit.row_weights is not None:
-        roots = np.sqrt(fit.row_weights)
+    kept = fit.kept
+    columns = fit.data.matrix()[:, kept]
+    responses = (fit.data.response - (0 if fit.data.offset is None else fit.data.offset)).T
+    if fit.data.weights is not None:
+        roots = np.sqrt(fit.data.weights)
         columns, responses = ((part * roots[:, None])[roots > 0] for part in (columns, responses))
     values = _reflected(columns, responses)
-    signs = fit.solution.coefficients[kept] if set_sign else values[: fit.rank]
-    values[: fit.rank] = np.copysign(fit.solution.effects, signs)
-    names = [*variable_names(fit), *[""] * fit.df_residual]
-    if fit.response_names is None:
-        return pd.Series(values[:, 0], names)
-    return pd.DataFrame(values, names, list(fit.response_names))
+    signs = fit.coefficients[kept] if set_sign else values[: fit.rank]
+    values[: fit.rank] = np.copysign(fit.effects, signs)
+    names = [*fit.kept_names, *[""] * fit.df_residual]
+    if fit.data.response_names is None:
+        return RVector(values[:, 0], names)
+    return RMatrix(values, names, list(fit.data.response_names))
 
 
-def projected(fit: Fit, parts: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def projected(fit: LeastSquares, parts: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """For each mask over the effects, what those add to the fitted values of the rows in use."""
-    chosen = np.reshape(parts, (len(parts), fit.rank)) * fit.solution.effects[:, 0]
-    task = partial(Block.combine, coefficients=chosen @ fit.solution.inverse.T)
-    return fit.problem.per_row(task, len(parts))
+    chosen = np.reshape(parts, (len(parts), fit.rank)) * fit.effects[:, 0]
+    return fit.data.combined(chosen @ fit.root.matrix.T)
 
 
-def proj(object: Fit, onedf: bool = False, unweighted_scale: bool = False) -> pd.DataFrame:
+def proj(object: Model, onedf: bool = False, unweighted_scale: bool = False) -> RMatrix:
     """The response split into orthogonal parts: a column for each term, and the residuals.
 
     Parameters
@@ -79,20 +78,20 @@ def proj(object: Fit, onedf: bool = False, unweighted_scale: bool = False) -> pd
     >>> proj(lm("dist ~ speed", data("cars"))).iloc[0].round(2).to_dict()
     {'(Intercept)': 42.98, 'speed': -44.83, 'Residuals': 3.85}
     """
-    require_fit(fit := object, "proj", one_response=True)
-    owners = np.arange(fit.rank) if onedf else fit.design.assign[fit.solution.kept]
+    fit = least_squares_of(object, "proj", one_response=True)
+    owners = np.arange(fit.rank) if onedf else fit.data.assign[fit.kept]
     masks = np.unique(owners)[:, None] == owners
-    names = variable_names(fit) if onedf else list(term_effects(fit))
+    names = fit.kept_names if onedf else list(fit.term_effects())
     values, df = projected(fit, masks), masks.sum(axis=1).tolist()
     if fit.df_residual:
         values, names, df = (
-            np.vstack([values, fit.row_residuals]),
+            np.vstack([values, fit.residuals]),
             [*names, "Residuals"],
             [*df, fit.df_residual],
         )
-    if fit.row_weights is not None and not unweighted_scale:
-        values *= np.sqrt(fit.row_weights)
-    table = fit.labelled(values, names, weighted_only=True, padded=False)
+    if fit.data.weights is not None and not unweighted_scale:
+        values *= np.sqrt(fit.data.weights)
+    table = fit.data.labelled(values, names, weighted_only=True, padded=False)
     table.attrs["df"] = df
     return table
 
@@ -135,7 +134,7 @@ def kappa(z: Any, exact: bool = False) -> float:
     >>> round(kappa(lm("dist ~ speed", data("cars")), exact=True), 2)
     50.71
     """
-    upper = z.solution.factor if isinstance(z, Fit) else _triangle(z)
+    upper = working_fit_of(z, "kappa").factor if isinstance(z, Model) else _triangle(z)
     if not upper.shape[1]:
         raise PylmValueError("kappa() needs at least one column.")
     if len(upper) < upper.shape[1] or not upper.diagonal().all():

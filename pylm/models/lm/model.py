@@ -1,99 +1,97 @@
 """`lm`, and the object that it returns."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from pylm.core.call import DEFAULT_TOL, ModelCall
+from pylm.core.arguments import DEFAULT_TOL, NA_OMIT, NaAction
+from pylm.core.call import ModelCall
+from pylm.core.data import ModelData
+from pylm.core.estimates import Estimates
 from pylm.core.fit import Fit
-from pylm.methods import extractors
-from pylm.methods.coefficients import coef, confint, fit_printout
-from pylm.methods.predict.values import predict
+from pylm.core.model import LinearPredictor
+from pylm.core.working import LeastSquares
+from pylm.errors import PylmValueError, listed
+from pylm.methods.coefficients import wald_intervals
 from pylm.models.lm.anova import anova
 from pylm.models.lm.effects import effects
+from pylm.models.lm.likelihood import NormalLikelihood
 from pylm.models.lm.summary import summarise
-from pylm.plots import plot
-from pylm.printing.layout import Part, Printable
-from pylm.rlang.deparse import deparse
+from pylm.models.regression import Regression
+from pylm.printing.labelled import RVector
+from pylm.printing.layout import Grid, Part, number_vector
+from pylm.printing.numbers import format_numbers
+from pylm.solver.solve import Solution
 from pylm.sources.scope import Surroundings
 
 
-class LinearModel(Fit, Printable):
+class LinearModel(Regression, Fit):
     """A fitted linear model. What R reads with `$` is an attribute, with `_` for `.`."""
 
+    _kind = "a fit from lm()"
+
+    def __init__(self, data: ModelData, solution: Solution) -> None:
+        super().__init__(data)
+        self._solution = solution
+
+    @classmethod
+    def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Self:
+        data = ModelData.of(call, surroundings)
+        solution = data.problem.solved(call.tol)
+        if not call.singular_ok and not solution.kept.all():
+            aliased = np.array(data.column_names)[~solution.kept].tolist()
+            raise PylmValueError(
+                f"singular fit encountered: {listed(aliased)} can be made from earlier columns. "
+                "Remove what is redundant, or pass singular_ok=True."
+            )
+        return cls(data, solution)
+
+    @cached_property
+    def _working(self) -> LeastSquares:
+        return LeastSquares(self._data, self._solution)
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        fit = self._working
+        scale = fit.residual_products / (fit.df_residual or np.nan)
+        return Estimates(self._data, self._solution, fit.root, scale, fit.df_residual)
+
+    @property
+    def _likelihood(self) -> NormalLikelihood:
+        return NormalLikelihood(self._working)
+
+    @property
+    def _predictor(self) -> LinearPredictor:
+        return LinearPredictor(
+            self._estimates, partial(getattr, self._working, "fitted"), self._working.dispersion
+        )
+
     summary = summarise
-    predict = predict
     anova = anova
-    plot = plot
-    effects = property(effects)
-    confint = confint
-    coefficients = property(coef)
-    na_action = property(extractors.na_action)
-    model = property(extractors.model_frame)
+    confint = wald_intervals
+
+    @property
+    def effects(self) -> RVector:
+        """The response in an orthonormal basis. See `pylm.effects`."""
+        return effects(self)
+
+    @property
+    def solution(self) -> Solution:
+        """In place of R's `qr`: `solution.factor` is the triangular factor."""
+        return self._solution
 
     def printout(self) -> list[Part]:
-        return fit_printout(self)
-
-    @property
-    def residuals(self) -> Any:
-        """Unweighted, and without the rows that na.exclude pads."""
-        return self.labelled(self.row_residuals, self.response_names, padded=False)
-
-    @property
-    def fitted_values(self) -> Any:
-        return self.labelled(self.row_fitted, self.response_names, padded=False)
-
-    # R's $ matches by prefix, and these short forms are habits.
-    coef, resid, fitted = coefficients, residuals, fitted_values
-
-    @property
-    def weights(self) -> pd.Series | None:
-        return extractors.weights(self, padded=False)
-
-    @property
-    def offset(self) -> pd.Series | None:
-        return None if self.row_offset is None else self.labelled(self.row_offset, padded=False)
-
-    @property
-    def call(self) -> str:
-        return deparse(self.specification.call)
-
-    @property
-    def assign(self) -> np.ndarray:
-        """For each coefficient the number of its term, counted from 1, and 0 for the intercept."""
-        return self.design.assign.copy()
-
-    @property
-    def xlevels(self) -> dict[str, list[str]]:
-        return {
-            name: list(found.levels) for name, found in self.design.factors.items() if found.kind != "logical"
-        }
-
-    @property
-    def contrasts(self) -> dict[str, str | np.ndarray]:
-        """For each factor, the name of its contrasts or their matrix."""
-        chosen = {name: found.contrasts for name, found in self.design.factors.items()}
-        return {name: own if isinstance(own, str) else own.matrix.copy() for name, own in chosen.items()}
-
-
-class _Default(str):
-    """A default that can be told from the same text passed by a caller, which the Call line shows."""
-
-
-NA_OMIT = _Default("na.omit")
-
-
-def specify(formula: str, function: str, **arguments: Any) -> ModelCall:
-    """The specification of a call of `lm` or one of its kind, less the arguments left at their defaults."""
-    defaults = {"na_action": NA_OMIT, "singular_ok": True, "tol": DEFAULT_TOL}
-    given = {
-        name: value
-        for name, value in arguments.items()
-        if value is not None and value is not defaults.get(name)
-    }
-    return ModelCall.of(formula, given, function)
+        names, values = self._data.column_names, self._estimates.values_or_na
+        call, responses = ["", "Call:", *self._data.call_lines, ""], self._data.response_names
+        if not names:
+            return [*call, "No coefficients", ""]
+        if responses is None:
+            return [*call, "Coefficients:", number_vector(names, values, 4, gap=2), ""]
+        headers = responses if any(responses) else [f"[,{number + 1}]" for number in range(len(responses))]
+        cells = np.reshape(format_numbers(values, 4), values.shape).T.tolist()
+        return [*call, "Coefficients:", Grid(names, headers, cells, right=False, gap=2), ""]
 
 
 def lm(
@@ -101,7 +99,7 @@ def lm(
     data: Any = None,
     subset: Any = None,
     weights: Any = None,
-    na_action: str = NA_OMIT,
+    na_action: NaAction = NA_OMIT,
     singular_ok: bool = True,
     contrasts: Mapping[str, Any] | None = None,
     offset: Any = None,
@@ -128,7 +126,8 @@ def lm(
     tol : float
         A column is aliased if less than this share of its norm is left by the earlier ones.
     env : dict
-        Variables, strings and functions for the formula, in place of the caller's variables.
+        Variables, strings and functions for the formula, in place of the caller's variables. It holds
+        for later calls on the fit too.
 
     Examples
     --------
@@ -136,16 +135,7 @@ def lm(
     >>> lm("Y ~ X", data("heights")).coefficients.round(4).tolist()
     [-122.088, 1.0971]
     """
-    specification = specify(
-        formula,
-        "lm",
-        data=data,
-        subset=subset,
-        weights=weights,
-        na_action=na_action,
-        singular_ok=singular_ok,
-        contrasts=contrasts,
-        offset=offset,
-        tol=tol,
-    )
-    return LinearModel.of(specification, Surroundings.of_caller(env))
+    arguments = {"data": data, "subset": subset, "weights": weights, "na_action": na_action}
+    arguments |= {"singular_ok": singular_ok, "contrasts": contrasts, "offset": offset, "tol": tol}
+    call = ModelCall.of(formula, arguments, "lm", env)
+    return LinearModel.of(call, call.surroundings())

@@ -4,23 +4,23 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pylm.core.distributions import f_upper, t_two_sided
-from pylm.core.fit import Fit
+from pylm.core.model import Model, data_of, least_squares_of
 from pylm.core.results import check_digits
 from pylm.errors import warn
 from pylm.formulas.terms import Formula, Terms
-from pylm.methods.coefficients import covariance, estimates
-from pylm.methods.extractors import na_action, residual_quartiles, weights
+from pylm.methods.coefficients import labelled_covariance
+from pylm.printing.labelled import RMatrix, RVector, r_matrix
 from pylm.printing.layout import Part, Printable, number_vector
 from pylm.printing.numbers import NA, format_c, format_number, format_pvalue, signif, zapsmall
 from pylm.printing.objects import lower_triangle, row_names, symbolic_triangle
 from pylm.printing.tables import coefficient_table
-from pylm.rlang.deparse import bare_label, deparse, deparse_lines
+from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Call, Name
 
 COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
@@ -28,18 +28,12 @@ _MOST_DF_WITH_RESIDUALS_LISTED = 5
 
 
 @dataclass(frozen=True)
-class Style:
+class _Shown:
     correlation: bool = False
     symbolic_cor: bool = False
     digits: int = 4
     signif_stars: bool = True
     rss: bool = False
-
-
-def deleted_rows_note(fit: Fit) -> str:
-    """R's line about rows with missing values, or nothing."""
-    count = fit.tally.n_omitted
-    return f"{count} observation{'s' * (count != 1)} deleted due to missingness" if count else ""
 
 
 class Summary(Printable):
@@ -58,20 +52,25 @@ class Summary(Printable):
         As in R. The residuals are weighted.
     """
 
-    def __init__(self, fit: Fit, style: Style, response: int = 0, response_name: str | None = None) -> None:
-        self.fit, self._style, self._response, self._response_name = fit, style, response, response_name
-        solution, intercept, df_residual = fit.solution, int(fit.terms.intercept), fit.df_residual
-        self.df = fit.rank, df_residual, len(solution.kept)
-        self.rss = float(solution.rss[response])
+    def __init__(
+        self, model: Model, style: _Shown, response: int = 0, response_name: str | None = None
+    ) -> None:
+        self.fit: Any = model
+        fit = least_squares_of(model, "summary")
+        self._fit, self._style, self._response, self._response_name = fit, style, response, response_name
+        self._data = data = fit.data
+        intercept, df_residual = int(data.terms.intercept), fit.df_residual
+        self.df = fit.rank, df_residual, len(fit.kept)
+        self.rss = float(fit.rss[response])
         variance = self.rss / df_residual if df_residual else math.nan
         self.sigma = math.sqrt(variance)
-        squares = np.square(solution.effects[:, response])
-        if variance < 1e-30 * squares.sum() / fit.tally.n_weighted_rows or variance == 0:
+        squares = np.square(fit.effects[:, response])
+        if variance < 1e-30 * squares.sum() / data.n_counted or variance == 0:
             warn("essentially perfect fit: summary may be unreliable")
 
         self._table = table = np.empty((4, self.df[2]))
         with np.errstate(all="ignore"):
-            table[0], table[1] = solution.coefficients[:, response], solution.unscaled_errors * self.sigma
+            table[0], table[1] = fit.coefficients[:, response], fit.root.lengths * self.sigma
             table[2] = table[0] / table[1]
             table[3] = t_two_sided(table[2], df_residual)
             self.r_squared = self.adj_r_squared = 0.0
@@ -80,30 +79,30 @@ class Summary(Printable):
                 explained = squares[intercept:].sum()
                 total = explained + self.rss
                 self.r_squared = float(explained / total)
-                self.adj_r_squared = float(1 - variance / total * (fit.tally.n_weighted_rows - intercept))
+                self.adj_r_squared = float(1 - variance / total * (data.n_counted - intercept))
                 self._f_value = float(explained / (fit.rank - intercept) / variance)
-        if not fit.problem.in_memory:
+        if not data.in_memory:
             _ = self._residual_parts  # now, so that printing never waits for the data or fails with it
 
     @cached_property
-    def coefficients(self) -> pd.DataFrame:
-        kept = self.fit.solution.kept
-        return pd.DataFrame(self._table.T[kept], pd.Index(self.fit.design.column_names)[kept], COLUMNS)
+    def coefficients(self) -> RMatrix:
+        kept = self._fit.kept
+        return r_matrix(self._table.T[kept], self._fit.kept_names, COLUMNS)
 
     @property
-    def fstatistic(self) -> pd.Series | None:
+    def fstatistic(self) -> RVector | None:
         if self._f_value is None:
             return None
-        values = [self._f_value, self.fit.rank - self.fit.terms.intercept, self.fit.df_residual]
-        return pd.Series(values, ["value", "numdf", "dendf"], dtype=float)
+        values = [self._f_value, self._fit.rank - self._data.terms.intercept, self._fit.df_residual]
+        return RVector(values, ["value", "numdf", "dendf"], dtype=float)
 
     @property
     def _call(self) -> Call:
-        specification = self.fit.specification
+        call = self._data.call
         if self._response_name is not None:
-            formula = Formula(Name(self._response_name), specification.terms.formula.right)
-            specification = replace(specification, formula=formula)
-        return specification.call
+            formula = Formula(Name(self._response_name), call.terms.formula.right)
+            call = replace(call, formula=formula)
+        return call.call
 
     @property
     def call(self) -> str:
@@ -111,27 +110,27 @@ class Summary(Printable):
 
     @property
     def terms(self) -> Terms:
-        return self.fit.terms
+        return self._data.terms
 
     @property
-    def residuals(self) -> pd.Series:
-        return self.fit.labelled(self.fit.row_weighted_residuals[self._response], padded=False)
+    def residuals(self) -> RVector:
+        return self._data.labelled(self._fit.weighted_residuals[self._response], padded=False)
 
     @property
-    def weights(self) -> pd.Series | None:
-        return weights(self.fit, padded=False)
+    def weights(self) -> RVector | None:
+        return None if self._data.weights is None else self._data.labelled(self._data.weights, padded=False)
 
     @property
-    def aliased(self) -> pd.Series:
-        return pd.Series(~self.fit.solution.kept, self.fit.design.column_names)
+    def aliased(self) -> RVector:
+        return RVector(~self._fit.kept, self._data.column_names)
 
     @property
-    def cov_unscaled(self) -> pd.DataFrame:
-        return covariance(self.fit, np.ones((1, 1)), self.fit.design.column_names, complete=False)
+    def cov_unscaled(self) -> RMatrix:
+        return self._covariance(1, complete=False)
 
     @property
-    def correlation(self) -> pd.DataFrame:
-        errors = self.fit.solution.unscaled_errors[self.fit.solution.kept]
+    def correlation(self) -> RMatrix:
+        errors = self._fit.root.lengths[self._fit.kept]
         return self.cov_unscaled / np.outer(errors, errors) * (1 if self.sigma > 0 else np.nan)
 
     @property
@@ -140,24 +139,31 @@ class Summary(Printable):
 
     @property
     def na_action(self) -> pd.Index | None:
-        return na_action(self.fit)
+        return self._data.omitted_labels
 
-    def coef(self) -> pd.DataFrame:
+    @property
+    def coef(self) -> RMatrix:
         return self.coefficients
 
-    def vcov(self, complete: bool = True) -> pd.DataFrame:
-        return covariance(self.fit, np.full((1, 1), self.sigma**2), self.fit.design.column_names, complete)
+    def vcov(self, complete: bool = True) -> RMatrix:
+        return self._covariance(self.sigma**2, complete)
+
+    def _covariance(self, variance: float, complete: bool) -> RMatrix:
+        root = self._fit.root.matrix
+        return labelled_covariance(
+            variance * (root @ root.T), self._data.column_names, self._fit.kept, complete
+        )
 
     @cached_property
     def _residual_parts(self) -> list[Part]:
-        fit, digits = self.fit, self._style.digits
-        lightest, heaviest = fit.tally.weight_range
+        fit, digits = self._fit, self._style.digits
+        lightest, heaviest = fit.data.weight_range
         heading = "Weighted Residuals:" if heaviest > lightest else "Residuals:"
         if fit.df_residual == 0:
             return [heading, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
         if fit.df_residual <= _MOST_DF_WITH_RESIDUALS_LISTED:
-            return [heading, number_vector(row_names(fit.row_labels), self.residuals, digits)]
-        quartiles = zapsmall(residual_quartiles(fit, self._response), digits + 1)
+            return [heading, number_vector(row_names(fit.data.labels), self.residuals, digits)]
+        quartiles = zapsmall(fit.residual_quartiles(self._response), digits + 1)
         return [heading, number_vector(("Min", "1Q", "Median", "3Q", "Max"), quartiles, digits)]
 
     def _coefficient_parts(self) -> list[Part]:
@@ -165,8 +171,8 @@ class Summary(Printable):
         if not n_columns:
             return ["No Coefficients"]
         note = f" ({n_columns - rank} not defined because of singularities)" if rank < n_columns else ""
-        values = np.where(np.isnan(estimates(self.fit)[:, self._response]), NA, self._table)
-        table = pd.DataFrame(values.T, self.fit.design.column_names, COLUMNS)
+        values = np.where(self._fit.kept, self._table, NA)
+        table = pd.DataFrame(values.T, self._data.column_names, COLUMNS)
         style = self._style
         return [
             f"Coefficients:{note}",
@@ -174,23 +180,23 @@ class Summary(Printable):
         ]
 
     def _closing_lines(self) -> Iterator[str]:
-        digits, df_residual = self._style.digits, self.fit.df_residual
+        digits, df_residual = self._style.digits, self._fit.df_residual
         sigma = format_number(float(signif(self.sigma, digits)))
         yield f"Residual standard error: {sigma} on {df_residual} degrees of freedom"
-        if self.fit.rank and (note := deleted_rows_note(self.fit)):
+        if self._fit.rank and (note := self._data.omitted_note):
             yield f"  ({note})"
         if self._style.rss:
             yield f"Residual sum of squares: {format_number(self.rss, digits + 3)}"
         if self._f_value is not None:
             plain, adjusted = format_c(self.r_squared, digits), format_c(self.adj_r_squared, digits)
             yield f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} "
-            df_model = self.fit.rank - self.fit.terms.intercept
+            df_model = self._fit.rank - self._data.terms.intercept
             p_value = format_pvalue(float(f_upper(self._f_value, df_model, df_residual)), digits)
             on = f"on {format_number(df_model)} and {format_number(df_residual)} DF"
             yield f"F-statistic: {format_c(self._f_value, digits)} {on},  p-value: {p_value}"
 
     def _correlation_parts(self) -> list[Part]:
-        if not self._style.correlation or self.fit.rank < 2:
+        if not self._style.correlation or self._fit.rank < 2:
             return []
         correlation = self.correlation
         names, values = list(correlation.index), correlation.to_numpy()
@@ -213,9 +219,9 @@ class Summary(Printable):
 class Summaries(Printable, Mapping[str, Summary]):
     """A summary for each response, by its name, by R's "Response name", or by position from 0."""
 
-    def __init__(self, fit: Fit, style: Style) -> None:
-        names = response_labels(fit)
-        self._summaries = [Summary(fit, style, number, name) for number, name in enumerate(names)]
+    def __init__(self, model: Model, style: _Shown) -> None:
+        names = data_of(model, "summary").response_labels
+        self._summaries = [Summary(model, style, number, name) for number, name in enumerate(names)]
         self._keys = [f"Response {name}" for name in names]
 
     def __getitem__(self, key: str | int) -> Summary:
@@ -231,7 +237,8 @@ class Summaries(Printable, Mapping[str, Summary]):
     def __len__(self) -> int:
         return len(self._keys)
 
-    def coef(self) -> dict[str, pd.DataFrame]:
+    @property
+    def coef(self) -> dict[str, RMatrix]:
         return {key: summary.coefficients for key, summary in self.items()}
 
     def printout(self) -> list[Part]:
@@ -239,24 +246,28 @@ class Summaries(Printable, Mapping[str, Summary]):
         return [part for key, summary in pairs for part in (f"{key} :", *summary.printout(), "")]
 
 
-def response_labels(fit: Fit) -> list[str]:
-    """A name for each of several responses: its own, or else its expression, or else its number."""
-    names, response = fit.response_names or (), fit.terms.variables[0]
-    if not any(names) and isinstance(response, Call) and response.function == "cbind":
-        written = [bare_label(argument.value) for argument in response.arguments if argument.value]
-        names = tuple(written) if len(written) == len(names) else names
-    return [name or f"Y{number + 1}" for number, name in enumerate(names)]
-
-
 def summarise(
-    fit: Fit,
+    model: Model,
     correlation: bool = False,
     symbolic_cor: bool = False,
     *,
     digits: int = 4,
     signif_stars: bool = True,
     rss: bool = False,
-) -> Any:
-    """A `Summary`, or `Summaries` for several responses."""
-    style = Style(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
-    return Summary(fit, style) if fit.response_names is None else Summaries(fit, style)
+) -> Summary:
+    """R's summary of the fit. Several responses give one for each, by name or position.
+
+    Parameters
+    ----------
+    correlation, symbolic_cor : bool
+        Print the correlations of the coefficients, as numbers or as symbols.
+    digits : int
+    signif_stars : bool
+    rss : bool
+        Print the residual sum of squares as one extra line.
+    """
+    fit = least_squares_of(model, "summary")
+    style = _Shown(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
+    return (
+        Summary(model, style) if fit.data.response_names is None else cast(Summary, Summaries(model, style))
+    )

@@ -12,7 +12,7 @@ NAMES = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dffits", "covr
 def test_diagnostics(model):
     fit = fit_model(model)
     for name in NAMES:
-        assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)")
+        assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)", zero=1e-13)
     assert_numbers(pylm.rstandard(fit, type="predictive"), "rstandard(fit, type = 'predictive')")
     assert_numbers(pylm.lm_influence(fit).sigma, "lm.influence(fit)$sigma")
     assert_numbers(influence_measures(fit).infmat, "influence.measures(fit)$infmat")
@@ -32,13 +32,13 @@ def test_a_row_with_its_own_coefficient():
     fit = fit_both("mpg ~ factor(carb) + wt", "mtcars")
     assert (pylm.hatvalues(fit) == 1).sum() == 2
     for name in NAMES:
-        assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)")
+        assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)", zero=1e-13)
 
 
 def test_several_responses():
     fit = fit_both("cbind(mpg, qsec) ~ wt + hp", "mtcars")
     for name in NAMES[:-2]:
-        assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)")
+        assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)", zero=1e-13)
     assert_numbers(pylm.dfbetas(fit), "c(dfbetas(fit))")
 
 

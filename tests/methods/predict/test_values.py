@@ -27,6 +27,8 @@ def test_predictions_match_r(model, rows):
     fit = fit_model(model)
     new = r_frame("new <- d[c(9, 2, 30, 5), ]") if rows else None
     for code, options in OPTIONS.items():
+        if options == {"interval": "prediction"} and rows and "weights" in model:
+            code += f", weights = ~ {MODELS[model][2]['weights']}"  # R would take every weight for 1
         if not (model == "zero weights" and not rows):
             assert_numbers(predict(fit, new, **options), f"predict(fit, {rows}{code})")
     assert_numbers(fit.predict(new, se_fit=True).se_fit, f"predict(fit, {rows}se.fit = TRUE)$se.fit")
@@ -66,15 +68,26 @@ def test_weights_for_new_rows():
     code = "predict(fit, new, interval = 'prediction', weights = ~ 1/disp)"
     for weights in ("1/disp", "~ 1/disp", 1 / new.disp[::-1], (1 / new.disp).tolist()):
         assert_numbers(predict(fit, new, interval="prediction", weights=weights), code)
-    with pytest.warns(PylmWarning, match="constant prediction variance"):
-        predict(fit, new, interval="prediction")
+    assert_numbers(predict(fit, new, interval="prediction"), code)
+
+
+def test_an_interval_asks_for_weights_that_it_cannot_work_out():
+    cars, new = data("mtcars"), {"wt": [3.0]}
+    w = 1 / cars.disp
+    for weights in ("1/disp", "w", w):
+        with pytest.raises(PylmError, match="Pass weights= or pred_var="):
+            predict(lm("mpg ~ wt", cars, weights=weights), new, interval="prediction")
+    equal = predict(lm("mpg ~ wt", cars, weights=np.full(32, 50)), new, interval="prediction")
+    np.testing.assert_allclose(equal, predict(lm("mpg ~ wt", cars), new, interval="prediction"))
 
 
 def test_rows_that_an_aliased_fit_cannot_estimate():
     fit = fit_both("mpg ~ factor(cyl) * factor(gear) + wt", "mtcars")
     new = r_frame("new <- cbind(expand.grid(cyl = c(4, 8), gear = 3:5), wt = 3)")
     with pytest.warns(PylmWarning, match=r"rank-deficient fit: row\(s\) 4 cannot"):
-        assert_numbers(found := predict(fit, new), "c(predict(fit, new))")
+        assert_numbers(predict(fit, new), "predict(fit, new, rankdeficient = 'NA')")
+    with pytest.warns(PylmWarning, match="are doubtful"):
+        assert_numbers(found := predict(fit, new, rankdeficient="warnif"), "c(predict(fit, new))")
     assert found.attrs["non-estim"] == ["4"]
     assert_numbers(predict(fit, new, rankdeficient="NA"), "predict(fit, new, rankdeficient = 'NA')")
     assert not predict(fit, new.drop("4")).attrs

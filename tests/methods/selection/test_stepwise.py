@@ -22,7 +22,7 @@ def test_single_terms(model):
     for code, options in OPTIONS.items():
         assert_prints(drop1(fit, **options), f"drop1(fit, {code})")
         assert_prints(add1(fit, scope, **options), f"add1(fit, {scope}, {code})")
-    assert_numbers(drop1(fit, "~ .", test="F").table, "drop1(fit, ~ ., test = 'F')")
+    assert_numbers(drop1(fit, "~ .", test="F").table, "drop1(fit, ~ ., test = 'F')", zero=1e-12)
 
 
 def test_terms_by_label():

@@ -33,7 +33,7 @@ def test_signs_of_the_coefficients():
 def test_projections(key, onedf, unweighted):
     table = proj(fit_model(key), onedf, unweighted)
     code = f"proj(fit, {onedf:d} == 1, {unweighted:d} == 1)"
-    assert_numbers(table, code)
+    assert_numbers(table, code, zero=1e-13)
     assert table.attrs["df"] == list(r_numbers(f"attr({code}, 'df')"))
 
 

@@ -1,0 +1,45 @@
+"""A clear error for a keyword that a function lacks, such as one cut short as R allows."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from pylm.errors import PylmTypeError, did_you_mean, listed
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def check_keywords(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            longer = " or ".join(f"'{full}'" for full in known if full.startswith(name))
+            hint = f" Did you mean {longer}?" if longer else did_you_mean(name, known)
+            raise PylmTypeError(
+                f"{function}() has no argument '{name}'.{hint or f' It takes {listed(list(known), 20)}.'}"
+            )
+
+
+def keywords_checked(function: F, name: str) -> F:
+    """The function, with `check_keywords` in place of Python's own error, unless it takes any keyword."""
+    code = inspect.unwrap(function).__code__
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        return function
+    known = dict.fromkeys(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+
+    @wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        check_keywords(name, options, known)
+        return function(*arguments, **options)
+
+    checked.__name__ = checked.__qualname__ = name
+    return cast(F, checked)
+
+
+def check_keywords_in(package: dict[str, Any]) -> None:
+    """Apply `keywords_checked` to each function in the `__all__` of a package, given its `globals()`."""
+    for name in package["__all__"]:
+        function = package.get(name)
+        if inspect.isfunction(function) and (checked := keywords_checked(function, name)) is not function:
+            checked.__module__ = package["__name__"]  # where pickle will look for it
+            package[name] = checked

@@ -1,0 +1,251 @@
+"""The weighted least-squares problem that a model solved last, row by row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from itertools import compress
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+
+from pylm.core.data import ModelData
+from pylm.core.estimates import Root
+from pylm.design.columns import Design
+from pylm.design.frame import ModelFrame
+from pylm.design.matrix import ModelMatrix, grouped_terms
+from pylm.printing.numbers import EPSILON
+from pylm.rlang.column import Column
+from pylm.rlang.values import Numeric, Vector
+from pylm.solver.blocks import Block
+from pylm.solver.solve import Solution
+from pylm.sources.partitions import Merge
+
+T = TypeVar("T")
+
+
+class Piece(NamedTuple):
+    """Some consecutive rows of X, with their working weights and their (k, rows) working residuals."""
+
+    block: Block
+    weights: np.ndarray | None
+    residuals: np.ndarray
+
+    @property
+    def weighted_residuals(self) -> np.ndarray:
+        return self.residuals if self.weights is None else self.residuals * np.sqrt(self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingFit(ABC):
+    """With W the working weights, √W·X = Q·F for an orthonormal Q, and √W·X·S = Q.
+
+    Arrays run over the rows in use, as those of `ModelData` do.
+    """
+
+    data: ModelData
+    _solution: Solution
+
+    default_residuals: ClassVar[str] = "deviance"
+
+    @property
+    @abstractmethod
+    def piece_of(self) -> Callable[[Block], Piece]:
+        """A function that pickles, and so can run where the data is."""
+
+    @property
+    @abstractmethod
+    def dispersion(self) -> np.ndarray:
+        """For each response, the variance of a working residual of weight 1."""
+
+    @property
+    @abstractmethod
+    def weights(self) -> np.ndarray | None: ...
+
+    @property
+    @abstractmethod
+    def residuals(self) -> np.ndarray:
+        """The working residuals, unweighted."""
+
+    @property
+    @abstractmethod
+    def fitted(self) -> np.ndarray:
+        """The fitted means."""
+
+    @property
+    def response_residuals(self) -> np.ndarray:
+        return self.data.response - self.fitted
+
+    @property
+    def weighted_residuals(self) -> np.ndarray:
+        return self.residuals if self.weights is None else self.residuals * np.sqrt(self.weights)
+
+    @property
+    def pearson_residuals(self) -> np.ndarray:
+        return self.weighted_residuals
+
+    @property
+    def deviance_residuals(self) -> np.ndarray:
+        return self.weighted_residuals
+
+    @property
+    def kept(self) -> np.ndarray:
+        return self._solution.kept
+
+    @property
+    def kept_names(self) -> list[str]:
+        return list(compress(self.data.column_names, self.kept))
+
+    @property
+    def rank(self) -> int:
+        return self._solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.data.n_counted - self.rank
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """(p, k), zero where aliased."""
+        return self._solution.coefficients
+
+    @cached_property
+    def root(self) -> Root:
+        """S, so that (X'WX)⁻¹ = S·S'."""
+        return Root(self._solution.inverse)
+
+    @property
+    def factor(self) -> np.ndarray:
+        """F, (rank, p). Its kept columns form an upper triangle with a positive diagonal."""
+        return self._solution.factor
+
+    def leverages(self) -> np.ndarray:
+        hat = self.data.per_row(self.root.variances, self.rank)
+        if self.weights is not None:
+            hat *= self.weights
+        # A row that has a coefficient to itself has leverage 1, whatever rounding made of it.
+        cancellation = (np.linalg.norm(self.factor, axis=0) @ np.abs(self.root.matrix)).max(initial=1)
+        hat[hat > 1 - min(1e-7, 64 * EPSILON * cancellation)] = 1
+        return hat
+
+    @property
+    def _pieces(self) -> Callable[[ModelFrame], Iterator[Piece]]:
+        return partial(_pieces, self.data.problem.design, self.data.n_rows, self.piece_of)
+
+    def fold(self, task: Callable[[Piece], T], merge: Merge) -> Any:
+        """The task's results merged, wherever the data is. Both functions must pickle."""
+        return self.data.problem.parts.fold(partial(_fold_part, self._pieces, task, merge), merge)
+
+    def in_order(self) -> Iterator[tuple[slice, Piece]]:
+        """Each piece, and where it lies among the rows in use."""
+        parts, at = self.data.problem.parts, 0
+        listed = partial(_list_part, self._pieces)
+        for part in [self._pieces(parts.sample)] if parts.in_memory else parts.map(listed):
+            for piece in part:
+                yield slice(at, at + piece.block.n_rows), piece
+                at += piece.block.n_rows
+
+
+def _pieces(
+    design: Design, n_rows: int, piece_of: Callable[[Block], Piece], frame: ModelFrame
+) -> Iterator[Piece]:
+    matrix = ModelMatrix(design, frame, grouped_terms(design, n_rows))
+    return map(piece_of, matrix.blocks(width=32 * len(design.column_names)))
+
+
+def _fold_part(
+    pieces: Callable[[ModelFrame], Iterator[Piece]],
+    task: Callable[[Piece], T],
+    merge: Merge,
+    frame: ModelFrame,
+) -> T | None:
+    return reduce(merge, map(task, pieces(frame))) if frame.n_rows else None
+
+
+def _list_part(pieces: Callable[[ModelFrame], Iterator[Piece]], frame: ModelFrame) -> list[Piece] | None:
+    return list(pieces(frame)) if frame.n_rows else None
+
+
+class LeastSquares(WorkingFit):
+    """A working fit that is the model itself, so that its sums of squares mean something."""
+
+    default_residuals = "working"
+
+    @property
+    def piece_of(self) -> Callable[[Block], Piece]:
+        return partial(_least_squares_piece, self._solution.residuals_of)
+
+    @property
+    def dispersion(self) -> np.ndarray:
+        """NaN if there are no residual degrees of freedom."""
+        return self.rss / (self.df_residual or np.nan)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.data.weights
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        kept = self._solution.residuals
+        return self.data.per_row(self._solution.residuals_of) if kept is None else kept
+
+    @property
+    def response_residuals(self) -> np.ndarray:
+        return self.residuals
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return self.data.response - self.residuals
+
+    @property
+    def rss(self) -> np.ndarray:
+        """For each response."""
+        return self._solution.rss
+
+    @property
+    def residual_products(self) -> np.ndarray:
+        """r'Wr, (k, k)."""
+        return self._solution.residual_products
+
+    @property
+    def effects(self) -> np.ndarray:
+        """Q'√W·y, (rank, k), with any offset taken off y."""
+        return self._solution.effects
+
+    def term_effects(self) -> dict[str, np.ndarray]:
+        """The effects of the intercept and of each term that has any."""
+        labels = ("(Intercept)", *self.data.terms.term_labels)
+        numbers, starts = np.unique(self.data.assign[self.kept], return_index=True)
+        return dict(zip((labels[own] for own in numbers), np.split(self.effects, starts[1:]), strict=False))
+
+    @property
+    def is_essentially_perfect(self) -> bool:
+        """Whether the first response leaves too little for F tests or selection to mean anything."""
+        return bool(self.rss[0] < 1e-10 * np.square(self.effects).sum())
+
+    def residual_quartiles(self, response: int = 0) -> np.ndarray:
+        """The least, the quartiles and the greatest of the weighted residuals, exactly, in bounded memory."""
+        problem = self.data.problem
+        if problem.in_memory:
+            column = Column(Numeric(self.weighted_residuals[response]))
+        else:
+            values_of = problem.per_row_in_parts(partial(_weighted_residuals, self.piece_of, response))
+            column = Column(
+                Numeric(np.empty(0)), lambda task: problem.parts.map(partial(_on_part, values_of, task))
+            )
+        return column.quantiles([0, 0.25, 0.5, 0.75, 1], self.data.n_rows)
+
+
+def _least_squares_piece(residuals_of: Callable[[Block], np.ndarray], block: Block) -> Piece:
+    return Piece(block, block.weights, residuals_of(block))
+
+
+def _weighted_residuals(piece_of: Callable[[Block], Piece], response: int, block: Block) -> np.ndarray:
+    return piece_of(block).weighted_residuals[response]
+
+
+def _on_part(
+    values_of: Callable[[ModelFrame], Any], function: Callable[[Vector], Any], part: ModelFrame
+) -> Any:
+    values = values_of(part)
+    return None if values is None else function(Numeric(values))
