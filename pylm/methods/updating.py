@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, overload
 
 from pylm.core.model import M, Model, data_of
+from pylm.design.schema import check_contrast_names
 from pylm.errors import PylmTypeError
 from pylm.formulas.terms import Formula, parse_formula, updated
 from pylm.rlang.syntax import variable_names
@@ -43,6 +44,8 @@ def update(fit: Any, formula: Any = None, *, env: Mapping[str, Any] | None = Non
         written.append(change.expr)
     elif "data" in arguments:
         call = call.reread()
+    if arguments.get("contrasts"):
+        check_contrast_names(call.terms, call.contrasts)
     surroundings = call.surroundings()
     for name in variable_names(*written):  # names in newly written text get today's values
         if surroundings.offers(surroundings.get(name)):
