@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,12 @@ from pylm.models.aov.cells import (
     term_cells,
     unweighted_variance,
 )
+from pylm.plots.intervals import plot_intervals
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.printing.numbers import NA, format_number, round_half_even
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_MEANS = 2_000
 
@@ -42,6 +46,10 @@ class TukeyIntervals(Printable, Mapping[str, pd.DataFrame]):
 
     def __len__(self) -> int:
         return len(self.tables)
+
+    def plot(self, *, ax: Any = None) -> "Figure":
+        """A panel for each term, with an interval for each pair of its levels."""
+        return plot_intervals(self, self.conf_level, ax)
 
     def printout(self) -> list[Part]:
         parts: list[Part] = [
