@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.errors import PylmWarning
-from pylm.methods.coefficients import estimates, fit_printout
+from pylm.models.lm.model import LinearModel
 from pylm.models.lm.summary import Summaries, Summary, summarise
 from pylm.printing.layout import Grid, Part, Printable, as_text
 from pylm.printing.objects import row_names
-from pylm.r.export import export
+from pylm.r.export import export, exportable
 from pylm.r.session import run_job
 from pylm.rfiles import encode
 
@@ -84,17 +84,18 @@ class Crosscheck(Printable):
         ]
 
 
-def _own_numbers(fit: Fit, summaries: list[Summary]) -> Numbers:
-    errors = np.full(fit.solution.coefficients.shape, np.nan)
-    errors[fit.solution.kept] = np.array([own.coefficients["Std. Error"] for own in summaries]).T
+def _own_numbers(fit: Model, summaries: list[Summary]) -> Numbers:
+    estimates = estimates_of(fit, "crosscheck")
+    errors = np.full(estimates.values.shape, np.nan)
+    errors[estimates.kept] = np.array([own.coefficients["Std. Error"] for own in summaries]).T
     return {
-        "coefficients": estimates(fit),
+        "coefficients": estimates.values_or_na,
         "errors": errors,
         "sigma": np.array([own.sigma for own in summaries]),
         "rss": np.array([own.rss for own in summaries]),
         "r_squared": np.array([[own.r_squared, own.adj_r_squared] for own in summaries]).T,
         "f": np.array([np.nan if own.fstatistic is None else own.fstatistic["value"] for own in summaries]),
-        "residuals": fit.row_residuals.T,
+        "residuals": least_squares_of(fit, "crosscheck").residuals.T,
     }
 
 
@@ -182,7 +183,7 @@ def _note(heading: str, pairs: list[tuple[str, str]]) -> list[str]:
     return [f"{heading}\n  pylm: {mine}\n  R:    {theirs}" for mine, theirs in pairs[:1]]
 
 
-def crosscheck(fit: Fit) -> Crosscheck:
+def crosscheck(fit: Model) -> Crosscheck:
     """Refit the model in R, from the original data and formula, and compare the two.
 
     Numbers agree if they differ by less than one part in 10⁹, or by no more than R's own rounding
@@ -195,25 +196,25 @@ def crosscheck(fit: Fit) -> Crosscheck:
     >>> crosscheck(lm("mpg ~ poly(wt, 2) + factor(cyl)", data("mtcars"))).ok
     True
     """
-    exported = export(fit)
-    exported = replace(exported, specification=replace(exported.specification, function="lm"))
+    data = exportable(fit, "crosscheck")
+    assert isinstance(fit, LinearModel)
+    exported = export(data)
+    exported = replace(exported, call=replace(exported.call, function="lm"))
     # R can only show a call that it can run, so both sides print that one.
-    shown = replace(
-        exported.specification, weights=fit.specification.weights, offset=fit.specification.offset
-    )
-    twin = replace(fit, specification=shown)
+    shown = replace(exported.call, weights=data.call.weights, offset=data.call.offset)
+    twin = LinearModel(replace(data, call=shown), fit.solution)
     with warnings.catch_warnings(action="ignore", category=PylmWarning):
         summary = summarise(twin)
     own = _own_numbers(fit, list(summary.values()) if isinstance(summary, Summaries) else [summary])
-    lines = as_text([*fit_printout(twin), *summary.printout()]).split("\n")
+    lines = as_text([*twin.printout(), *summary.printout()]).split("\n")
 
     numbers = {
         name: encode.doubles(values, {"dim": encode.integers(values.shape)}, missing=name == "coefficients")
         for name, values in own.items()
     }
     more = {"numbers": encode.named(numbers)}
-    if not (fit.selection[0].is_unique and fit.problem.parts.sample.all_labels.is_unique):
-        more["labels"] = encode.strings(row_names(fit.row_labels))  # R would number the repeats
+    if not (data.selection[0].is_unique and data.problem.parts.sample.all_labels.is_unique):
+        more["labels"] = encode.strings(row_names(data.labels))  # R would number the repeats
     result = run_job("results", exported, **more)
     answer = dict(zip(result.names, result, strict=True))
     answer |= {name: list(answer[name]) for name in ("version", "names", "printout", "reprinted")}
@@ -222,7 +223,7 @@ def crosscheck(fit: Fit) -> Crosscheck:
     with np.errstate(all="ignore"):
         rounding = _rounding(r)
         rows = {quantity: _compare(keys, own, r, rounding) for quantity, keys in _QUANTITIES.items()}
-    names = _differing(list(fit.design.column_names), answer["names"])
+    names = _differing(list(data.column_names), answer["names"])
     text = _differing(lines, answer["printout"])
     only_rounding = lines == answer["reprinted"] and all(row.ok for row in rows.values())
     rows = {

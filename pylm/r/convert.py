@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model
 from pylm.errors import PylmTypeError
-from pylm.r.export import export
+from pylm.r.export import export, exportable
 from pylm.r.files import Env, from_parsed
 from pylm.r.session import interface, run, run_job
 from pylm.rfiles.parse import parse
@@ -26,8 +26,8 @@ def to_r(value: Any) -> Any:
     """
     from pylm.sources.rframes import frame_for_r
 
-    if isinstance(value, Fit):
-        result = run_job("refit", export(value))
+    if isinstance(value, Model):
+        result = run_job("refit", export(exportable(value, "to_r")))
     elif is_frame(value):
         result = run("unserialize", frame_for_r(value), "R could not take the frame")
     else:

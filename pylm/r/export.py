@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.call import ModelCall
-from pylm.core.fit import Fit
+from pylm.core.data import ModelData
+from pylm.core.model import Model, data_of
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import terms_of
+from pylm.models.aov.model import AnovaModel
+from pylm.models.lm.model import LinearModel
 from pylm.r.saved_frame import SavedFrame, StoredExpressions
 from pylm.rfiles import encode
 from pylm.rlang.deparse import quoted_name
@@ -21,12 +24,12 @@ from pylm.sources.partitions import Partitions
 
 @dataclass(frozen=True)
 class Export:
-    """`specification.call` runs in R among the `variables`, which are serialized.
+    """`call.call` runs in R among the `variables`, which are serialized.
 
     For a fit that was loaded without its data, `saved` holds the expressions that R needs besides.
     """
 
-    specification: ModelCall
+    call: ModelCall
     variables: dict[str, bytes]
     saved: dict[str, Expr]
 
@@ -35,9 +38,9 @@ def _called(expressions: Iterable[Expr | None]) -> set[str]:
     return {node.function for expr in expressions if expr for node in walk(expr) if isinstance(node, Call)}
 
 
-def _check_functions(expressions: Iterable[Expr], specification: ModelCall) -> None:
+def _check_functions(expressions: Iterable[Expr], call: ModelCall) -> None:
     called = _called(expressions)
-    if names := called & specification.captured.functions.keys():
+    if names := called & call.captured.functions.keys():
         raise PylmValueError(
             f"The model calls the Python function(s) {listed(sorted(names))}, which R cannot run. "
             "Store the result as a column of the data, and fit with that."
@@ -99,9 +102,9 @@ class _Packer:
         return members
 
 
-def _contrasts(specification: ModelCall, packer: _Packer) -> Expr:
+def _contrasts(call: ModelCall, packer: _Packer) -> Expr:
     arguments = []
-    for name, choice in specification.contrasts.items():
+    for name, choice in call.contrasts.items():
         if isinstance(choice, str):
             value: Expr = Literal(choice, "character")
         else:
@@ -110,29 +113,29 @@ def _contrasts(specification: ModelCall, packer: _Packer) -> Expr:
     return Call("list", tuple(arguments)) if arguments else Literal(None, "NULL")
 
 
-def _settings(specification: ModelCall, packer: _Packer) -> dict[str, Expr]:
+def _settings(call: ModelCall, packer: _Packer) -> dict[str, Expr]:
     """The arguments that are not about rows, where they are shown or are not the default."""
-    blank = ModelCall(specification.formula, specification.terms)
+    blank = ModelCall(call.formula, call.terms)
     written: dict[str, Expr] = {
-        "na_action": Name(specification.na_action),
-        "singular_ok": Literal(float(specification.singular_ok), "logical"),
-        "contrasts": _contrasts(specification, packer),
-        "tol": Literal(specification.tol),
+        "na_action": Name(call.na_action),
+        "singular_ok": Literal(float(call.singular_ok), "logical"),
+        "contrasts": _contrasts(call, packer),
+        "tol": Literal(call.tol),
     }
     return {
         name: expr
         for name, expr in written.items()
-        if name in specification.shown or getattr(specification, name) != getattr(blank, name)
+        if name in call.shown or getattr(call, name) != getattr(blank, name)
     }
 
 
-def _data(specification: ModelCall, packer: _Packer) -> tuple[dict[str, Expr], list[str]]:
+def _data(call: ModelCall, packer: _Packer) -> tuple[dict[str, Expr], list[str]]:
     """The `data` argument, with the columns that the model uses, and their names."""
-    data = specification.data
+    data = call.data
     if data is None:
         return {}, []
     available = list(data.converted) if isinstance(data, SavedFrame) else data.names
-    used = set(variable_names(*specification.expressions.every))
+    used = set(variable_names(*call.expressions.every))
     names = [name for name in available if name in used]
     table = data.whole(names or data.names[:1]) if isinstance(data, Partitions) else data
     columns: dict[str, bytes] = {}
@@ -141,54 +144,60 @@ def _data(specification: ModelCall, packer: _Packer) -> tuple[dict[str, Expr], l
         # A dict may also hold constants, which a data frame cannot.
         (columns if len(value) == table.n_rows else packer.variables)[name] = packer.packed(name, value)
     frame = encode.frame(list(columns.items()), table.labels)
-    return {"data": packer.add(frame, "data", specification.shown.get("data"))}, list(columns)
+    return {"data": packer.add(frame, "data", call.shown.get("data"))}, list(columns)
 
 
-def _saved_parts(fit: Fit, portable: Call) -> dict[str, Expr]:
+def _saved_parts(model: ModelData, portable: Call) -> dict[str, Expr]:
     """For a fit without its data: the columns that stand for its variables, and what R restores after."""
-    expressions, call = fit.specification.expressions, fit.specification.call
+    expressions, shown = model.call.expressions, model.call.call
     if not isinstance(expressions, StoredExpressions):
         return {}
-    if _called(argument.value for argument in call.arguments) - FUNCTIONS.keys():
+    if _called(argument.value for argument in shown.arguments) - FUNCTIONS.keys():
         others = tuple(argument for argument in portable.arguments if argument.name != "offset")
-        offset = () if fit.expressions.offset is None else (Argument(fit.expressions.offset, "offset"),)
-        call = replace(portable, arguments=others + offset)
-    degrees = [len(term) for term in fit.terms.terms]
+        offset = () if model.expressions.offset is None else (Argument(model.expressions.offset, "offset"),)
+        shown = replace(portable, arguments=others + offset)
+    degrees = [len(term) for term in model.terms.terms]
     return {
         "keep_order": Literal(float(degrees != sorted(degrees)), "logical"),
         "stored": Call("list", tuple(map(Argument, expressions.variables))),
-        "predvars": Call("list", tuple(map(Argument, fit.expressions.variables))),
-        "shown": replace(call, function=portable.function, package=None),
+        "predvars": Call("list", tuple(map(Argument, model.expressions.variables))),
+        "shown": replace(shown, function=portable.function, package=None),
     }
 
 
-def export(fit: Fit) -> Export:
+def exportable(fit: Model, function: str) -> ModelData:
+    """The data of a fit of a kind that base R has. A kind built on one of those is not taken for it."""
+    data = data_of(fit, function)
+    if type(fit) not in (LinearModel, AnovaModel):
+        raise PylmTypeError(f"{function}() takes a fit from lm() or aov(), not {fit._kind}.")
+    return data
+
+
+def export(model: ModelData) -> Export:
     """What R needs to fit the model itself: the original columns, not pylm's design."""
-    if not isinstance(fit, Fit):
-        raise PylmTypeError(f"A fit from lm() or aov() is needed, not {type(fit).__name__}.")
-    specification, written, terms = fit.specification, fit.specification.expressions, fit.terms
-    expressions = [*written.every, *fit.expressions.every]
-    _check_functions([*expressions, specification.formula.expr], specification)
-    packer, captured = _Packer(expressions), specification.captured.values
-    shown, columns = _data(specification, packer)
+    call, written, terms = model.call, model.call.expressions, model.terms
+    expressions = [*written.every, *model.expressions.every]
+    _check_functions([*expressions, call.formula.expr], call)
+    packer, captured = _Packer(expressions), call.captured.values
+    shown, columns = _data(call, packer)
 
     roles = {Name(f"({role})"): role for role in ("subset", "weights", "offset")}
     # Without row names in the data, R takes them from the names of the response.
     in_response = [] if columns else variable_names(written.variables[0])
     for name in variable_names(*expressions):
         if name in captured and Name(name) not in roles and name not in (*columns, *packer.variables):
-            labels = fit.problem.parts.sample.all_labels if name in in_response else None
+            labels = model.problem.parts.sample.all_labels if name in in_response else None
             packer.variables[name] = packer.packed(name, captured[name], labels)
     for array, role in roles.items():
         if (expr := getattr(written, role)) == array and array.name not in columns:
             packed = packer.packed(role, captured[array.name])
-            shown[role] = packer.add(packed, role, specification.shown.get(role))
+            shown[role] = packer.add(packed, role, call.shown.get(role))
         elif expr is not None:
             shown[role] = expr
-    shown |= _settings(specification, packer)
+    shown |= _settings(call, packer)
 
-    formula = specification.formula
+    formula = call.formula
     if formula != terms.formula and terms_of(formula, columns).formula != terms.formula:
         formula = terms.formula  # `.` would now stand for other columns
-    portable = replace(ModelCall(formula, terms), shown=shown, function=specification.function)
-    return Export(portable, packer.variables, _saved_parts(fit, portable.call))
+    portable = replace(ModelCall(formula, terms), shown=shown, function=call.function)
+    return Export(portable, packer.variables, _saved_parts(model, portable.call))

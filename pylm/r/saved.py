@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.call import DEFAULT_TOL
-from pylm.core.fit import Fit
+from pylm.core.arguments import DEFAULT_TOL
+from pylm.core.model import Model, estimates_of, working_fit_of
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.formulas.terms import Formula, Terms
 from pylm.models.lm.model import LinearModel
@@ -164,7 +164,7 @@ def _columns_behind(expressions: list[Expr], captured: Captured) -> list[str]:
     return [name for name in variable_names(*expressions) if name not in known and Name(name) not in symbols]
 
 
-def _specification(item: RObject, function: str, env: Mapping[str, Any] | None) -> SavedCall:
+def _saved_call(item: RObject, function: str, env: Mapping[str, Any] | None) -> SavedCall:
     parts = item.members
     terms, about, frame = _terms(parts["terms"]), parts["terms"].attributes, parts["model"]
     call = to_expr(parts["call"])
@@ -221,13 +221,13 @@ def _specification(item: RObject, function: str, env: Mapping[str, Any] | None) 
     )
 
 
-def _check_against_saved(fit: Fit, parts: dict[str, RObject]) -> None:
+def _check_against_saved(fit: Model, parts: dict[str, RObject]) -> None:
     coefficients, fitted = numbers_of(parts["coefficients"]), numbers_of(parts["fitted.values"])
-    own = np.where(fit.solution.kept[:, None], fit.solution.coefficients, np.nan).ravel(order="F")
-    errors = np.outer(
-        np.sqrt(fit.solution.rss + np.square(fit.row_fitted).sum(axis=1)), fit.solution.unscaled_errors
-    )
-    if own.shape != coefficients.shape or fitted.size != fit.row_fitted.size:
+    estimates, working = estimates_of(fit, "readRDS"), working_fit_of(fit, "readRDS")
+    own = estimates.values_or_na.ravel(order="F")
+    squares = np.square(working.weighted_residuals) + np.square(working.fitted)
+    errors = np.outer(np.sqrt(squares.sum(axis=1)), estimates.root.lengths)
+    if own.shape != coefficients.shape or fitted.size != working.fitted.size:
         raise PylmValueError("its coefficients or fitted values do not belong to its model frame.")
     limit = _LOOSEST_AGREEMENT * (abs(own) + errors.ravel())
     if (np.isnan(own) != np.isnan(coefficients)).any() or (abs(own - coefficients) > limit).any():
@@ -247,6 +247,6 @@ def saved_fit(item: RObject, env: Mapping[str, Any] | None) -> Any:
     model: Any = LinearModel
     if "aov" in inherits:
         from pylm.models.aov.model import AnovaModel as model
-    fit = model.of(_specification(item, "aov" if "aov" in inherits else "lm", env))
+    fit = model.of(_saved_call(item, "aov" if "aov" in inherits else "lm", env))
     _check_against_saved(fit, parts)
     return fit

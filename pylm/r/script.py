@@ -4,9 +4,9 @@ import gzip
 import os
 from pathlib import Path
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model
 from pylm.errors import PylmValueError
-from pylm.r.export import export
+from pylm.r.export import export, exportable
 from pylm.rfiles import encode
 from pylm.rlang.deparse import deparse_lines
 
@@ -36,16 +36,16 @@ print(summary(fit))
 """
 
 
-def write_script(fit: Fit, folder: str | os.PathLike[str]) -> Path:
+def write_script(fit: Model, folder: str | os.PathLike[str]) -> Path:
     """Write `fit.R` and its data, `fit.rds`, and return the script's path. It needs neither R nor rpy2.
 
     The folder is made if need be, and files of those names are replaced. Only the columns that
     the model uses are written.
     """
-    exported = export(fit)
+    exported = export(exportable(fit, "write_script"))
     if exported.saved:
         raise PylmValueError("This fit came from R without its data. Pass on R's own file instead.")
-    call = "\n".join(line.rstrip() for line in deparse_lines(exported.specification.call, exact=True))
+    call = "\n".join(line.rstrip() for line in deparse_lines(exported.call.call, exact=True))
     script = Path(folder).expanduser() / "fit.R"
     try:
         script.parent.mkdir(parents=True, exist_ok=True)

@@ -63,7 +63,7 @@ def run(task: str, given: Any, failure: str) -> Any:
 
 def run_job(task: str, exported: Export, **more: bytes) -> Any:
     """Have R fit the model, and do a task with it."""
-    expressions = {"call": exported.specification.call, **exported.saved}
+    expressions = {"call": exported.call.call, **exported.saved}
     job = {name: encode.language(expr) for name, expr in expressions.items()}
     job["variables"] = encode.named(exported.variables)
     return run(task, encode.named(job | more), "R could not fit the model")

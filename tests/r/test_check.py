@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from pylm import PylmError, data, lm
+from pylm import LinearModel, PylmError, data, lm
+from pylm.core.model import data_of
 from pylm.models.lm.summary import Summary
 from pylm.r import crosscheck, to_r, write_script
 from tests.r.cases import CASES, sample
@@ -48,7 +49,7 @@ def test_files_as_data(tmp_path, monkeypatch, streamed):
     if streamed:
         monkeypatch.setattr("pylm.sources.file_partitions.MOST_CELLS_IN_MEMORY", 0)
     fit = lm("y ~ poly(x, 2) + g + I(gap - mean(w))", path, weights="w")
-    assert fit.problem.in_memory != streamed
+    assert data_of(fit, "").in_memory != streamed
     assert crosscheck(fit).ok
 
 
@@ -88,7 +89,7 @@ def test_no_alarm_at_rounding_error(formula, arguments):
     ("part", "failing"),
     [
         ("coefficients", {"coefficients"}),
-        ("unscaled_errors", {"standard errors"}),
+        ("inverse", {"standard errors"}),
         ("residuals", {"residuals"}),
         ("effects", {"R-squared", "F"}),
         ("residual_products", {"standard errors", "RSS", "R-squared", "F"}),
@@ -98,7 +99,7 @@ def test_no_alarm_at_rounding_error(formula, arguments):
 def test_fails_on_an_error_in_the_seventh_digit(formula, part, failing):
     fit = lm(formula, data("mtcars"))
     wrong = replace(fit.solution, **{part: getattr(fit.solution, part) * (1 + 1e-7)})
-    report = crosscheck(replace(fit, solution=wrong))
+    report = crosscheck(LinearModel(data_of(fit, ""), wrong))
     assert not report and "THE FITS DIFFER" in repr(report)
     assert set(report.table.index[~report.table["ok"]]) == failing
 
@@ -116,15 +117,15 @@ def test_fails_on_an_error_in_the_seventh_digit(formula, part, failing):
 )
 def test_fails_on_the_fit_of_another_model(claimed, failing):
     arguments = {"formula": "mpg ~ wt + hp", "data": data("mtcars"), "weights": "drat"}
-    specification = lm(**arguments | claimed).specification
-    report = crosscheck(replace(lm(**arguments), specification=specification))
+    fit, call = lm(**arguments), data_of(lm(**arguments | claimed), "").call
+    report = crosscheck(LinearModel(replace(data_of(fit, ""), call=call), fit.solution))
     assert not report.table["ok"][failing] and not report.table["ok"]["printout"]
 
 
 def test_fails_on_a_wrong_exact_fit():
     fit = lm("I(3 + 2 * t) ~ t + x", _hard_data())
     wrong = replace(fit.solution, coefficients=fit.solution.coefficients + np.array([[0], [0], [1e-9]]))
-    assert not crosscheck(replace(fit, solution=wrong)).ok
+    assert not crosscheck(LinearModel(data_of(fit, ""), wrong)).ok
 
 
 def test_fails_on_a_wrong_printout(monkeypatch):

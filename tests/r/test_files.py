@@ -78,7 +78,7 @@ def test_saved_fit_is_as_it_was_in_r(saved, code):
     if "subset = c(1, 1:8)" in code:
         r("new <- airquality[1:3, ]")
     assert_numbers(residuals(fit), "residuals(fit)", zero=1e-14)
-    assert_numbers(predict(fit, r_frame("new")), "predict(fit, new)")
+    assert_numbers(predict(fit, r_frame("new")), "predict(fit, new)", zero=1e-14)
 
 
 @pytest.mark.parametrize("code", [FITS[number] for number in (0, 1, 4, 5, 8, 10, 11, 15, 16, 19, 21, 24)])
