@@ -5,11 +5,14 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 _MOST_NAMES_COMPARED = 5_000
+_SILENT = ContextVar("silent", default=False)
 
 
 class PylmError(Exception):
@@ -50,7 +53,18 @@ def user_frame() -> tuple[FrameType, int]:
 
 def warn(message: str) -> None:
     """Give a `PylmWarning` that points at the user's own line."""
-    warnings.warn(message, PylmWarning, stacklevel=user_frame()[1] + 1)
+    if not _SILENT.get():
+        warnings.warn(message, PylmWarning, stacklevel=user_frame()[1] + 1)
+
+
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """Drop pylm's warnings about trial work. Unlike a warning filter, this leaves other threads alone."""
+    token = _SILENT.set(True)
+    try:
+        yield
+    finally:
+        _SILENT.reset(token)
 
 
 def with_caret(message: str, text: str, start: int, end: int) -> str:

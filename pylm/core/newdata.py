@@ -1,8 +1,8 @@
 """New data, made ready for a fit's design."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,12 @@ import pandas as pd
 
 from pylm.core.data import ModelData
 from pylm.design.frame import ModelFrame, prediction_frame
+from pylm.design.new_rows import agree, check_new_rows, names_read
 from pylm.design.streaming import columns_used
-from pylm.errors import PylmValueError, did_you_mean, warn
-from pylm.rlang.deparse import deparse
-from pylm.rlang.registry import FUNCTIONS, Reach
-from pylm.rlang.syntax import Call, Expr, children
+from pylm.errors import PylmError, PylmValueError, did_you_mean
+from pylm.rlang.syntax import Expr
 from pylm.rlang.syntax import variable_names as names_in
-from pylm.rlang.values import Record, Value, Vector, take
+from pylm.rlang.values import Numeric, Record, Value, Vector, as_vector, take
 from pylm.sources.columns import conformed
 from pylm.sources.frames import Table
 from pylm.sources.opening import open_data
@@ -48,55 +47,101 @@ def fitted_variables(model: ModelData, also: Sequence[Expr] = ()) -> dict[str, V
     }
 
 
-def _conformed_member(table: Table, model: Record, position: int) -> Value:
-    name = table.names[position]
-    return _in_fitted_type(
-        table.column(name), model.member(model.names.index(name)) if name in model.names else None
-    )
-
-
-def _in_fitted_type(value: Vector | None, model: Value) -> Any:
-    if value is None or model is None or isinstance(model, Record):
+def _in_fitted_type(value: Vector, fitted: Value, name: str) -> Vector:
+    if fitted is None or isinstance(fitted, Record):
         return value
-    result = conformed(value, model)
+    if isinstance(value, Numeric) and isinstance(fitted, Numeric):
+        wanted, given = fitted.column_names, value.column_names
+        if wanted and given and given != wanted:
+            order = [_position_in(given, column, f"newdata's '{name}'") for column in wanted]
+            value = Numeric(value.stored[:, order], value.kind, wanted)
+    result = conformed(value, fitted)
     return value if result is None else result
 
 
-def _warn_of_whole_columns(expr: Expr, variables: dict[str, Value]) -> None:
-    if isinstance(expr, Call) and expr.function in FUNCTIONS and variables.keys() & set(names_in(expr)):
-        reach = FUNCTIONS[expr.function].reach
-        if reach is Reach.SUMMARY:
-            warn(
-                f"{deparse(expr)} is taken from newdata, as in R, not from the fitted data. To keep the "
-                "fitted value, write it as a number, or use scale(x, scale = FALSE) to centre."
+def _position_in(names: Sequence[str], name: str, owner: str = "newdata") -> int:
+    if name not in names:
+        raise PylmValueError(f"{owner} lacks the column '{name}'.{did_you_mean(name, names)}")
+    return names.index(name)
+
+
+def _new_column(table: Table, name: str, fitted: Value) -> Vector:
+    _position_in(table.names, name)
+    value = _in_fitted_type(as_vector(table.column(name)), fitted, name)
+    # One value stands for all rows, as in R's data.frame(x = 1:3, g = "a").
+    return take(value, np.zeros(table.n_rows, np.intp)) if len(value) == 1 else value
+
+
+def _namesakes(model: ModelData, variables: dict[str, Value], name: str) -> Iterator[Value]:
+    """What a column of that name was in the fitted data, and in each frame that the formula used."""
+    frames = [value for value in variables.values() if isinstance(value, Record)]
+    if isinstance(model.call.data, Table):
+        frames.append(model.call.data.as_record())
+    for frame in frames:
+        if name in frame.names:
+            with suppress(PylmError):  # a column that the fit could not have read
+                yield frame.member(frame.names.index(name))
+    yield variables.get(name)
+
+
+def _new_member(
+    model: ModelData, variables: dict[str, Value], table: Table, name: str, position: int
+) -> Vector:
+    """A column of the frame in `d$x` or `y ~ X`: from a matrix of the frame's name, or else from newdata."""
+    frame = variables[name]
+    assert isinstance(frame, Record)
+    column, fitted, given = frame.names[position], frame.member(position), table.column(name)
+    if isinstance(given, Numeric) and given.stored.ndim == 2:
+        if given.column_names is not None:
+            position = _position_in(given.column_names, column, f"newdata's '{name}'")
+        elif given.stored.shape[1] != len(frame):
+            raise PylmValueError(f"newdata's '{name}' must have {len(frame)} columns, as the fitted one had.")
+        return _in_fitted_type(Numeric(given.stored[:, position], given.kind), fitted, column)
+    for other in _namesakes(model, variables, column):
+        if other is fitted or not (isinstance(other, Vector) and isinstance(fitted, Vector)):
+            continue
+        if not agree(other, fitted, gaps_allowed=False):
+            raise PylmValueError(
+                f"'{column}' named two variables when the model was fitted, so that of newdata may not "
+                f'be the one in {name}. Pass the frame under its own name, as in {{"{name}": new_rows}}.'
             )
-            return
-        if reach is Reach.STATEFUL:
-            expr = replace(expr, arguments=expr.arguments[:1])
-    for child in children(expr):
-        _warn_of_whole_columns(child, variables)
+    return _new_column(table, column, fitted)
 
 
-def _as_table(newdata: Any, columns: list[str]) -> Table:
+def _as_table(newdata: Any, variables: dict[str, Value]) -> Table:
     if isinstance(newdata, pd.Series):  # one row of a frame
         newdata = newdata.to_frame().T.infer_objects()
     data = open_data(newdata)
-    return (
-        data.whole([name for name in columns if name in data.names]) if isinstance(data, Partitions) else data
-    )
+    if not isinstance(data, Partitions):
+        return data
+    members = (name for value in variables.values() if isinstance(value, Record) for name in value.names)
+    return data.whole([name for name in dict.fromkeys([*variables, *members]) if name in data.names])
+
+
+def _with_columns(table: Table, columns: dict[str, Vector], without: Container[str]) -> Table:
+    names = [*columns, *(name for name in table.names if name not in without)]
+    labels = table.labels if table.has_labels else table.n_rows
+    changed = Table(names, lambda position: table.column(names[position]), labels, True)
+    changed.converted = columns
+    return changed
 
 
 def new_scope(model: ModelData, newdata: Any, also: Sequence[Expr] = ()) -> Variables:
     """New data with each column in its fitted type. Nothing of the fitted rows can stand in for it.
 
-    It must have what the predictors and offsets need, and the expressions in `also`.
+    It must have what the predictors and offsets need, and the expressions in `also`. Any of them that
+    would mean something else in these rows is refused.
     """
-    variables, captured = fitted_variables(model, also), model.call.captured
-    table = _as_table(newdata, list(variables))
-    values = {name: value for name, value in captured.values.items() if name not in variables}
+    needed, captured = _needed(model, also), model.call.captured
+    every = fitted_variables(model, also)
+    variables = {name: every[name] for expr in needed for name in names_read(expr) if name in every}
+    table = _as_table(newdata, variables)
+    values = {name: value for name, value in captured.values.items() if name not in every}
+    columns: dict[str, Vector] = {}
     for name, fitted in variables.items():
-        if isinstance(fitted, Record):  # the d of d$x
-            values[name] = Record(table.names, partial(_conformed_member, table, fitted), table.n_rows)
+        if isinstance(fitted, Record):
+            member = cache(partial(_new_member, model, variables, table, name))
+            values[name] = Record(fitted.names, member, table.n_rows)
         elif name == "(offset)":
             raise PylmValueError(
                 "The offset was given as an array, so new rows have none. Put it in the data, and fit with "
@@ -104,15 +149,15 @@ def new_scope(model: ModelData, newdata: Any, also: Sequence[Expr] = ()) -> Vari
             )
         elif name == "(weights)":
             raise PylmValueError("They were given as an array.")
-        elif name not in table.names:
-            raise PylmValueError(f"newdata lacks the column '{name}'.{did_you_mean(name, table.names)}")
         else:
-            value = _in_fitted_type(table.column(name), fitted)
-            # One value stands for all rows, as in R's data.frame(x = 1:3, g = "a").
-            table.converted[name] = take(value, np.zeros(table.n_rows, np.intp)) if len(value) == 1 else value
-    for expr in _needed(model, also):
-        _warn_of_whole_columns(expr, variables)
-    return Variables(table, Captured(values, captured.functions))
+            columns[name] = _new_column(table, name, fitted)
+    scope = Variables(_with_columns(table, columns, without=variables), Captured(values, captured.functions))
+    if model.problem.in_memory:  # data in parts has been fitted with nothing that looks at other rows
+        sample = model.problem.parts.sample
+        stored = dict(zip(map(id, model.expressions.variables), sample.variables, strict=True))
+        for expr in needed:
+            check_new_rows(expr, variables, len(sample.all_labels), scope, stored.get(id(expr)))
+    return scope
 
 
 def new_frame(model: ModelData, scope: Variables) -> ModelFrame:

@@ -18,7 +18,18 @@ from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.parse import error_at
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Chain, Expr, Parenthesis
-from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Vector, as_numeric, take, type_name
+from pylm.rlang.values import (
+    Coded,
+    Factor,
+    Numeric,
+    Record,
+    Text,
+    Vector,
+    as_array,
+    as_numeric,
+    take,
+    type_name,
+)
 from pylm.sizes import SIZES
 from pylm.sources.scope import Variables
 
@@ -117,9 +128,9 @@ class ModelFrame:
 def evaluate_variable(evaluator: Evaluator, expr: Expr) -> Vector:
     """The expression's value, which must be something that a model can use."""
     value = evaluator.evaluate(expr)
-    if value is None or isinstance(value, Record):
-        hint = " Use as.matrix() on it, or pick a column with $." if value is not None else ""
-        raise error_at(expr, f"'{bare_label(expr)}' is {type_name(value)}, not a variable.{hint}")
+    if value is None or (isinstance(value, Record) and value.n_rows is None):
+        raise error_at(expr, f"'{bare_label(expr)}' is {type_name(value)}, not a variable.")
+    value = as_array(value)
     if isinstance(value, Numeric) and value.kind == "timedelta":
         raise PylmTypeError(
             f"'{bare_label(expr)}' holds durations, which have no unit of their own. {DURATION_HINT}"

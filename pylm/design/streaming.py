@@ -23,9 +23,9 @@ from pylm.design.parts import FrameInParts
 from pylm.errors import FormulaError, PylmError, PylmValueError
 from pylm.rlang.column import Column
 from pylm.rlang.deparse import deparse
-from pylm.rlang.evaluate import Evaluator, find_function, matched_arguments
+from pylm.rlang.evaluate import Evaluator, find_function, kept_value, matched_arguments
 from pylm.rlang.parse import error_at
-from pylm.rlang.registry import FUNCTIONS, Function, Reach
+from pylm.rlang.registry import Function, Reach
 from pylm.rlang.syntax import Call, Chain, Expr, Name, Subscript, children, variable_names, with_children
 from pylm.rlang.values import Factor, Numeric, Vector, as_vector
 from pylm.sources.frames import Table
@@ -45,17 +45,6 @@ def _on_values(expr: Expr, captured: Captured, function: Callable[[Vector], Any]
     return function(as_vector(Evaluator(Variables(part, captured)).evaluate(expr)))
 
 
-def _is_summary(expr: Expr) -> bool:
-    learned = isinstance(expr, Call) and expr.learned is not None
-    return learned and isinstance(expr, Call) and FUNCTIONS[expr.function].reach is Reach.SUMMARY
-
-
-def _for_new_data(expr: Expr) -> Expr:
-    """As in memory, and as in R, `mean(x)` is taken afresh from new data."""
-    copy = with_children(expr, _for_new_data)
-    return replace(copy, learned=None) if isinstance(copy, Call) and _is_summary(copy) else copy
-
-
 class _Planner:
     def __init__(self, data: Partitions, columns: tuple[str, ...], scope: Variables) -> None:
         self._data, self._columns, self._scope = data, set(columns), scope
@@ -65,7 +54,7 @@ class _Planner:
     def runs_along_rows(self, expr: Expr) -> bool:
         if isinstance(expr, Name):
             return expr.name in self._columns
-        return not _is_summary(expr) and any(map(self.runs_along_rows, children(expr)))
+        return kept_value(expr) is None and any(map(self.runs_along_rows, children(expr)))
 
     def settled(self, expr: Expr) -> Expr:
         """The expression with what it needs of whole columns built in."""
@@ -176,9 +165,4 @@ def frame_in_parts(
             expressions=replace(settled, failure_level=failure),
             sample=with_binary_response(rows.sample, failure),
         )
-    for_new_data = replace(
-        expressions,
-        variables=tuple(map(_for_new_data, settled.variables)),
-        offset=settled.offset and _for_new_data(settled.offset),
-    )
-    return rows, for_new_data
+    return rows, settled

@@ -1,8 +1,8 @@
 """Evaluate an expression tree. Only functions of pylm's table, or ones given in `env`, can run."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,6 +27,7 @@ from pylm.rlang.syntax import (
     Parenthesis,
     Subscript,
     Unary,
+    variable_names,
     with_children,
 )
 from pylm.rlang.values import (
@@ -36,7 +37,7 @@ from pylm.rlang.values import (
     Record,
     Value,
     Vector,
-    as_columns,
+    as_array,
     as_vector,
     numbers,
     text,
@@ -99,8 +100,10 @@ def matched_arguments(call: Call, function: Function) -> list[tuple[str, str | N
     return matched
 
 
-def _rows(value: Value) -> Vector:
-    return as_columns(value) if isinstance(value, Record) else as_vector(value)
+def kept_value(expr: Expr) -> Vector | None:
+    """The value from the fitted rows that stands in for an expression such as `mean(x)`."""
+    learned = getattr(expr, "learned", None)
+    return learned if isinstance(learned, Vector) else None
 
 
 class Evaluator:
@@ -108,22 +111,29 @@ class Evaluator:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self._learned: dict[int, tuple[Call, Callable[..., Value]]] = {}
+        # By the id of a node, which holding the node keeps from being reused.
+        self._learned: dict[int, tuple[Expr, Reach, Any]] = {}
+        self._lengths: dict[int, int] = {}
         self._longest_variable = _SMALL_LENGTH
         self._generated_cells = 0
 
     def evaluate(self, expr: Expr) -> Value:
         if type(expr) is Name:
             return self._variable(expr)
+        if (kept := kept_value(expr)) is not None:
+            return kept
         try:
             with np.errstate(all="ignore"):
-                return self._counted(self._compound(expr))
+                value = self._counted(self._compound(expr))
         except FormulaError:
             raise
         except (PylmError, OverflowError) as error:
             raise error_at(expr, str(error)) from None
         except MemoryError:
             raise error_at(expr, "There is not enough memory for this. Fit from files instead.") from None
+        if isinstance(value, Vector):
+            self._lengths[id(expr)] = len(value)
+        return value
 
     def _counted(self, value: Value) -> Value:
         """Bound the work on vectors longer than the data, of which a short text could ask any number."""
@@ -137,13 +147,27 @@ class Evaluator:
         return value
 
     def with_learned_state(self, expr: Expr) -> Expr:
-        """The expression with what its functions learned here built in, for use on other rows."""
-        if not self._learned or type(expr) is Name:
-            return expr
-        copy = with_children(expr, self.with_learned_state)
-        if isinstance(copy, Call) and id(expr) in self._learned:
-            return replace(copy, learned=self._learned[id(expr)][1])
-        return copy
+        """A variable that was evaluated here, with what it drew from all rows built in, for other rows."""
+        return self._settled(expr, self._lengths.get(id(expr))) if self._learned else expr
+
+    def _settled(self, expr: Expr, n_rows: int | None) -> Expr:
+        """Besides summaries, a part that has no value for each row is kept, such as `x[1]` or `length(x)`.
+
+        Not so where rows are moved about, and `n_rows` is None: the lag `x[-length(x)]` must count anew.
+        """
+        _, reach, learned = self._learned.get(id(expr), (expr, Reach.ROW, None))
+        if reach is Reach.POSITION:
+            if not isinstance(learned, Vector) or n_rows in (None, len(learned)):
+                is_users = isinstance(expr, Call) and self.scope.function(expr.function) is not None
+                learned, n_rows = None, n_rows if is_users else None
+            elif not variable_names(expr):
+                return expr
+        copy = with_children(expr, partial(self._settled, n_rows=n_rows))
+        return (
+            replace(copy, learned=learned)
+            if learned is not None and isinstance(copy, Call | Subscript)
+            else copy
+        )
 
     def _variable(self, expr: Name) -> Value:
         value = self.scope.find(expr.name)
@@ -182,30 +206,33 @@ class Evaluator:
                 indexes = [
                     None if a.value is None else as_vector(self.evaluate(a.value)) for a in expr.arguments
                 ]
-                return subscript(self.evaluate(expr.target), indexes, expr.double)
+                picked = subscript(self.evaluate(expr.target), indexes, expr.double)
+                self._learned[id(expr)] = (expr, Reach.POSITION, picked)
+                return picked
             case Call():
                 return self._call(expr)
         raise error_at(expr, "This cannot be evaluated.")
 
     def _call(self, call: Call) -> Value:
         function = find_function(call, self.scope)
-        if call.learned is not None and function.reach is Reach.SUMMARY:
-            return call.learned
         arguments = matched_arguments(call, function)
         if call.learned is not None:
-            return call.learned(*(_rows(self.evaluate(expr)) for expr in row_arguments(function, arguments)))
+            return call.learned(
+                *(as_array(self.evaluate(expr)) for expr in row_arguments(function, arguments))
+            )
 
         through_columns = function.reach in (Reach.STATEFUL, Reach.SUMMARY)
         given: list[tuple[str, Any]] = []
         for parameter, name, expr in arguments:
             value: Any = self.evaluate(expr)
             if through_columns and function.runs_along_rows(parameter):
-                value = Column(_rows(value))
+                value = Column(as_array(value))
             given.append((parameter, (name, value) if function.named_dots and parameter == DOTS else value))
         result = function.call(given)
+        if function.reach is not Reach.ROW:
+            self._learned[id(call)] = (call, function.reach, result)
         if function.reach is not Reach.STATEFUL:
             return result
-        self._learned[id(call)] = (call, result)  # holding the call keeps its id from being reused
         return result(*(column.sample for column in row_arguments(function, given)))
 
 

@@ -20,6 +20,7 @@ from pylm.rlang.values import (
     Numeric,
     Value,
     Vector,
+    as_array,
     as_numeric,
     as_text,
     as_vector,
@@ -212,7 +213,8 @@ def binary(sign: str, left: Value, right: Value) -> Value:
     if sign in _ARITHMETIC:
         return _arithmetic(sign, as_numeric(left), as_numeric(right))
     if sign in _COMPARISONS:
-        return shaped_like(_compare(sign, as_vector(left), as_vector(right)), left, right)
+        sides = as_array(left), as_array(right)
+        return shaped_like(_compare(sign, *sides), *sides)
     if sign in ("&", "&&", "|", "||"):
         return shaped_like(_logic(sign, left, right), left, right)
     if sign == "%in%":

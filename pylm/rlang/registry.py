@@ -19,7 +19,7 @@ class Reach(Enum):
 
     ROW = "that row alone"
     STATEFUL = "all rows when fitting; returns a transform, which predict reuses"
-    SUMMARY = "all rows, through a Column, whenever it is evaluated"
+    SUMMARY = "all rows when fitting, through a Column; predict reuses the result"
     POSITION = "the order and number of rows, so it needs them all in memory"
 
 

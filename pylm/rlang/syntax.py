@@ -96,6 +96,7 @@ class Subscript(Expr):
     target: Expr
     arguments: tuple[Argument, ...]
     double: bool = False
+    learned: Any = field(default=None, compare=False, repr=False)  # the fitted value of x[1] and its like
 
 
 @dataclass(frozen=True)

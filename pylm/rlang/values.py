@@ -144,26 +144,32 @@ def as_vector(value: Value) -> Vector:
     return numbers([], "logical") if value is None else value
 
 
+def as_array(value: Value) -> Vector:
+    """The value as a vector or matrix. A data frame of numbers is a matrix."""
+    if not isinstance(value, Record) or value.n_rows is None or not len(value):
+        return as_vector(value)
+    check_cells(value.n_rows, len(value))
+    columns = np.empty((len(value), value.n_rows))
+    for position, name in enumerate(value.names):
+        member = value.member(position)
+        if type_name(member) not in ("numeric", "integer", "logical"):
+            raise PylmTypeError(
+                f"A data frame serves as a matrix if it holds only numbers, and '{name}' is "
+                f"{type_name(member)}. Pick columns with $, or pass it as data and write y ~ . instead."
+            )
+        columns[position] = doubles(member)
+    return Numeric(columns.T, column_names=tuple(value.names))
+
+
 def as_numeric(value: Value) -> Numeric:
-    """The value, which must already be numeric."""
-    value = as_vector(value)
+    """The value, which must already be numeric, or a data frame of numbers."""
+    value = as_array(value)
     if not isinstance(value, Numeric):
         way_out = "as.numeric(x)" if isinstance(value, Text) else "as.numeric(as.character(x))"
         raise PylmTypeError(
             f"Numbers are needed, not {type_name(value)}. If it holds numbers, use {way_out}."
         )
     return value
-
-
-def as_columns(value: Value) -> Numeric:
-    """The value, which must be numeric, with a data frame as a matrix."""
-    if not isinstance(value, Record) or value.n_rows is None or not len(value):
-        return as_numeric(value)
-    check_cells(value.n_rows, len(value))
-    members = [doubles(value.member(position)) for position in range(len(value))]
-    if any(member.ndim == 2 for member in members):
-        raise PylmTypeError("The data frame holds a matrix. Join its columns with cbind().")
-    return Numeric(np.array(members).T, column_names=tuple(value.names))
 
 
 def doubles(value: Value) -> np.ndarray:

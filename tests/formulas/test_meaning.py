@@ -2,7 +2,7 @@
 
 import pytest
 
-from pylm import PylmError, coef, data, lm
+from pylm import PylmError, coef, data, lm, update
 from tests.paths import routed
 
 CARS = data("mtcars").assign(g=lambda cars: cars.gear.astype(str), manual=lambda cars: cars.am == 1)
@@ -42,3 +42,16 @@ def test_hints(side, hint):
 def test_a_vector_that_does_not_repeat_evenly_is_refused(side):
     with pytest.raises(PylmError, match="evenly"):
         lm(f"mpg ~ {side}", CARS)
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"), [("cly", "predictors: factor"), ("cyl", "mean 'factor"), ("mpg", "mpg")]
+)
+def test_contrasts_must_name_a_predictor(name, hint):
+    with pytest.raises(PylmError, match=hint):
+        lm("mpg ~ factor(cyl)", CARS, contrasts={name: "contr.sum"})
+
+
+def test_a_refit_may_drop_a_factor_with_contrasts():
+    fit = update(lm("mpg ~ wt + g", CARS, contrasts={"g": "contr.sum"}), ". ~ . - g")
+    assert list(coef(fit).index) == ["(Intercept)", "wt"]

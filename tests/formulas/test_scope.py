@@ -149,6 +149,11 @@ def test_the_same_labels_in_another_order_are_refused(formula, rows):
         lm(formula, rows, env={"y": SHUFFLED.mpg, "x": CARS.wt, "other": SHUFFLED})
 
 
+def test_the_series_of_a_dict_must_be_in_one_order():
+    with pytest.raises(PylmError, match="another order"):
+        lm("y ~ x", {"x": CARS.wt, "y": SHUFFLED.mpg})
+
+
 def test_other_labels_pair_by_position():
     y = SHUFFLED.mpg.to_numpy()
     wanted = pytest.approx(slope(lm("y ~ wt", CARS.assign(y=y))))

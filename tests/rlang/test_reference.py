@@ -10,22 +10,23 @@ from pylm.rlang.registry import FUNCTIONS, Reach
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formulas.md").read_text()
 REACHES = {
-    "Its row": Reach.ROW,
-    "The fitted rows": Reach.STATEFUL,
-    "The whole column": Reach.SUMMARY,
-    "Rows in memory": Reach.POSITION,
+    "Functions of one row": Reach.ROW,
+    "Functions that learn from the data": Reach.STATEFUL,
+    "Summaries of a column": Reach.SUMMARY,
+    "Functions that need all rows at once": Reach.POSITION,
 }
 
 
 def table_rows(heading):
-    section = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = PAGE.split(f"## {heading}\n")[1].split("\n##")[0]
     return [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")][2:]
 
 
 def test_the_page_lists_every_function_with_its_reach():
     listed = {
-        name: REACHES[reach]
-        for _, reach, names in table_rows("Functions")
+        name: reach
+        for heading, reach in REACHES.items()
+        for _, names in table_rows(heading)
         for name in re.findall("`(.+?)`", names)
     }
     assert listed == {name: function.reach for name, function in FUNCTIONS.items()}

@@ -18,7 +18,6 @@ from pylm.rlang.values import (
     Record,
     Value,
     arithmetic_kind,
-    as_columns,
     as_numeric,
     as_vector,
     doubles,
@@ -189,7 +188,7 @@ def is_na(x: Value) -> Numeric:
     if not isinstance(x, Record) or x.n_rows is None or not len(x):
         return shaped_like(logical(is_missing(as_vector(x))), x)
     gaps = [is_na(x.member(position)) for position in range(len(x))]
-    return replace(as_columns(replace(x, member=gaps.__getitem__)), kind="logical")
+    return replace(as_numeric(replace(x, member=gaps.__getitem__)), kind="logical")
 
 
 @r_function("is.finite")
@@ -213,7 +212,7 @@ def xor(x: Value, y: Value) -> Value:
 
 
 def _across_columns(function: Callable[..., np.ndarray], x: Value, na_rm: Value = FALSE) -> Numeric:
-    values = as_columns(x).values
+    values = as_numeric(x).values
     if values.ndim != 2:
         raise PylmTypeError("A matrix is needed, such as cbind(a, b).")
     counted = ~np.isnan(values) if flag(na_rm, "na.rm") else np.ones(values.shape, dtype=bool)

@@ -19,7 +19,6 @@ from pylm.rlang.values import (
     Value,
     Vector,
     arithmetic_kind,
-    as_columns,
     as_numeric,
     as_text,
     as_vector,
@@ -113,12 +112,12 @@ def cbind(*named: tuple[str | None, Value]) -> Numeric:
 
 
 def _as_numbers(value: Value) -> Numeric:
-    return as_columns(as_codes(value) if isinstance(value, Factor) else value)
+    return as_numeric(as_codes(value) if isinstance(value, Factor) else value)
 
 
 @r_function("as.matrix")
 def as_matrix(x: Value) -> Numeric:
-    return cbind((None, as_columns(x)))
+    return cbind((None, as_numeric(x)))
 
 
 @r_function("drop")
