@@ -12,10 +12,13 @@ def check_row_order(variable: Any, labels: pd.Index | None, name: str) -> None:
 
     Pairing by label would undo a deliberate shuffle, and pairing by position would mix up sorted rows.
     """
-    if labels is None or not isinstance(variable, pd.Series | pd.DataFrame):
-        return
-    own = variable.index
-    if len(own) != len(labels) or own.nlevels != labels.nlevels or own.equals(labels):
+    if isinstance(variable, pd.Series | pd.DataFrame):
+        check_label_order(variable.index, labels, name)
+
+
+def check_label_order(own: pd.Index, labels: pd.Index | None, name: str) -> None:
+    """`check_row_order`, for a variable of which only the labels are left."""
+    if labels is None or len(own) != len(labels) or own.nlevels != labels.nlevels or own.equals(labels):
         return
     if own.isin(labels).all() and labels.isin(own).all():
         raise PylmValueError(

@@ -16,7 +16,7 @@ from pylm.rlang.values import Factor, Numeric, Record, Value, as_vector
 from pylm.sources.caller import OutOfReach, visible_variables
 from pylm.sources.columns import library_of, owned, to_vector
 from pylm.sources.frames import Table, is_frame
-from pylm.sources.row_order import check_row_order
+from pylm.sources.row_order import check_label_order
 
 _DATA_TYPES = (
     *(numbers.Real, decimal.Decimal, np.bool_, np.ndarray, list, tuple, range),
@@ -78,9 +78,10 @@ class Captured:
     values: dict[str, Value] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
     labels: pd.Index | None = None  # of the first Series or frame, for a model with no data
+    indexes: dict[str, pd.Index] = field(default_factory=dict)  # of each Series and frame
 
     def copy(self) -> "Captured":
-        return Captured(dict(self.values), dict(self.functions), self.labels)
+        return Captured(dict(self.values), dict(self.functions), self.labels, dict(self.indexes))
 
 
 class Variables:
@@ -92,7 +93,7 @@ class Variables:
         self.table = table
         self.captured = captured
         self.surroundings = surroundings or Surroundings()
-        self._indexes: dict[int, pd.Index] = {}  # by length, the first among the variables found
+        self._first_index: dict[int, pd.Index] = {}  # for each length, among the variables found
 
     @property
     def labels(self) -> pd.Index | None:
@@ -100,21 +101,25 @@ class Variables:
 
     def find(self, name: str) -> Value:
         value: Value = None if self.table is None else self.table.column(name)
-        if value is None:
-            value = self.captured.values.get(name)
+        if value is not None:
+            return value
+        value = self.captured.values.get(name)
         if value is None and self.surroundings.offers(thing := self.surroundings.get(name)):
             value = self.captured.values[name] = self._convert(thing, name)
+        if (index := self.captured.indexes.get(name)) is not None:  # update() may have brought other data
+            if self.table is None or self.table.has_labels:
+                check_label_order(index, self.labels, name)
+            check_label_order(index, self._first_index.setdefault(len(index), index), name)
         return value
 
     def _convert(self, thing: Any, name: str) -> Value:
         if isinstance(thing, OutOfReach):
             raise PylmValueError(thing.message(name))
+        self.captured.indexes.pop(name, None)
         if isinstance(thing, pd.Series | pd.DataFrame):
+            self.captured.indexes[name] = thing.index
             if self.labels is None:
                 self.captured.labels = thing.index
-            if self.table is None or self.table.has_labels:
-                check_row_order(thing, self.labels, name)
-            check_row_order(thing, self._indexes.setdefault(len(thing), thing.index), name)
         if is_frame(thing) or isinstance(thing, Mapping):
             return Table.of(thing).as_record()
         return owned(to_vector(thing, name))

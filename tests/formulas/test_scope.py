@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from pylm import PylmError, coef, data, lm
+from pylm import PylmError, coef, data, lm, update
 
 CARS = data("mtcars")
 FORMULA = "mpg ~ I(wt^k)"
@@ -152,6 +152,11 @@ def test_the_same_labels_in_another_order_are_refused(formula, rows):
 def test_the_series_of_a_dict_must_be_in_one_order():
     with pytest.raises(PylmError, match="another order"):
         lm("y ~ x", {"x": CARS.wt, "y": SHUFFLED.mpg})
+
+
+def test_a_refit_on_reordered_data_is_refused():
+    with pytest.raises(PylmError, match="another order"):
+        update(lm("y ~ wt", CARS, env={"y": CARS.mpg}), data=SHUFFLED)
 
 
 def test_other_labels_pair_by_position():
