@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.car.hypothesis import LinearHypothesis
+from pylm.core.alignment import Alignment
 from pylm.core.distributions import f_upper
 from pylm.core.fit import Fit
 from pylm.core.fit_argument import require_fit
@@ -27,7 +28,6 @@ from pylm.models.lm.summary import Summary, summarise
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import variable_names
 from pylm.rlang.values import doubles
-from pylm.sandwich.alignment import Alignment
 from pylm.sources.columns import to_column
 from pylm.sources.frames import Table
 from pylm.sources.opening import open_data
@@ -299,7 +299,7 @@ def _with_fitted_rows(fit: Fit, data: Any, *settings: Any) -> pd.DataFrame:
     if data is None:
         return model_frame(fit).assign(**columns)
     table, frame = _opened(data)
-    rows = Alignment(fit, "data").positions(len(frame), table.labels if table.has_labels else None)
+    rows = Alignment(fit._data, "data").positions(len(frame), table.labels if table.has_labels else None)
     if not (is_padded and len(frame) == len(in_use) and np.array_equal(rows, np.flatnonzero(in_use))):
         return frame.iloc[rows].assign(**columns)
     fills = {".hat": 0.0, ".sigma": fit.residual_variance[0] ** 0.5}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.alignment import Alignment, row_order
 from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.fit import Fit
 from pylm.core.results import HypothesisTest
@@ -16,7 +17,6 @@ from pylm.lmtest.nested import wald
 from pylm.methods.generics import coef, vcov
 from pylm.models.lm.model import lm
 from pylm.rlang.values import Numeric
-from pylm.sandwich.alignment import Alignment, row_order
 from pylm.sources.frames import Table
 
 
@@ -27,7 +27,7 @@ def _variance_regression(fit: Fit, excess: np.ndarray, varformula: Any, data: An
         raise PylmValueError(
             'varformula must be a formula such as "~ x + I(x^2)". Pass data by name, as data=.'
         )
-    terms, values = Alignment(fit, "varformula").of_formula(varformula, data)
+    terms, values = Alignment(fit._data, "varformula").of_formula(varformula, data)
     columns = {"y": Numeric(excess), **{f"v{position}": value for position, value in enumerate(values)}}
     right = [
         str(int(terms.intercept)),
@@ -117,7 +117,7 @@ def bgtest(
         raise PylmValueError(f"order must be a whole number from 1 to {n_rows - 1:,}, not {order!r}.")
     if not isinstance(fill, int | float | np.number | None):
         raise PylmValueError(f"fill must be a number, or None to leave out the first rows, not {fill!r}.")
-    rows, tested = row_order(fit, order_by, data), as_tested(fit, "bgtest")
+    rows, tested = row_order(fit._data, order_by, data), as_tested(fit, "bgtest")
     residuals, kept = tested.row_residuals[0][rows], tested.solution.kept
     padded = np.concatenate([np.full(order, fill, dtype=float), residuals])
     lagged = np.column_stack([padded[order - lag : -lag] for lag in range(1, order + 1)])

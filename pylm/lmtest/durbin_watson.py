@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from pylm.core.alignment import row_order
 from pylm.core.results import HypothesisTest
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.lmtest.arguments import as_fit, as_tested, data_name, has_weights, refuse_unused_data
-from pylm.sandwich.alignment import row_order
 from pylm.sandwich.scores import orthonormal_basis
 
 _ALTERNATIVES = {"greater": "greater than", "two.sided": "not", "less": "less than"}
@@ -135,7 +135,7 @@ def dwtest(
             "dwtest() does not support weighted regressions. Multiply the response and each column by the "
             "root of the weight, and fit that without weights."
         )
-    rows, tested = row_order(fit, order_by, data), as_tested(fit, "dwtest")
+    rows, tested = row_order(fit._data, order_by, data), as_tested(fit, "dwtest")
     residuals = tested.row_residuals[0][rows]
     statistic = float(np.square(np.diff(residuals)).sum() / (residuals @ residuals or np.nan))
     lower, upper = _tails(orthonormal_basis(tested)[rows], statistic, exact, iterations, tol)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.alignment import row_order
 from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.printing.numbers import EPSILON
-from pylm.sandwich.alignment import row_order
 from pylm.sandwich.scores import Scores
 from pylm.solver.blocks import Block
 
@@ -33,7 +33,7 @@ class _Series:
         match_arg("ar_method", ar_method, ("ols",))
         if not isinstance(prewhite, int | np.integer | np.bool_) or prewhite < 0:
             raise PylmValueError(f"prewhite must be True, False or the order of a VAR, not {prewhite!r}.")
-        fit, order = scores.fit, row_order(scores.fit, order_by, data)
+        fit, order = scores.fit, row_order(scores.fit._data, order_by, data)
         self.scores, self.order = scores, int(prewhite)
         self.values = scores.whole(fit.solution.inverse)[:, order]
         if fit.row_weights is not None:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.alignment import Alignment
 from pylm.core.fit import Fit
 from pylm.errors import PylmValueError, match_arg, warn
+from pylm.methods.wald import N_CLUSTERS
 from pylm.printing.numbers import EPSILON
 from pylm.rlang.values import Numeric
-from pylm.sandwich.alignment import Alignment
 from pylm.sandwich.scores import Scores, orthonormal_basis
 
 _POWERS = {"HC2": 0.5, "HC3": 1.0}
@@ -41,7 +42,7 @@ def _signed_clusterings(fit: Fit, cluster: Any, multi0: bool) -> list[tuple[int,
     """Each clustering and each intersection of them, signed by inclusion and exclusion."""
     if cluster is None:
         return [(1, _Clustering.of(fit, np.arange(fit.tally.n_rows)))]
-    values = Alignment(fit, "cluster").variables(cluster)
+    values = Alignment(fit._data, "cluster").variables(cluster)
     keys = (value.stored.ravel() if isinstance(value, Numeric) else value.codes for value in values)
     found: dict[tuple[int, ...], _Clustering] = {
         (at,): _Clustering.of(fit, own) for at, own in enumerate(keys)
@@ -148,6 +149,8 @@ def vcovCL(
             products *= scores.correction(len(scores.names), scores.n_rows - 1) if type == "HC1" else 1
         total += sign * products
     result = scores.finished(total, sandwich)
+    if len(clusterings) == 1:
+        result.attrs[N_CLUSTERS] = clusterings[0][1].count
     if fix and np.isfinite(total).all():
         values, vectors = np.linalg.eigh(result)
         if (values < 0).any():

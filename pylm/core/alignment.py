@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
+from pylm.core.data import ModelData
 from pylm.design.frame import ModelFrame, evaluate_variable
 from pylm.design.streaming import columns_used
 from pylm.errors import PylmValueError
@@ -19,7 +19,7 @@ from pylm.sources.columns import concatenated_labels, to_vector
 from pylm.sources.frames import Table, aligned, is_frame
 from pylm.sources.opening import open_data
 from pylm.sources.partitions import Partitions
-from pylm.sources.scope import Surroundings, Variables
+from pylm.sources.scope import Variables
 
 
 def _places(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
@@ -29,7 +29,7 @@ def _places(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
 class Alignment:
     """Picks a fit's rows from values for all of its data, for its subset, or for those rows alone."""
 
-    def __init__(self, fit: Fit, name: str) -> None:
+    def __init__(self, fit: ModelData, name: str) -> None:
         self.fit, self.name = fit, name
 
     @cached_property
@@ -46,7 +46,7 @@ class Alignment:
         if labels is not None and labels.equals(every):
             return in_data
         if labels is not None and (fit.table is None or fit.table.has_labels):
-            found = aligned(pd.Series(np.arange(length), labels), fit.row_labels)
+            found = aligned(pd.Series(np.arange(length), labels), fit.labels)
             if found is not None:
                 return found.to_numpy()
             if not labels.equals(fit.selection[0]):
@@ -71,7 +71,7 @@ class Alignment:
         missing = is_missing(value).reshape(len(value), -1).any(axis=1)
         if missing.any():
             raise PylmValueError(
-                f"{self.name} is missing in row {self.fit.row_labels[missing.argmax()]}. "
+                f"{self.name} is missing in row {self.fit.labels[missing.argmax()]}. "
                 "Fill it in, or fit the model without the rows that lack it."
             )
         return value
@@ -83,15 +83,15 @@ class Alignment:
 
     def of_formula(self, text: str, data: Any = None) -> tuple[Terms, list[Vector]]:
         """The terms of a formula's right side, and its variables from `data` or else the fit's data."""
-        specification = self.fit.specification
-        source = specification.data if data is None else open_data(data)
+        call = self.fit.call
+        source = call.data if data is None else open_data(data)
         source = source.with_new_columns() if isinstance(source, Table) else source
         formula = parse_formula(text if "~" in text else f"~{text}")
         terms = terms_of(Formula(None, terms_of(formula, source.names if source else None).formula.right))
         if isinstance(source, Partitions):
             columns = columns_used(terms.variables, source.names)
             source = source.whole(columns) if columns else None
-        evaluator = Evaluator(Variables(source, specification.captured.copy(), Surroundings.of_caller()))
+        evaluator = Evaluator(Variables(source, call.captured.copy(), call.surroundings()))
         with np.errstate(all="ignore"):
             values = [evaluate_variable(evaluator, expr) for expr in terms.variables]
         labels = self.in_data[0] if data is None else source.labels if source and source.has_labels else None
@@ -122,7 +122,7 @@ def _columns(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) and given and np.ndim(given[0]) else [given]
 
 
-def row_order(fit: Fit, order_by: Any, data: Any = None) -> np.ndarray | slice:
+def row_order(fit: ModelData, order_by: Any, data: Any = None) -> np.ndarray | slice:
     """The rows in use, sorted by a variable. As in R, it is a formula's last, and ties keep their order."""
     if order_by is None:
         return slice(None)
