@@ -16,10 +16,13 @@ class Sizes:
     most_cells_in_memory: int = 20_000_000  # files with more are read afresh in each pass
     most_values_gathered: int = 200_000  # in the search for a quantile of data in parts
 
+    # Frames in memory
+    most_copied_rows: int = 5_000  # longer columns are shared with the user, and watched for changes
+
     # Blocks of the model matrix
     block_cells: int = 1 << 19  # fits the processor's cache, yet keeps threads from waiting for each other
     fewest_block_rows: int = 2048
-    fewest_threaded_cells: int = 10_000  # below this, BLAS keeps to one thread by itself
+    fewest_threaded_cells: int = 10_000  # less is not worth handing to threads
     fewest_grouped_cells: int = 50_000  # below this size of X, plain columns are quicker than group sums
     fewest_grouped_columns: int = 4
 

@@ -9,6 +9,7 @@ from pylm.core.arguments import DEFAULT_TOL, NA_OMIT, READERS, row_array, row_ex
 from pylm.core.call_line import shown_as
 from pylm.core.keywords import check_keywords
 from pylm.design.frame import FrameExpressions
+from pylm.design.schema import check_contrast_names
 from pylm.errors import FormulaError
 from pylm.formulas.terms import Formula, Terms, parse_formula, read_terms, terms_of
 from pylm.rlang.syntax import Argument, Call, Expr, Literal, Name
@@ -70,6 +71,7 @@ class ModelCall:
         fields, shown = cls._read(given, None, captured, function, cls.N_POSITIONAL)
         data = fields.get("data")
         written, terms = read_terms(formula, data and data.names)
+        check_contrast_names(terms, fields.get("contrasts", {}))
         return cls(written, terms, **fields, captured=captured, shown=shown, function=function, env=env)
 
     @classmethod

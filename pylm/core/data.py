@@ -11,17 +11,17 @@ import pandas as pd
 from pylm.core.call import ModelCall
 from pylm.design.columns import lay_out
 from pylm.design.frame import FrameExpressions, ModelFrame, fitting_frame
-from pylm.design.parts import FrameInMemory, FrameParts
+from pylm.design.parts import FrameInMemory, FrameInParts, FrameParts
 from pylm.design.problem import DesignProblem
 from pylm.design.schema import FactorVariable, RowTally, learn_schema
-from pylm.design.streaming import columns_used, frame_in_parts
+from pylm.design.streaming import columns_used, frame_in_parts, parts_with_beside
 from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.formulas.terms import Terms
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import bare_label, deparse_lines
 from pylm.rlang.evaluate import Evaluator
-from pylm.rlang.syntax import Call
+from pylm.rlang.syntax import Call, Expr
 from pylm.rlang.values import Vector, as_numeric, doubles
 from pylm.solver.blocks import Block
 from pylm.sources.columns import concatenated, concatenated_labels
@@ -91,6 +91,17 @@ class ModelData:
     def scope(self, surroundings: Surroundings | None = None) -> Variables:
         """Where to evaluate further expressions on all rows of data that is in memory."""
         return Variables(self.table, self.call.captured.copy(), surroundings)
+
+    def parts_with(self, beside: Sequence[Expr], surroundings: Surroundings | None = None) -> FrameParts:
+        """The model's rows, in parts whose frames have these expressions evaluated as `beside`."""
+        parts = self.problem.parts
+        if not beside:
+            return parts
+        if isinstance(parts, FrameInParts):
+            return parts_with_beside(parts, beside, surroundings)
+        assert isinstance(parts, FrameInMemory)
+        table = self.table and self.table.with_new_columns()
+        return parts.with_beside(beside, Variables(table, self.call.captured.copy(), surroundings))
 
     # The columns
 
@@ -197,8 +208,8 @@ class ModelData:
         return bool(self.terms.offsets or self.call.offset)
 
     def _gathered(self, task: Callable[[ModelFrame], np.ndarray]) -> np.ndarray:
-        parts = list(self.problem.parts.map(task))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        """A copy, which later changes to the user's arrays cannot reach."""
+        return np.concatenate(list(self.problem.parts.map(task, predictors=False)), axis=-1)
 
     @cached_property
     def response(self) -> np.ndarray:
@@ -229,7 +240,7 @@ class ModelData:
     @cached_property
     def selection(self) -> tuple[pd.Index, np.ndarray]:
         """The labels of the rows that `subset` picked, and which of them are in use."""
-        labels, in_use = zip(*self.problem.parts.map(_selection), strict=True)
+        labels, in_use = zip(*self.problem.parts.map(_selection, predictors=False), strict=True)
         return concatenated_labels(labels), np.concatenate(in_use)
 
     @property

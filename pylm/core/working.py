@@ -1,7 +1,7 @@
 """The weighted least-squares problem that a model solved last, row by row."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import compress
@@ -16,10 +16,12 @@ from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.printing.numbers import EPSILON
 from pylm.rlang.column import Column
-from pylm.rlang.values import Numeric, Vector
+from pylm.rlang.syntax import Expr
+from pylm.rlang.values import Numeric, Vector, take
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution
 from pylm.sources.partitions import Merge
+from pylm.sources.scope import Surroundings
 
 T = TypeVar("T")
 
@@ -30,6 +32,7 @@ class Piece(NamedTuple):
     block: Block
     weights: np.ndarray | None
     residuals: np.ndarray
+    beside: tuple[Vector, ...] = ()
 
     @property
     def weighted_residuals(self) -> np.ndarray:
@@ -132,15 +135,26 @@ class WorkingFit(ABC):
     def _pieces(self) -> Callable[[ModelFrame], Iterator[Piece]]:
         return partial(_pieces, self.data.problem.design, self.data.n_rows, self.piece_of)
 
-    def fold(self, task: Callable[[Piece], T], merge: Merge) -> Any:
-        """The task's results merged, wherever the data is. Both functions must pickle."""
-        return self.data.problem.parts.fold(partial(_fold_part, self._pieces, task, merge), merge)
+    def fold(
+        self,
+        task: Callable[[Piece], T],
+        merge: Merge,
+        beside: Sequence[Expr] = (),
+        surroundings: Surroundings | None = None,
+    ) -> Any:
+        """The task's results merged, wherever the data is. Both functions must pickle.
+
+        Each piece has the values of `beside` in its own rows, from the same pass, so they belong
+        together even if the rows come in another order each time. They may be missing, and the
+        codes of text mean something only with the levels of the same piece.
+        """
+        parts = self.data.parts_with(beside, surroundings)
+        return parts.fold(partial(_fold_part, self._pieces, task, merge), merge)
 
     def in_order(self) -> Iterator[tuple[slice, Piece]]:
         """Each piece, and where it lies among the rows in use."""
         parts, at = self.data.problem.parts, 0
-        listed = partial(_list_part, self._pieces)
-        for part in [self._pieces(parts.sample)] if parts.in_memory else parts.map(listed):
+        for part in parts.map(self._pieces if parts.in_memory else partial(_list_part, self._pieces)):
             for piece in part:
                 yield slice(at, at + piece.block.n_rows), piece
                 at += piece.block.n_rows
@@ -149,8 +163,13 @@ class WorkingFit(ABC):
 def _pieces(
     design: Design, n_rows: int, piece_of: Callable[[Block], Piece], frame: ModelFrame
 ) -> Iterator[Piece]:
-    matrix = ModelMatrix(design, frame, grouped_terms(design, n_rows))
-    return map(piece_of, matrix.blocks(width=32 * len(design.column_names)))
+    matrix, at = ModelMatrix(design, frame, grouped_terms(design, n_rows)), 0
+    for block in matrix.blocks(width=32 * len(design.column_names)):
+        piece, rows, at = piece_of(block), slice(at, at + block.n_rows), at + block.n_rows
+        if frame.beside:
+            picked = np.arange(rows.start, rows.stop) if frame.rows is None else frame.rows[rows]
+            piece = piece._replace(beside=tuple(take(value, picked) for value in frame.beside))
+        yield piece
 
 
 def _fold_part(
@@ -231,7 +250,7 @@ class LeastSquares(WorkingFit):
         else:
             values_of = problem.per_row_in_parts(partial(_weighted_residuals, self.piece_of, response))
             column = Column(
-                Numeric(np.empty(0)), lambda task: problem.parts.map(partial(_on_part, values_of, task))
+                Numeric(np.empty(0)), lambda task: problem.parts.collect(partial(_on_part, values_of, task))
             )
         return column.quantiles([0, 0.25, 0.5, 0.75, 1], self.data.n_rows)
 

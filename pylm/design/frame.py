@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
 
 from pylm.design.threads import mapped
+from pylm.design.unchanged import require_unchanged
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.expansion import is_formula_operation
 from pylm.formulas.terms import DOT, Terms
@@ -31,6 +32,7 @@ from pylm.rlang.values import (
     type_name,
 )
 from pylm.sizes import SIZES
+from pylm.sources.frames import Table
 from pylm.sources.scope import Variables
 
 _INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a thread
@@ -88,6 +90,8 @@ class ModelFrame:
     selected: np.ndarray | None
     complete: np.ndarray | None
     response_factor: Factor | None = None
+    source: Table | None = None  # with whose columns the variables may share memory
+    beside: tuple[Vector, ...] = ()  # further variables, such as clusters, that are no part of the model
 
     @cached_property
     def rows(self) -> np.ndarray | None:
@@ -170,7 +174,7 @@ def _inspect(value: Vector) -> tuple[np.ndarray | None, bool]:
     if values.dtype.kind != "f":
         return None, False
     # One dot product is the quickest way to clear a column, though huge numbers fail it too.
-    if math.isfinite(np.dot(values, values) if values.ndim == 1 else values.sum(dtype=float)):
+    if math.isfinite(np.einsum("i,i", values, values) if values.ndim == 1 else values.sum(dtype=float)):
         return None, False
     gaps = np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
     return (np.packbits(gaps) if gaps.any() else None), bool(np.isinf(values).any())
@@ -183,7 +187,13 @@ def _inspect_all(values: list[Vector]) -> list[tuple[np.ndarray | None, bool]]:
 class _Screen:
     """Finds the rows with missing values, and the columns that have infinite ones."""
 
-    def __init__(self, named: list[tuple[str, Vector]], in_model: list[bool], n_rows: int) -> None:
+    def __init__(
+        self, named: list[tuple[str, Vector]], in_model: list[bool], n_rows: int, finite: list[np.ndarray]
+    ) -> None:
+        if finite:
+            cleared = set(map(id, finite))
+            left = [not (isinstance(own, Numeric) and id(own.stored) in cleared) for _, own in named]
+            named, in_model = list(compress(named, left)), list(compress(in_model, left))
         values = [value for _, value in named]
         if n_rows < SIZES.fewest_threaded_cells:
             found = _inspect_all(values)
@@ -266,6 +276,7 @@ def _frame(
     labels: pd.Index,
     reference: str,
     fitting: bool,
+    source: Table | None = None,
 ) -> ModelFrame:
     terms, n_rows = expressions.terms, len(labels)
     named = [(terms.frame_labels[position], value) for position, value in values.items()]
@@ -282,16 +293,21 @@ def _frame(
 
     used = {0, *terms.predictors, *terms.offsets}
     in_model = [position in used for position in values] + [True] * len(extras)
-    screen = _Screen([*named, *extras.items()], in_model, n_rows)
-
     selected = _subset_rows(evaluator, expressions.subset, labels) if fitting and expressions.subset else None
+    screen = _Screen([*named, *extras.items()], in_model, n_rows, require_unchanged(source))
     missing = screen.missing
     if selected is not None:
         missing = selected < 0 if missing is None else missing[selected] | (selected < 0)
     complete = ~missing if missing is not None and missing.any() else None
     variables = tuple(map(values.get, range(len(expressions.variables))))
     frame = ModelFrame(
-        variables, weights, None if offset is None else np.asarray(offset), labels, selected, complete
+        variables,
+        weights,
+        None if offset is None else np.asarray(offset),
+        labels,
+        selected,
+        complete,
+        source=source,
     )
     if fitting:
         _check_values(frame, screen, expressions.missing_allowed)
@@ -342,7 +358,7 @@ def fitting_frame(expressions: FrameExpressions, scope: Variables, evaluator: Ev
         labels = pd.RangeIndex(len(response))
     elif len(labels) != len(response):  # R text such as diff(y) made new rows, and R counts from 1
         labels = pd.RangeIndex(1, len(response) + 1)
-    frame = _frame(expressions, evaluator, values, labels, f"the response '{name}'", fitting=True)
+    frame = _frame(expressions, evaluator, values, labels, f"the response '{name}'", True, scope.table)
     return with_binary_response(frame, expressions.failure_level)
 
 

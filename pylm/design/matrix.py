@@ -10,11 +10,12 @@ import numpy as np
 from pylm.design.columns import Design, TermColumns
 from pylm.design.frame import ModelFrame
 from pylm.design.schema import LOGICAL_LEVELS, FactorVariable, is_logical, numeric_variable
-from pylm.design.threads import MOST_THREADED_COLUMNS, mapped
+from pylm.design.threads import mapped
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.rlang.values import Coded, Numeric, Vector, type_name
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
+from pylm.solver.products import MOST_TILED_VECTORS
 
 T = TypeVar("T")
 
@@ -117,7 +118,7 @@ class ModelMatrix:
 
     def _each(self, task: Callable[[slice], T], block_rows: int, use: Callable[[Iterator[T]], Any]) -> Any:
         spans, n_dense = self._spans(block_rows), len(self._dense_positions)
-        if self.frame.n_rows * self._width < SIZES.fewest_threaded_cells or n_dense > MOST_THREADED_COLUMNS:
+        if self.frame.n_rows * self._width < SIZES.fewest_threaded_cells or n_dense > MOST_TILED_VECTORS:
             return use(map(task, spans))
         return mapped(task, spans, use)
 

@@ -1,7 +1,7 @@
 """A design and its rows, as passes over blocks of [X y]."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -13,7 +13,6 @@ from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.design.parts import FrameParts
 from pylm.design.schema import RowTally
-from pylm.design.threads import BLAS_LOAN, MOST_THREADED_COLUMNS
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution, solve
@@ -87,9 +86,7 @@ class DesignProblem:
     @contextmanager
     def solving(self) -> Iterator[None]:
         """The setting for a run of passes and the algebra between them. NumPy's warnings are off."""
-        # After any use, BLAS's own threads spin for a while, on the cores that the next pass needs.
-        holds_blas = self._only_block is None and self.n_columns <= MOST_THREADED_COLUMNS
-        with np.errstate(all="ignore"), BLAS_LOAN if holds_blas else nullcontext():
+        with np.errstate(all="ignore"), self.parts.fitting():
             yield
 
     def solved(self, tol: float) -> Solution:
@@ -102,8 +99,8 @@ class DesignProblem:
         return _present(self.parts.first(partial(_sample_of_part, self.design, self._grouped, task)))
 
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
-        if self._only_block is not None:
-            return task(self._only_block)
+        if (block := self._only_block) is not None:
+            return _present(self.parts.first(lambda frame: task(block)))
         return _present(self.parts.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
 
     def column_means(self) -> np.ndarray:

@@ -139,14 +139,31 @@ class _Planner:
         return settled
 
 
+def _planner(
+    data: Partitions, columns: tuple[str, ...], captured: Captured, surroundings: Surroundings | None
+) -> _Planner:
+    samples = data.samples(columns)
+    table = Table(data.names, lambda position: samples[data.names[position]], pd.RangeIndex(1), True)
+    return _Planner(data, columns, Variables(table, captured, surroundings))
+
+
+def parts_with_beside(
+    parts: FrameInParts, expressions: Iterable[Expr], surroundings: Surroundings | None
+) -> FrameInParts:
+    """The same rows, with further expressions evaluated in each part."""
+    columns = tuple(dict.fromkeys([*parts.columns, *columns_used(expressions, parts.data.names)]))
+    captured = parts.captured.copy()
+    planner = _planner(parts.data, columns, captured, surroundings)
+    beside = tuple(planner.column(expr, "variable") for expr in expressions)
+    return replace(parts, columns=columns, captured=captured, beside=beside)
+
+
 def frame_in_parts(
     expressions: FrameExpressions, data: Partitions, captured: Captured, surroundings: Surroundings | None
 ) -> tuple[FrameInParts, FrameExpressions]:
     """The rows to fit, and the expressions for new data."""
     columns = columns_used(expressions.every, data.names)
-    samples, labels = data.samples(columns), pd.RangeIndex(1)
-    table = Table(data.names, lambda position: samples[data.names[position]], labels, True)
-    planner = _Planner(data, columns, Variables(table, captured, surroundings))
+    planner = _planner(data, columns, captured, surroundings)
     settled = replace(
         expressions,
         variables=tuple(planner.column(expr, "variable") for expr in expressions.variables),
@@ -156,10 +173,10 @@ def frame_in_parts(
     )
     variables = tuple(evaluate_variable(planner.evaluator, expr) for expr in settled.variables)
     rows = FrameInParts(
-        data, columns, settled, captured, ModelFrame(variables, None, None, labels, None, None)
+        data, columns, settled, captured, ModelFrame(variables, None, None, pd.RangeIndex(1), None, None)
     )
     if expressions.factor_response and isinstance(variables[0], Factor):
-        failure = min(rows.map(first_response_level), default=0)
+        failure = min(rows.collect(first_response_level), default=0)
         rows = replace(
             rows,
             expressions=replace(settled, failure_level=failure),

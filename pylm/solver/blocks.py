@@ -7,6 +7,7 @@ import numpy as np
 
 from pylm.solver import exact
 from pylm.solver.exact import Pair, SlicedMatrix
+from pylm.solver.products import combined, dots
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ class Block:
     def combine(self, coefficients: np.ndarray) -> np.ndarray:
         """coefficients @ [X y].T, where coefficients for the responses may be left off."""
         positions = self.dense_positions[: len(self.dense) - (self.width - coefficients.shape[1])]
-        result = coefficients[:, positions] @ self.dense[: len(positions)]
+        result = combined(coefficients[:, positions], self.dense[: len(positions)])
         for group in self.groups:
             part = group.coding.to_cells(coefficients[:, group.positions]).take(group.cells, axis=1)
             result += part if group.values is None else part * group.values
@@ -108,7 +109,7 @@ class Block:
     def dot(self, vectors: np.ndarray) -> np.ndarray:
         """vectors @ [X y]"""
         result = np.empty((len(vectors), self.width))
-        result[:, self.dense_positions] = np.dot(vectors, self.dense.T)
+        result[:, self.dense_positions] = dots(vectors, self.dense)
         for group in self.groups:
             result[:, group.positions] = group.coding.to_columns(cell_sums(group, vectors))
         return result

@@ -11,6 +11,7 @@ import numpy as np
 
 from pylm.solver.blocks import Block, Group, cell_sums
 from pylm.solver.problem import Problem
+from pylm.solver.products import dots
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def _block_sums(basis: Basis, block: Block) -> list[np.ndarray]:
     roots = None if weights is None else np.sqrt(weights)
     if roots is not None:
         dense *= roots
-    sums = [np.dot(dense, dense.T)]  # unlike @, it lets other threads run even when the result is small
+    sums = [dots(dense, dense)]
     if block.groups:
         if roots is not None:
             dense *= roots

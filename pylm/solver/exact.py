@@ -6,6 +6,8 @@ that BLAS multiplies and adds them without any rounding.
 
 import numpy as np
 
+from pylm.solver.products import combined, dots
+
 Pair = tuple[np.ndarray, np.ndarray]
 
 # Sorts the nine products of three slices by three: the leading one, the next two, and the rest.
@@ -66,12 +68,12 @@ class SlicedMatrix:
     def combine_rows(self, weights: Pair) -> Pair:
         """weights @ matrix"""
         left, scales = self._sliced((weights[0] * self._scales, weights[1] * self._scales))
-        return _total(left @ self._slices, scales)
+        return _total(combined(left, self._slices), scales)
 
     def dot_rows(self, vectors: Pair) -> Pair:
         """vectors @ matrix.T"""
         left, scales = self._sliced(vectors)
-        products = np.dot(left, self._slices.reshape(-1, left.shape[1]).T)
+        products = dots(left, self._slices.reshape(-1, left.shape[1]))
         return _total(products.reshape(len(left), 3, -1).swapaxes(0, 1), scales * self._scales)
 
     def _sliced(self, rows: Pair) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +84,7 @@ class SlicedMatrix:
 
 def _total(products: np.ndarray, scales: np.ndarray) -> Pair:
     """The sum of the nine products of slices, in the original units."""
-    sums = (_BY_SIZE @ products.reshape(9, -1)).reshape(3, len(scales), -1) * scales
+    sums = combined(_BY_SIZE, products.reshape(9, -1)).reshape(3, len(scales), -1) * scales
     high, low = two_sum(sums[0], sums[1])
     return two_sum(high, low + sums[2])
 

@@ -11,6 +11,7 @@ from pylm.solver.blocks import Block
 from pylm.solver.decompose import Decomposition
 from pylm.solver.exact import Pair
 from pylm.solver.problem import Problem
+from pylm.solver.products import dots
 
 _EPSILON = sys.float_info.epsilon
 _MOST_STEPS = 8
@@ -59,7 +60,7 @@ def _measure(residualiser: Residualiser, keep: bool, block: Block) -> ResidualPa
     else:
         residuals = residualiser(block)
     rooted = residuals if weights is None else residuals * np.sqrt(weights)
-    return ResidualPass(rooted @ rooted.T, gradient, [residuals] if keep else [])
+    return ResidualPass(dots(rooted, rooted), gradient, [residuals] if keep else [])
 
 
 def _merge(total: ResidualPass, more: ResidualPass) -> ResidualPass:

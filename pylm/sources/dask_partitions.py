@@ -4,11 +4,12 @@ import operator
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
-from typing import Any, TypeVar
+from functools import cached_property, partial, reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array, hash_pandas_object
 
 from pylm.errors import PylmError, PylmValueError
 from pylm.sources.partitions import Merge, Partitions
@@ -18,30 +19,61 @@ T = TypeVar("T")
 Fingerprints = dict[tuple[str, ...], int]
 
 _MERGED_AT_ONCE = 8
+_SHUFFLES = {"DiskShuffle", "P2PShuffle", "HashJoinP2P"}
+_SORTS = {"SortValuesBlockwise", "SortIndexBlockwise"}
 
 
-def _fingerprints(part: pd.DataFrame) -> Fingerprints:
-    """Sums of hashes, for each column and for whole rows. The order of the rows does not matter."""
-    hashes = {name: pd.util.hash_pandas_object(part[name], index=False).to_numpy() for name in part.columns}
-    rows = np.ones(len(part.index), np.uint64)
-    for name in sorted(hashes):
-        rows = rows * (hashes[name] | np.uint64(1))
-    return {(name,): int(own.sum()) for name, own in hashes.items()} | {
-        ("", *sorted(hashes)): int(rows.sum())
+class _Seen(NamedTuple):
+    """Sums of hashes of some parts' columns: `values` ignore the order of the rows, and `order` does not."""
+
+    values: Fingerprints
+    order: Fingerprints
+
+
+def _seen(number: int, part: pd.DataFrame) -> _Seen:
+    hashes: dict[tuple[str, ...], np.ndarray] = {
+        (name,): hash_pandas_object(part[name], index=False).to_numpy() for name in part.columns
     }
+    rows = np.ones(len(part.index), np.uint64)
+    for key in sorted(hashes):
+        rows = rows * (hashes[key] | np.uint64(1))
+    values = {key: int(own.sum()) for key, own in hashes.items()}
+    values["", *sorted(part.columns)] = int(rows.sum())
+    hashes[()] = hash_pandas_object(part.index).to_numpy()
+    places = hash_array(np.arange(len(rows)) + (number << 40)) | np.uint64(1)
+    return _Seen(values, {key: int(own @ places) for key, own in hashes.items()})
 
 
-def _with_fingerprints(task: Callable[[pd.DataFrame], T], part: pd.DataFrame) -> tuple[T, Fingerprints]:
-    return task(part), _fingerprints(part)
+def _with_seen(task: Callable[[pd.DataFrame], T], part: pd.DataFrame, number: int) -> tuple[T, _Seen]:
+    return task(part), _seen(number, part)
 
 
-def _merge_all(merge: Merge, *results: tuple[Any, Fingerprints]) -> tuple[Any, Fingerprints]:
-    values, prints = zip(*results, strict=True)
-    return reduce(merge, values), {key: sum(own[key] for own in prints) % 2**64 for key in prints[0]}
+def _merge_all(merge: Merge, *results: tuple[Any, _Seen]) -> tuple[Any, _Seen]:
+    values, seen = zip(*results, strict=True)
+    sums = (
+        {key: sum(own[key] for own in prints) % 2**64 for key in prints[0]}
+        for prints in zip(*seen, strict=True)
+    )
+    return reduce(merge, values), _Seen(*sums)
 
 
-def _in_list(task: Callable[[pd.DataFrame], T], part: pd.DataFrame) -> list[T]:
-    return [task(part)]
+def _agrees(known: Fingerprints, found: Fingerprints) -> bool:
+    known |= found | known
+    return found.items() <= known.items()
+
+
+def _is_shuffled(frame: Any) -> bool:
+    """Whether Dask's plan gathers rows in the order in which they arrive, and does not then sort them."""
+    steps = {type(step).__name__ for step in frame.optimize(fuse=False).expr.walk()}
+    return bool(steps & _SHUFFLES) and not steps & _SORTS
+
+
+def _without_number(task: Callable[[pd.DataFrame], T], part: pd.DataFrame, number: int) -> T:
+    return task(part)
+
+
+def _in_list(columns: Sequence[str], task: Callable[[pd.DataFrame], T], part: pd.DataFrame) -> list[T]:
+    return [task(part[list(columns)])]
 
 
 @contextmanager
@@ -61,21 +93,43 @@ class DaskFrame(Partitions):
     def __init__(self, frame: Any) -> None:
         self._frame = frame.rename(columns=str)
         super().__init__(list(self._frame.columns))
-        self._fingerprints: Fingerprints = {}
+        self._seen = _Seen({}, {})
+        self._order_varies = self._order_matters = False
 
-    def _delayed(self, columns: Sequence[str], task: Callable[[pd.DataFrame], Any]) -> list[Any]:
+    @cached_property
+    def _is_shuffled(self) -> bool:
+        with _failures_explained():
+            return _is_shuffled(self._frame)
+
+    def rely_on_order(self) -> None:
+        if self._order_varies or self._is_shuffled:
+            raise PylmValueError(
+                "This Dask frame gives its rows in another order each time it is computed, as happens after "
+                "a merge or a shuffle, so values cannot be paired with its rows. Call .persist() on it, or "
+                "save it with .to_parquet(), and fit the model to that."
+            )
+        self._order_matters = True
+
+    def _delayed(self, columns: Sequence[str], task: Callable[[pd.DataFrame, int], Any]) -> list[Any]:
         import dask
 
         step = dask.delayed(task, name="pylm-part-" + uuid.uuid4().hex, traverse=False)
-        return [step(part) for part in self._frame[list(columns)].to_delayed()]
+        return [step(part, number) for number, part in enumerate(self._frame[list(columns)].to_delayed())]
 
     def _first(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T | None]) -> T | None:
         with _failures_explained():
-            results = (part.compute() for part in self._delayed(columns, task))
+            results = (part.compute() for part in self._delayed(columns, partial(_without_number, task)))
             return next((found for found in results if found is not None), None)
 
     def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> list[T]:
-        return self._fold(columns, partial(_in_list, task), operator.add)
+        # Columns that were read before show whether the rows come in the same order again.
+        known = [key[0] for key in self._seen.order if key]
+        results = self._fold(
+            list(dict.fromkeys([*columns, *known])), partial(_in_list, columns, task), operator.add
+        )
+        if self._order_matters:
+            self.rely_on_order()
+        return results
 
     def _fold(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T], merge: Merge) -> T:
         import dask
@@ -85,12 +139,13 @@ class DaskFrame(Partitions):
             partial(_merge_all, merge), name="pylm-merge-" + uuid.uuid4().hex, traverse=False
         )
         with _failures_explained():
-            levels = [self._delayed(columns, partial(_with_fingerprints, task))]
+            levels = [self._delayed(columns, partial(_with_seen, task))]
             while len(levels) == 1 or len(levels[-1]) > 1:
                 starts = range(0, len(levels[-1]), _MERGED_AT_ONCE)
                 levels.append([merge_step(*levels[-1][at : at + _MERGED_AT_ONCE]) for at in starts])
             total, found = self._compute(levels[-1][0], milestones=levels[1])
-        if any(self._fingerprints.setdefault(key, value) != value for key, value in found.items()):
+        self._order_varies |= not _agrees(self._seen.order, found.order)
+        if not _agrees(self._seen.values, found.values):
             raise PylmValueError(
                 "The data changed between passes. If it is sampled or made at random, call .persist() on it "
                 "first; if it is still being written, wait until it is complete."

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.rlang.values import Record, Vector
+from pylm.rlang.values import Numeric, Record, Vector
+from pylm.sizes import SIZES
 from pylm.sources.columns import library_of, owned, to_vector
+from pylm.sources.fingerprints import Fingerprint
+from pylm.sources.row_order import check_row_order
 
-_ALWAYS_COPIED_ROWS = 5_000
 _PANDAS_3 = int(pd.__version__.partition(".")[0]) >= 3
 
 
@@ -41,7 +43,8 @@ def aligned(series: pd.Series, labels: pd.Index) -> pd.Series | None:
 class Table:
     """Named columns and row labels, as they were when the table was made.
 
-    Large columns are shared rather than copied where their library copies on write.
+    Large columns are shared rather than copied where their library copies on write. An array
+    behind them can still be written to, so `design.unchanged` keeps their `fingerprints`.
     """
 
     def __init__(self, names: list[str], fetch: Callable[[int], Any], labels: Any, shareable: bool) -> None:
@@ -51,6 +54,10 @@ class Table:
         self._shareable = shareable
         self._origin: Callable[[], pd.DataFrame | None] | None = None
         self.converted: dict[str, Vector] = {}
+        self.shared: dict[str, np.ndarray] = {}
+        self.fingerprints: dict[str, Fingerprint] = {}
+        self._copied: list[str] = []
+        self._settled: set[str] = set()
 
     @classmethod
     def of(cls, data: Any) -> "Table":
@@ -59,7 +66,8 @@ class Table:
             frame, keys = data.copy(deep=False), data.columns.tolist()
             copies_on_write = _PANDAS_3 or pd.get_option("mode.copy_on_write") is True
             # pandas' own shortcut, where it has it, saves a fifth of a small fit's time.
-            fetch = getattr(frame, "_get_column_array", lambda position: frame[keys[position]])
+            shortcut = None if frame.attrs else getattr(frame, "_get_column_array", None)
+            fetch = shortcut or (lambda position: frame.iloc[:, position])
             table = cls(list(map(str, keys)), fetch, frame.index, copies_on_write)
             table._origin = weakref.ref(data)
             return table
@@ -86,14 +94,15 @@ class Table:
 
     @classmethod
     def _of_mapping(cls, data: Mapping[Any, Any]) -> "Table":
-        columns = list(data.values())
+        names, columns = list(map(str, data)), list(data.values())
         labels = next((column.index for column in columns if isinstance(column, pd.Series)), None)
         lengths = [len(column) for column in columns if _is_sequence(column)]
 
         def fetch(position: int) -> Any:
-            return in_row_order(columns[position], labels)
+            check_row_order(columns[position], labels, names[position])
+            return columns[position]
 
-        return cls(list(map(str, data)), fetch, max(lengths, default=1) if labels is None else labels, False)
+        return cls(names, fetch, max(lengths, default=1) if labels is None else labels, False)
 
     @property
     def n_rows(self) -> int:
@@ -122,10 +131,38 @@ class Table:
             if position is None:
                 raise PylmValueError(f"More than one column is named '{name}'. Rename or drop one.")
             value = to_vector(self._fetch(position), name)
-            self.converted[name] = (
-                value if self._shareable and len(value) > _ALWAYS_COPIED_ROWS else owned(value)
-            )
+            if isinstance(value, Numeric) and self._shareable and len(value) > SIZES.most_copied_rows:
+                self.shared[name] = value.stored
+            else:
+                value = owned(value)
+                self._copied.append(name)
+            self.converted[name] = value
         return self.converted.get(name)
+
+    def outdated_copy(self) -> str | None:
+        """If columns were read since the last call: an earlier one whose copy no longer equals its source.
+
+        The newer columns are then forgotten, because they are of another state of the data.
+        """
+        if len(self._settled) == len(self.converted):
+            return None
+        outdated = next(
+            (name for name in self._copied if name in self._settled and self._differs(name)), None
+        )
+        if outdated is None:
+            self._settled = set(self.converted)
+        else:
+            self.converted = {name: self.converted[name] for name in self._settled}
+        return outdated
+
+    def _differs(self, name: str) -> bool:
+        copy = self.converted[name]
+        if not isinstance(copy, Numeric):
+            return False
+        source = to_vector(self._fetch(self.names.index(name)), name)
+        return not (
+            isinstance(source, Numeric) and np.array_equal(copy.stored, source.stored, equal_nan=True)
+        )
 
     def with_new_columns(self) -> "Table":
         """The table and the columns that its pandas frame has gained since, if the rows are the same."""
@@ -135,15 +172,19 @@ class Table:
         current = Table.of(frame)
         names = self.names + [name for name in current.names if name not in self._positions]
 
-        def fetch(position: int) -> Vector | None:
-            return (self if position < len(self.names) else current).column(names[position])
+        def fetch(position: int) -> Any:
+            old = position < len(self.names)
+            return self._fetch(position) if old else current._fetch(current.names.index(names[position]))
 
-        table = Table(names, fetch, self._labels, True)
-        table._origin = self._origin
+        table = Table(names, fetch, self._labels, self._shareable)
+        table._origin, table.converted = self._origin, dict(self.converted)
+        table.shared, table.fingerprints = dict(self.shared), dict(self.fingerprints)
+        table._copied, table._settled = list(self._copied), self._settled
         return table
 
     def _member(self, position: int) -> Vector | None:
-        return self.column(self.names[position])
+        value = self.column(self.names[position])
+        return None if value is None else owned(value)
 
     def as_record(self) -> Record:
         return Record(self.names, self._member, self.n_rows)
@@ -151,7 +192,8 @@ class Table:
     def __getstate__(self) -> dict[str, Any]:
         # Columns that no model used may be large or private, so they stay behind.
         left_behind = {"_fetch": _left_behind, "_origin": None, "_positions": self._positions}
-        return vars(self) | left_behind
+        # The same values in other memory may round to other fingerprints.
+        return vars(self) | left_behind | {"shared": {}, "fingerprints": {}, "_copied": []}
 
 
 def _left_behind(position: int) -> Any:

@@ -107,6 +107,9 @@ class Partitions(ABC):
     def _fold(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T], merge: Merge) -> T:
         return reduce(merge, self._map(columns, task))
 
+    def rely_on_order(self) -> None:  # noqa: B027
+        """Refuse, now or in a later pass, if the rows do not come in the same order every time."""
+
     def in_memory(self, columns: Sequence[str]) -> Table | None:
         """All the rows as one table, if these columns are small enough."""
         return None

@@ -1,3 +1,6 @@
+import operator
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,13 +23,26 @@ def test_results_are_the_same_to_the_bit_on_any_number_of_threads():
     assert found[0].equals(found[1])
 
 
-def test_blas_gets_its_threads_back_even_after_an_error():
+def test_a_fit_changes_no_setting_of_blas_and_leaves_no_thread():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 3)), columns=list("yab"))
     with threadpool_limits(2):
-        before = blas_threads()
-        with pytest.raises(ZeroDivisionError):
-            mapped(lambda number: 1 / number, [2, 1, 0, 3], list)
+        before, n_threads = blas_threads(), threading.active_count()
+        assert lm("y ~ .", frame).problem.fold(lambda block: [blas_threads()], operator.add) == [before] * 4
+        assert threading.active_count() == n_threads
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
+def test_an_interrupted_pass_leaves_no_thread(error):
+    def fail(results):
+        next(results)
+        raise error
+
+    with threadpool_limits(2):
+        n_threads = threading.active_count()
+        with pytest.raises(error):
+            mapped(abs, range(100), fail)
+        assert threading.active_count() == n_threads
         assert mapped(abs, range(-20, 0), list) == list(range(20, 0, -1))
-        assert blas_threads() == before
 
 
 def test_a_wide_design_with_dependent_columns_in_later_panels():

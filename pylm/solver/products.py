@@ -1,0 +1,62 @@
+"""Products of long, thin matrices, in tiles so small that BLAS keeps to the thread that calls it.
+
+BLAS shares out such products badly, and its threads would compete with those that run the blocks.
+Its number of threads belongs to the whole process, so pylm leaves that alone.
+"""
+
+import numpy as np
+
+MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
+_TILE_VECTORS = 64
+_TILE_PRODUCTS = 200_000
+_TILE_LENGTH = 2048
+
+
+def _tiles(matrix: np.ndarray, length: int) -> np.ndarray:
+    """A view of the columns in runs of one length, less any that are left over."""
+    n_tiles = matrix.shape[-1] // length
+    return matrix[..., : n_tiles * length].reshape(*matrix.shape[:-1], n_tiles, length).swapaxes(-3, -2)
+
+
+def _tile_length(n_products: int) -> int:
+    return min(_TILE_LENGTH, _TILE_PRODUCTS // max(1, n_products) // 8 * 8)
+
+
+def _few_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    length = _tile_length(len(left) * len(right))
+    rest = left.shape[1] // length * length
+    tiled = _tiles(left, length) @ _tiles(right, length).swapaxes(1, 2)
+    return tiled.sum(axis=0) + left[:, rest:] @ right[:, rest:].T
+
+
+def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right.T, which takes half the time if they are the same array."""
+    n, m = len(left), len(right)
+    if left.shape[1] <= _tile_length(n * m) or min(n, m) > MOST_TILED_VECTORS:
+        return np.dot(left, right.T)
+    if n * m <= _TILE_VECTORS**2:
+        return _few_dots(left, right)
+    result = np.empty((n, m))
+    for rows in _runs(n):
+        for columns in _runs(m):
+            mirrored = left is right and columns.start < rows.start
+            result[rows, columns] = (
+                result[columns, rows].T if mirrored else _few_dots(left[rows], right[columns])
+            )
+    return result
+
+
+def _runs(n: int) -> list[slice]:
+    n_runs = -(-n // _TILE_VECTORS)
+    return [slice(n * i // n_runs, n * (i + 1) // n_runs) for i in range(n_runs)]
+
+
+def combined(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """weights @ vectors"""
+    length, n_rows = _tile_length(weights.size), vectors.shape[-1]
+    if n_rows <= length or length < 16 or not weights.size:
+        return weights @ vectors
+    result, rest = np.empty((*vectors.shape[:-2], len(weights), n_rows)), n_rows // length * length
+    np.matmul(weights, _tiles(vectors, length), out=_tiles(result, length))
+    result[..., rest:] = weights @ vectors[..., rest:]
+    return result

@@ -1,0 +1,43 @@
+"""Fingerprints of columns that pylm shares with its user, which show whether they have been changed."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+_RUN = 1024
+_READ_AT_ONCE = 1024 * _RUN
+
+
+class Fingerprint(NamedTuple):
+    """A weighted sum of each run of values, as bytes, and whether all of them are surely finite."""
+
+    sums: bytes
+    is_finite: bool
+
+
+@cache
+def _weights() -> np.ndarray:
+    """No two are alike, so that values which change places change the sum."""
+    return np.random.default_rng(0).uniform(1, 2, _RUN)
+
+
+def _sums(values: np.ndarray) -> np.ndarray:
+    whole = len(values) // _RUN * _RUN
+    last = values[whole:] @ _weights()[: len(values) - whole]
+    return np.append(np.vecdot(values[:whole].reshape(-1, _RUN), _weights()), last)
+
+
+def fingerprint(array: np.ndarray) -> Fingerprint:
+    """This is as quick as a search for missing values, and takes its place where it finds none."""
+    values, sums, is_finite = array if array.ndim == 1 else array.ravel("K"), [], True
+    with np.errstate(all="ignore"):
+        for start in range(0, len(values), _READ_AT_ONCE):
+            piece = values[start : start + _READ_AT_ONCE].astype(float, copy=False)
+            if is_finite:
+                found = _sums(piece)
+                is_finite = bool(np.isfinite(found).all())
+            if not is_finite:  # one NaN would hide its whole run, but as an integer it is a number
+                found = _sums(piece.view(np.int64).astype(float))
+            sums.append(found.tobytes())
+    return Fingerprint(b"".join(sums), is_finite)
