@@ -19,7 +19,18 @@ from pylm.rlang.evaluate import BUILT_IN_VALUES, Evaluator, find_function, kept_
 from pylm.rlang.parse import error_at
 from pylm.rlang.registry import Reach
 from pylm.rlang.syntax import Call, Chain, Expr, Literal, Member, Name, Subscript, children, walk
-from pylm.rlang.values import Coded, Numeric, Record, Value, Vector, as_vector, is_missing, take, type_name
+from pylm.rlang.values import (
+    Coded,
+    Numeric,
+    Record,
+    Value,
+    Vector,
+    as_vector,
+    is_missing,
+    take,
+    text,
+    type_name,
+)
 from pylm.sources.columns import concatenated
 from pylm.sources.scope import Captured, Variables
 
@@ -71,9 +82,9 @@ def agree(fewer: Vector, more: Vector, gaps_allowed: bool = True) -> bool:
     if isinstance(fewer, Numeric) and isinstance(more, Numeric):
         if fewer.stored.shape != more.stored.shape:
             return False
-        finite = np.where(np.isfinite(more.values), more.values, 0)
+        spread = np.where(np.isfinite(more.values), more.values, 0).std(axis=0) if len(more) else 0
         close = np.isclose(fewer.values, more.values, rtol=1e-12, atol=0, equal_nan=True)
-        same = close | (np.abs(fewer.values - more.values) <= _ROUNDING * finite.std(axis=0))
+        same = close | (np.abs(fewer.values - more.values) <= _ROUNDING * spread)
     elif isinstance(fewer, Coded) and isinstance(more, Coded) and len(fewer) == len(more):
         same = fewer.strings() == more.strings()
     else:
@@ -97,8 +108,12 @@ def _stacked(fitted: Vector, new: Vector) -> Vector:
 
 
 def _with_other_values(new: Vector) -> Vector:
-    other = replace(new, stored=new.values / 2 + 1) if isinstance(new, Numeric) else new
-    return concatenated([new, other])
+    """The rows, then as many with lower values, then with higher ones."""
+    if isinstance(new, Numeric):
+        others: list[Vector] = [replace(new, stored=new.values + step) for step in (-1, 3)]
+    else:
+        others = [text([label] * len(new)) for label in ("", "zzz")]
+    return concatenated([new, *others])
 
 
 @dataclass(frozen=True)
@@ -182,7 +197,7 @@ def check_new_rows(expr: Expr, fitted: Columns, n_fitted: int, scope: Variables,
                 return
         else:
             try:
-                made_up = new.changed(_with_other_values, 2 * new.n_rows)
+                made_up = new.changed(_with_other_values, 3 * new.n_rows)
                 if _is_independent(expr, made_up, new, scope.captured):
                     return
             except PylmError:  # made-up values need not suit it, as in factor(x, labels = ...)
@@ -191,5 +206,6 @@ def check_new_rows(expr: Expr, fitted: Columns, n_fitted: int, scope: Variables,
     raise error_at(
         expr,
         f"'{bare_label(expr)}' depends on the other rows of the data, so it would mean something else in "
-        "new rows. Store it as a column of the data and of newdata, and fit with that column.",
+        "new rows. Store it as a column of the data and of newdata, and fit with that column. "
+        "A lag or a difference works if it is padded with NA, as in c(NA, diff(x)).",
     )

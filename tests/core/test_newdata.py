@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pylm import PylmError, coef, data, fitted, lm, model_matrix, predict
+from pylm import PylmError, coef, data, fitted, lm, model_matrix, predict, readRDS
 from pylm.rlang.registry import FUNCTIONS
 from tests.paths import PATHS, routed
 from tests.rlang.oracle import cases
@@ -133,6 +133,15 @@ def test_terms_that_depend_on_other_rows(term):
     for rows in (CARS.iloc[[15]], CARS.iloc[14:18]):
         with pytest.raises(PylmError, match="depends on the other rows"):
             predict(fit, rows)
+
+
+@pytest.mark.parametrize("term", ["I(wt - mean(wt))", "I(wt > min(wt))", "as.numeric(factor(g))"])
+def test_a_fit_from_r_has_not_kept_what_its_terms_learned(term, tmp_path):
+    r(f"saveRDS(lm(mpg ~ {term}, transform(mtcars, g = paste(cyl))), '{tmp_path / 'fit.rds'}')")
+    fit = readRDS(tmp_path / "fit.rds")
+    np.testing.assert_allclose(predict(fit, CARS), fitted(fit))
+    with pytest.raises(PylmError, match="depends on the other rows"):
+        predict(fit, {"wt": [2], "g": ["8"]})
 
 
 def test_as_many_other_rows_are_not_the_fitted_ones():
