@@ -209,3 +209,8 @@ def test_weights_keep_their_fitted_summaries():
     np.testing.assert_allclose(predict(fit, new, interval="prediction"), wanted)
     with pytest.raises(PylmError, match="weights="):
         predict(lm("mpg ~ wt", CARS, weights="rank(disp)"), new, interval="prediction")
+
+
+def test_a_lone_row_of_a_second_variable_is_not_a_degree(tmp_path):
+    r(f"saveRDS(lm(mpg ~ poly(wt, hp, degree = 2), mtcars), '{tmp_path / 'fit.rds'}')")
+    assert_rows_keep_their_values(readRDS(tmp_path / "fit.rds"), [15])

@@ -168,7 +168,7 @@ def poly(
     raw: Value = FALSE,
     simple: Value = FALSE,
 ) -> Transform:
-    if len(more) == 1 and more[0].parts is None and len(more[0].sample) == 1:
+    if degree is _ONE and len(more) == 1 and more[0].parts is None and len(more[0].sample) == 1:
         degree, more = more[0].sample, ()
     highest = count(degree, "degree", MAX_DEGREE)
     columns = [column for given in (x, *more) for column in _separate_columns(given)]
