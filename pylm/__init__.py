@@ -51,7 +51,7 @@ from pylm.models.lm.effects import effects, kappa, proj
 from pylm.models.lm.model import LinearModel, lm
 from pylm.plots import abline, plot, plot_fit, qqline, qqnorm, termplot
 from pylm.printing.labelled import RMatrix, RVector
-from pylm.r.files import load, readRDS
+from pylm.r.files import load, readRDS, saveRDS
 from pylm.regression_tables import stargazer
 from pylm.sources.bundled import data
 from pylm.sources.file_partitions import scan
@@ -120,6 +120,7 @@ __all__ = [
     "residuals",
     "rstandard",
     "rstudent",
+    "saveRDS",
     "scan",
     "shapiro_test",
     "sigma",

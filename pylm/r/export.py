@@ -38,9 +38,10 @@ def _called(expressions: Iterable[Expr | None]) -> set[str]:
     return {node.function for expr in expressions if expr for node in walk(expr) if isinstance(node, Call)}
 
 
-def _check_functions(expressions: Iterable[Expr], call: ModelCall) -> None:
-    called = _called(expressions)
-    if names := called & call.captured.functions.keys():
+def check_functions(model: ModelData) -> None:
+    """Refuse a model that calls a function which R lacks, or which pylm cannot vouch for."""
+    called = _called([*model.call.expressions.every, *model.expressions.every, model.call.formula.expr])
+    if names := called & model.call.captured.functions.keys():
         raise PylmValueError(
             f"The model calls the Python function(s) {listed(sorted(names))}, which R cannot run. "
             "Store the result as a column of the data, and fit with that."
@@ -177,7 +178,7 @@ def export(model: ModelData) -> Export:
     """What R needs to fit the model itself: the original columns, not pylm's design."""
     call, written, terms = model.call, model.call.expressions, model.terms
     expressions = [*written.every, *model.expressions.every]
-    _check_functions([*expressions, call.formula.expr], call)
+    check_functions(model)
     packer, captured = _Packer(expressions), call.captured.values
     shown, columns = _data(call, packer)
 

@@ -1,11 +1,16 @@
-"""`readRDS` and `load`, which need no R and run nothing that is in the file."""
+"""`readRDS`, `load` and `saveRDS`, which need no R and run nothing that is in a file."""
 
+import io
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from pylm.core.model import Model
 from pylm.errors import PylmError, PylmTypeError, warn
 from pylm.rfiles.objects import Kind, RObject
 from pylm.sources.files.source import PathOrFile, Source
+from pylm.sources.frames import is_frame
 
 Env = Mapping[str, Any] | None
 
@@ -79,3 +84,58 @@ def load(file: PathOrFile, *, env: Env = None) -> dict[str, Any]:
         except PylmError as error:
             warn(f"{error} It is left out.")
     return objects
+
+
+def _encoded(value: Any) -> bytes:
+    from pylm.r.components import fit_for_r
+    from pylm.rfiles import encode
+    from pylm.sources.rframes import frame_for_r
+
+    if isinstance(value, Model):
+        return fit_for_r(value)
+    if is_frame(value):
+        return frame_for_r(value)
+    if isinstance(value, list | tuple):
+        return encode.sequence(list(map(_encoded, value)))
+    if isinstance(value, dict) and all(isinstance(name, str) and name for name in value):
+        return encode.named({name: _encoded(member) for name, member in value.items()})
+    raise PylmTypeError(
+        "saveRDS(object, file) takes a fit, a data frame, or a list or a dict of those with text as keys, "
+        f"not {type(value).__name__}."
+    )
+
+
+def saveRDS(object: Any, file: PathOrFile, *, compress: bool = True) -> None:
+    """Save a fit or a data frame for R's `readRDS` or pylm's. It needs no R.
+
+    This is the way to keep a fit: every later release opens the file. R gets a real `lm`, `aov` or
+    `glm`. Like R's own, the file holds the rows that were fitted. If writing fails, an earlier file
+    of that name stays whole.
+
+    Parameters
+    ----------
+    object : fit, frame, list or dict
+        A fit from `lm`, `aov` or `glm`, a pandas, polars or Arrow frame, or a list or dict of those.
+    file : path or binary file
+    compress : bool
+        Whether to use gzip.
+
+    Examples
+    --------
+    >>> import io
+    >>> from pylm import data, lm
+    >>> saveRDS(lm("Y ~ X", data("heights")), file := io.BytesIO())
+    >>> readRDS(io.BytesIO(file.getvalue())).call
+    'lm(formula = Y ~ X, data = heights)'
+    """
+    from pylm.r.storing import rds_content, replace_files
+
+    if not isinstance(compress, bool):
+        raise PylmTypeError(f"compress must be True, for gzip, or False, not {compress!r}.")
+    content = rds_content(_encoded(object), compress)
+    if isinstance(file, str | os.PathLike):
+        replace_files({Path(file): content})
+    elif hasattr(file, "write") and not isinstance(file, io.TextIOBase):
+        file.write(content)
+    else:
+        raise PylmTypeError(f"Give a path or a file opened in binary mode, not {type(file).__name__}.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.arguments import DEFAULT_TOL
+from pylm.core.arguments import DEFAULT_TOL, NA_ACTIONS
 from pylm.core.model import Model, estimates_of, working_fit_of
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.formulas.terms import Formula, Terms
@@ -17,10 +17,12 @@ from pylm.rfiles.decode import VECTOR_KINDS, numbers_of, row_labels, to_expr, to
 from pylm.rfiles.objects import NULL, Kind, RObject
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.contrasts import CONTRAST_NAMES, Contrasts
+from pylm.rlang.deparse import Verbatim
 from pylm.rlang.evaluate import BUILT_IN_VALUES
 from pylm.rlang.registry import FUNCTIONS
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
 from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Value, Vector, as_numeric, take_or_missing
+from pylm.sources.rframes import to_pandas
 from pylm.sources.scope import Captured, Surroundings, Variables, n_rows_of
 
 _CLASSES = {"lm", "mlm", "aov", "maov"}
@@ -164,38 +166,54 @@ def _columns_behind(expressions: list[Expr], captured: Captured) -> list[str]:
     return [name for name in variable_names(*expressions) if name not in known and Name(name) not in symbols]
 
 
+def _shown_call(item: RObject, verbatim: list[str], function: str) -> Call:
+    call = to_expr(item)
+    assert isinstance(call, Call)
+    arguments = tuple(
+        Argument(Verbatim(a.value.name), a.name) if a.name in verbatim and isinstance(a.value, Name) else a
+        for a in call.arguments
+    )
+    # do.call() leaves the function itself in the call.
+    return replace(call, function=function if call.function == "..." else call.function, arguments=arguments)
+
+
+def _by_name(call: Call) -> dict[str, Expr]:
+    return {str(a.name).replace(".", "_"): a.value for a in call.arguments if a.value and a.name != "formula"}
+
+
 def _saved_call(item: RObject, function: str, env: Mapping[str, Any] | None) -> SavedCall:
     parts = item.members
     terms, about, frame = _terms(parts["terms"]), parts["terms"].attributes, parts["model"]
-    call = to_expr(parts["call"])
-    assert isinstance(call, Call)
-    call = replace(call, function=function) if call.function == "..." else call  # as do.call() leaves it
-    shown = {
-        str(a.name).replace(".", "_"): a.value for a in call.arguments if a.value and a.name != "formula"
-    }
+    notes = item.attribute("pylm")  # described in components.py
+    call = _shown_call(notes.member("call") or parts["call"], notes.member("verbatim").strings, function)
+    shown, given = _by_name(call), _by_name(_shown_call(parts["call"], [], function))
+    given |= {role: Name(f"({role})") for role in notes.member("arrays").strings}
 
     # R's labels for the columns may be cut short or spaced otherwise, so they go by position.
     saved = list(frame.members.items())
     names = [*terms.frame_labels, *(name for name, _ in saved[len(terms.variables) :])]
     chosen, levels = (item.member(key).members for key in ("contrasts", "xlevels"))
     labels, positions = _rows(frame, item.member("na.action"))
-    columns, contrasts = {}, {}
+    labels = to_pandas(notes.member("labels")).index if notes.member("labels") else labels
+    behind = notes.member("columns").members
+    columns = {name: take_or_missing(to_value(column), positions) for name, column in behind.items()}
+    contrasts = {}
     for name, (r_name, column) in zip(names, saved, strict=True):
         contrast = _contrast(name, chosen[r_name]) if r_name in chosen else None
         value = _as_fitted(to_value(column), levels.get(r_name, NULL).strings, contrast)
         columns[name] = take_or_missing(value, positions)
         # A factor carries its own. These are for a logical variable, and for update() with other data.
         is_narrow = isinstance(contrast, Numeric) and contrast.stored.shape[1] < len(contrast) - 1
-        is_argument = "contrasts" in shown or isinstance(value, Numeric)
+        is_argument = "contrasts" in given or isinstance(value, Numeric)
         if contrast and is_argument and not (is_narrow or _is_default(contrast, value)):
             contrasts[name] = contrast
 
     learned = _arguments(about.get("predvars", about["variables"]))
     predvars = [_with_known_degree(expr, column) for expr, (_, column) in zip(learned, saved, strict=False)]
     arguments = {
-        role: shown.get(role, Name(f"({role})")) if f"({role})" in columns else None
+        role: given.get(role, Name(f"({role})")) if f"({role})" in columns else None
         for role in ("weights", "offset")
-    } | {"subset": shown.get("subset")}
+    } | {"subset": given.get("subset")}
     data = SavedFrame([], columns, labels, dict(zip(terms.variables, predvars, strict=True)), arguments)
     needed = [*predvars, *filter(None, [arguments["offset"]])]
     local = _local_values(about.get(".Environment", NULL), set(variable_names(*needed)))
@@ -203,13 +221,14 @@ def _saved_call(item: RObject, function: str, env: Mapping[str, Any] | None) -> 
     data.names += _columns_behind(needed, captured)
     tol = item.member("qr").members.get("tol")
     is_padded = "exclude" in item.member("na.action").classes
+    na_action = getattr(given.get("na_action"), "name", None)
     return SavedCall(
         terms.formula,
         terms,
         data,
         arguments["subset"],
         arguments["weights"],
-        "na.exclude" if is_padded or shown.get("na_action") == Name("na.exclude") else "na.omit",
+        "na.exclude" if is_padded else na_action if na_action in NA_ACTIONS else "na.omit",
         contrasts=contrasts,
         offset=arguments["offset"],
         tol=DEFAULT_TOL if tol is None else float(tol.value[0]),

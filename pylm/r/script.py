@@ -1,12 +1,12 @@
 """A fit as files for a colleague who has only R."""
 
-import gzip
 import os
 from pathlib import Path
 
 from pylm.core.model import Model
 from pylm.errors import PylmValueError
 from pylm.r.export import export, exportable
+from pylm.r.storing import rds_content, replace_files
 from pylm.rfiles import encode
 from pylm.rlang.deparse import deparse_lines
 
@@ -49,9 +49,8 @@ def write_script(fit: Model, folder: str | os.PathLike[str]) -> Path:
     script = Path(folder).expanduser() / "fit.R"
     try:
         script.parent.mkdir(parents=True, exist_ok=True)
-        content = encode.serialized(encode.named(exported.variables))
-        script.with_suffix(".rds").write_bytes(gzip.compress(content, 6, mtime=0))
-        script.write_text(_SCRIPT.format(call=call), encoding="utf-8")
     except OSError as error:
         raise PylmValueError(f"Cannot write to the folder '{folder}': {error.strerror}.") from error
+    data = rds_content(encode.named(exported.variables))
+    replace_files({script.with_suffix(".rds"): data, script: _SCRIPT.format(call=call).encode()})
     return script

@@ -36,7 +36,7 @@ from pylm.rlang.syntax import (
     Subscript,
     Unary,
 )
-from pylm.rlang.values import Factor, Numeric, Text, Vector
+from pylm.rlang.values import Numeric, Text, Vector
 
 LARGEST_INTEGER = 2**31 - 1
 Attributes = Mapping[str, bytes | None]
@@ -47,6 +47,7 @@ def _words(*numbers: int) -> bytes:
 
 
 NULL, _EMPTY_ARGUMENT, _PAIR = _words(Kind.NULL), _words(Kind.EMPTY_ARGUMENT), _words(Kind.PAIRLIST)
+GLOBAL_ENVIRONMENT = _words(Kind.GLOBAL_ENVIRONMENT)
 
 
 def serialized(item: bytes) -> bytes:
@@ -74,10 +75,15 @@ def _pairs(items: Iterable[tuple[str | None, bytes]]) -> bytes:
     return b"".join(cells) + NULL
 
 
-def _vector(kind: int, length: int, content: bytes, attributes: Attributes | None) -> bytes:
+def _flags_and_pairs(kind: int, attributes: Attributes | None) -> tuple[bytes, bytes]:
     present = {name: item for name, item in (attributes or {}).items() if item is not None}
     flags = kind | HAS_ATTRIBUTES * bool(present) | IS_OBJECT * ("class" in present)
-    return _words(flags, length) + content + (_pairs(present.items()) if present else b"")
+    return _words(flags), _pairs(present.items()) if present else b""
+
+
+def _vector(kind: int, length: int, content: bytes, attributes: Attributes | None) -> bytes:
+    flags, pairs = _flags_and_pairs(kind, attributes)
+    return b"".join([flags, _words(length), content, pairs])
 
 
 def strings(items: Sequence[str | None], attributes: Attributes | None = None) -> bytes:
@@ -104,8 +110,10 @@ def sequence(items: Sequence[bytes], attributes: Attributes | None = None) -> by
     return _vector(Kind.LIST, len(items), b"".join(items), attributes)
 
 
-def named(items: Mapping[str, bytes]) -> bytes:
-    return sequence(list(items.values()), {"names": strings(list(items))})
+def named(items: Attributes, attributes: Attributes | None = None) -> bytes:
+    """A list with names, less the items that are None."""
+    present = {name: item for name, item in items.items() if item is not None}
+    return sequence(list(present.values()), {"names": strings(list(present)), **(attributes or {})})
 
 
 def fits_integer(values: np.ndarray) -> bool:
@@ -130,6 +138,12 @@ def are_row_numbers(labels: pd.Index) -> bool:
     """Whether R can hold the labels as integer row names."""
     is_whole = labels.dtype.kind in "iu" and not labels.hasnans
     return is_whole and labels.is_unique and fits_integer(labels.to_numpy())
+
+
+def are_row_names(labels: pd.Index) -> bool:
+    """Whether R's row names can hold all that there is to the labels."""
+    is_text = labels.inferred_type == "string" and labels.is_unique and not labels.hasnans
+    return labels.name is None and (is_text or are_row_numbers(labels))
 
 
 def frame(
@@ -176,16 +190,15 @@ def vector(value: Vector, names: bytes | None = None) -> bytes:
         "names": names,
         "levels": strings(value.levels),
         "class": strings(["ordered", "factor"] if value.ordered else ["factor"]),
-        "contrasts": _contrasts(value),
+        "contrasts": value.contrasts and contrasts(value.contrasts, value.levels),
     }
     return integers(np.where(value.codes < 0, np.nan, value.codes + 1.0), about)
 
 
-def _contrasts(factor: Factor) -> bytes | None:
-    own = factor.contrasts
-    if isinstance(own, Contrasts):
-        return _numeric(Numeric(own.matrix, column_names=own.column_names), strings(factor.levels))
-    return own and strings([own])
+def contrasts(own: str | Contrasts, levels: Sequence[str | None]) -> bytes:
+    if isinstance(own, str):
+        return strings([own])
+    return _numeric(Numeric(own.matrix, column_names=own.column_names), strings(levels))
 
 
 def _literal(literal: Literal) -> bytes:
@@ -232,3 +245,8 @@ def language(expr: Expr) -> bytes:
     openings = (_words(Kind.CALL) + _symbol(operator) + _PAIR for operator in reversed(expr.operators))
     closings = (_pairs([(None, language(operand))]) for operand in expr.operands[1:])
     return b"".join([*openings, language(expr.operands[0]), *closings])
+
+
+def call_with_attributes(expr: Expr, attributes: Attributes) -> bytes:
+    """A formula or its like. A call has its attributes first."""
+    return b"".join(_flags_and_pairs(Kind.CALL, attributes)) + language(expr)[4:]

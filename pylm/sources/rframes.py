@@ -61,9 +61,8 @@ def _frame(frame: pd.DataFrame) -> bytes:
     if types:
         notes["types"] = encode.named(types)
     is_default = index.equals(pd.RangeIndex(len(index))) and index.dtype.kind == "i" and index.name is None
-    is_plain = encode.are_row_numbers(index) or (index.inferred_type == "string" and index.is_unique)
     is_mixed = index.nlevels == 1 and index.inferred_type.startswith("mixed")  # it can only be text
-    if not is_mixed and (not is_plain or index.name is not None):
+    if not is_mixed and not encode.are_row_names(index):
         notes["index"] = _frame(index.set_names(range(index.nlevels)).to_frame(index=False))
         notes["names"] = encode.strings([None if name is None else str(name) for name in index.names])
     elif is_default and len(index):
