@@ -38,7 +38,7 @@ def check_same_rows(each: Sequence[ModelData]) -> None:
     counts = [data.n_rows for data in each]
     if len(set(counts)) > 1:
         raise PylmValueError(
-            f"The models were not all fitted to the same size of eachet: they used {listed(counts)} rows. "
+            f"The models were not all fitted to the same size of dataset: they used {listed(counts)} rows. "
             f"{way_out}"
         )
     first, *others = each
