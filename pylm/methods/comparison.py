@@ -1,6 +1,6 @@
 """What tables of one model or several share: their headings, and the check that fits can be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -27,13 +27,28 @@ def _response_sums(frame: ModelFrame) -> np.ndarray:
     return np.array([np.abs(values).sum(), np.square(values).sum(), values.size])
 
 
-def _row_positions(data: ModelData) -> np.ndarray:
-    frame = data.problem.parts.sample
-    return np.sort(frame.used(np.arange(len(frame.all_labels))))
+def _weight_sums(frame: ModelFrame) -> np.ndarray:
+    weights = np.ones(frame.n_rows) if frame.weights is None else frame.used(frame.weights)
+    sizes = np.abs(doubles(frame.variable(0))).reshape(frame.n_rows, -1).sum(axis=1)
+    return np.array([weights.sum(), weights @ weights, weights @ sizes])
+
+
+def _agree(task: Callable[[ModelFrame], np.ndarray], each: Sequence[ModelData]) -> bool:
+    first, *others = (np.asarray(data.problem.parts.fold(task, np.add)) for data in each)
+    return all(np.allclose(first, sums, 1e-10, 0) for sums in others)
+
+
+def _may_share_rows(*both: ModelData) -> bool:
+    """False if they pick different rows of one table in memory."""
+    first, second = (data.problem.parts.sample for data in both)
+    if not (all(data.in_memory for data in both) and first.all_labels.equals(second.all_labels)):
+        return True
+    every = np.arange(len(first.all_labels))
+    return first.rows is None or np.array_equal(np.sort(first.used(every)), np.sort(second.used(every)))
 
 
 def check_same_rows(each: Sequence[ModelData]) -> None:
-    """Refuse to compare fits unless they have the same rows and the same response in them."""
+    """Refuse to compare fits unless they have the same rows, with the same response and weights."""
     way_out = "Fit them all to the same complete rows, for example with data.dropna(subset=[...])."
     counts = [data.n_rows for data in each]
     if len(set(counts)) > 1:
@@ -41,18 +56,12 @@ def check_same_rows(each: Sequence[ModelData]) -> None:
             f"The models were not all fitted to the same size of dataset: they used {listed(counts)} rows. "
             f"{way_out}"
         )
-    first, *others = each
-    sums = first.problem.parts.fold(_response_sums, np.add)
-    for data in others:
-        same = np.allclose(
-            np.asarray(sums), np.asarray(data.problem.parts.fold(_response_sums, np.add)), 1e-10, 0
+    if not (_agree(_response_sums, each) and all(_may_share_rows(each[0], data) for data in each[1:])):
+        raise PylmValueError(f"The models were fitted to different rows. {way_out}")
+    if any(data.is_weighted for data in each) and not _agree(_weight_sums, each):
+        raise PylmValueError(
+            "The models have different weights, so their fits are not on one scale. Give them the same."
         )
-        if same and first.in_memory and data.in_memory:
-            both = [own.problem.parts.sample for own in (first, data)]
-            if both[0].all_labels.equals(both[1].all_labels) and both[0].rows is not None:
-                same = np.array_equal(_row_positions(first), _row_positions(data))
-        if not same:
-            raise PylmValueError(f"The models were fitted to different rows. {way_out}")
 
 
 def model_list(each: Sequence[ModelData]) -> str:
