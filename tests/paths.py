@@ -5,7 +5,6 @@ import dask.dataframe as dd
 import numpy as np
 
 from pylm.sizes import SIZES
-from pylm.sources import file_partitions
 
 PATHS = ("small", "large", "files", "dask")
 
@@ -28,7 +27,6 @@ def as_large(monkeypatch):
         fewest_grouped_columns=1,
         most_thorough_cells=0,
     )
-    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", -1, raising=False)
 
 
 def uneven_parts(frame):

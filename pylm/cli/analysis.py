@@ -82,7 +82,7 @@ def _fit(arguments: Namespace) -> LinearModel:
 def _shared_options(fit: LinearModel, options: dict[str, Any]) -> dict[str, Any]:
     """The options that make a cell mean in new data what it meant in the fitted data."""
     predictors = fitted_variables(fit._data)
-    shared = {name: options.get(name) for name in ("dec", "na_strings", "date_format")}
+    shared = {name: options.get(name) for name in ("dec", "na_strings", "date_format", "first_year")}
     if isinstance(formats := shared["date_format"], Mapping):
         shared["date_format"] = {name: formats[name] for name in formats if name in predictors}
     return shared | {"text": [name for name, value in predictors.items() if isinstance(value, Text)]}

@@ -1,71 +1,63 @@
-"""One data file or many, as parts that are read afresh in each pass."""
+"""One data file or many, as the parts of one table."""
 
-import glob
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
-from pylm.errors import PylmFileNotFoundError, PylmValueError, listed
 from pylm.rlang.values import Vector
-from pylm.sources.files import open_table
+from pylm.sizes import SIZES
+from pylm.sources.files import open_tables
 from pylm.sources.files.source import PathOrFile
+from pylm.sources.folders import find_files
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
 from pylm.sources.progress import progress_bar
 
 T = TypeVar("T")
 
-MOST_CELLS_IN_MEMORY = 20_000_000
-
-
-def _matching_files(path: PathOrFile) -> list[Any]:
-    """The file itself, the files of a folder or those that fit a pattern, with part-2 before part-10."""
-    if not isinstance(path, str | os.PathLike):
-        return [path]
-    pattern = os.path.expanduser(path)
-    if os.path.isdir(pattern):
-        # Spark and Dask keep their notes in files such as _SUCCESS and _metadata.
-        pattern = os.path.join(glob.escape(pattern), "**", "[!_]*")
-    elif os.path.exists(pattern) or not glob.has_magic(pattern) or "://" in pattern:
-        return [path]
-    found = [name for name in glob.glob(pattern, recursive=True) if os.path.isfile(name)]
-    if not found:
-        raise PylmFileNotFoundError(f"No file matches '{os.fspath(path)}'.")
-    return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-
 
 class Files(Partitions):
     """Rows that have no label of their own are numbered from `first_row`, on through all the files."""
 
     def __init__(self, path: PathOrFile, options: dict[str, Any], first_row: int = 0) -> None:
+        from pylm.sources.files.table import check_same_columns
+
         self.path = os.fspath(path) if isinstance(path, str | os.PathLike) else None
         self._first_row = first_row
-        paths = _matching_files(path)
-        self._files = [open_table(name, **options) for name in paths]
-        super().__init__(self._files[0].names)
-        for name, file in zip(paths, self._files, strict=True):
-            if differing := sorted(set(file.names) ^ set(self.names)):
-                raise PylmValueError(
-                    f"'{name}' and '{paths[0]}' differ in the column(s) {listed(differing)}. "
-                    "Use a pattern that picks only the parts of one table."
-                )
-        self._n_rows: int | None = None
+        paths, keys = ([path], {}) if self.path is None else find_files(self.path)
+        self._tables = first, *others = open_tables(paths, **options)
+        check_same_columns([(table.source, table.names) for table in self._tables])
+        self._keys = {name: values for name, values in keys.items() if name not in first.names}
+        may_differ = any(table.schema is None or table.schema != first.schema for table in others)
+        super().__init__([*first.names, *self._keys], may_differ)
+        counts = [table.n_rows for table in self._tables]
+        self._n_rows = None if None in counts else sum(filter(None, counts))
 
     def _frames(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
-        n_before = 0
-        for file in self._files:
-            n_in_file = 0
-            for frame in file.chunks(columns):
-                numbers = pd.RangeIndex(n_in_file, n_in_file + len(frame.index))
-                if isinstance(frame.index, pd.RangeIndex) and frame.index.equals(numbers):
-                    frame.index = numbers + (n_before + self._first_row)
-                n_in_file += len(numbers)
+        n_rows = n_files = 0
+        keys = {name: self._keys[name] for name in columns if name in self._keys}
+        for table in self._tables:
+            n_before = n_rows
+            for frame in table.chunks([name for name in columns if name not in keys]):
+                rows, labels = range(n_rows - n_before, n_rows - n_before + len(frame.index)), frame.index
+                if isinstance(labels, pd.RangeIndex) and labels.step == 1 and labels.name is None:
+                    # Rows count from 0 in most files, and from 1 in R's.
+                    shift = {rows.start: self._first_row + n_before, rows.start + 1: n_before}
+                    frame.index = labels + shift.get(labels.start, 0)
+                for name, values in keys.items():
+                    files = (
+                        n_files
+                        - 1
+                        + np.searchsorted(table.file_starts, np.arange(rows.start, rows.stop), "right")
+                    )
+                    frame[name] = values.array.take(files)
+                n_rows += len(rows)
                 yield frame
-            n_before += n_in_file
-        self._n_rows = n_before
+            n_files += len(table.file_starts)
+        self._n_rows = n_rows
 
     def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> Iterator[T]:
         self.n_passes += 1
@@ -75,13 +67,15 @@ class Files(Partitions):
                 bar.update(len(frame.index))
 
     def in_memory(self, columns: Sequence[str]) -> Table | None:
+        if self._n_rows is not None and self._n_rows * len(columns) > SIZES.most_cells_in_memory:
+            return None
         frames, n_rows = [], 0
         for frame in self._map(columns, lambda frame: frame):
             n_rows += len(frame.index)
-            if n_rows * len(columns) > MOST_CELLS_IN_MEMORY:
+            if n_rows * len(columns) > SIZES.most_cells_in_memory:
                 return None
             frames.append(frame)
-        gathered = _Frames(self.names, frames).whole(columns)
+        gathered = _Frames(self.names, frames, self._types_may_differ).whole(columns)
         table = Table(self.names, self._later_column, gathered.labels, shareable=True)
         table.converted = gathered.converted
         return table
@@ -93,8 +87,8 @@ class Files(Partitions):
 class _Frames(Partitions):
     """Parts that have been read already."""
 
-    def __init__(self, names: list[str], frames: list[pd.DataFrame]) -> None:
-        super().__init__(names)
+    def __init__(self, names: list[str], frames: list[pd.DataFrame], types_may_differ: bool) -> None:
+        super().__init__(names, types_may_differ)
         self._frames = frames
 
     def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> Iterator[T]:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmValueError
-from pylm.rlang.values import Factor, Text, Vector, is_missing, take, type_name
+from pylm.rlang.values import Factor, Numeric, Text, Vector, is_missing, take, type_name
 from pylm.sources.columns import concatenated, concatenated_labels, conformed, to_vector
 from pylm.sources.frames import Table
 
@@ -62,9 +62,18 @@ def _sightings(part: pd.DataFrame) -> dict[str, list[Vector]]:
     return {name: [take(values[name], rows)] if rows.size else [] for name, rows in present.items()}
 
 
+def _is_narrow(value: Vector) -> bool:
+    """Whether another part may hold the column more finely, with fractions or times of day."""
+    return isinstance(value, Numeric) and value.kind in ("integer", "Date")
+
+
 def _merge_sightings(*parts: dict[str, list[Vector]]) -> dict[str, list[Vector]]:
     def distinct(values: list[Vector]) -> list[Vector]:
-        return list({isinstance(value, Factor) and value.levels: value for value in values}.values())
+        return list(
+            {
+                value.levels if isinstance(value, Factor) else _is_narrow(value): value for value in values
+            }.values()
+        )
 
     return {name: distinct([value for part in parts for value in part[name]]) for name in parts[0]}
 
@@ -91,8 +100,8 @@ def _common_levels(orders: list[tuple[Any, ...]]) -> tuple[Any, ...]:
 class Partitions(ABC):
     """A table in parts. Tasks get each part that has rows, and may be sent to other processes."""
 
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
+    def __init__(self, names: list[str], types_may_differ: bool = False) -> None:
+        self.names, self._types_may_differ = names, types_may_differ
         self.n_passes = 0
         self._samples: dict[str, Vector] = {}
 
@@ -128,7 +137,9 @@ class Partitions(ABC):
                 [
                     name
                     for name, value in found.items()
-                    if isinstance(value, Factor) or is_missing(value).any()
+                    if isinstance(value, Factor)
+                    or is_missing(value).any()
+                    or (self._types_may_differ and _is_narrow(value))
                 ]
             )
         return {name: self._samples[name] for name in columns}
@@ -140,9 +151,12 @@ class Partitions(ABC):
             factors = [value for value in seen if isinstance(value, Factor)]
             if factors:
                 levels = _common_levels([factor.levels for factor in factors])
-                samples[name] = replace(factors[0], codes=factors[0].codes_in(levels), levels=levels)
+                contrasts = factors[0].contrasts if len(factors) == 1 else None  # they would no longer fit
+                samples[name] = replace(
+                    factors[0], codes=factors[0].codes_in(levels), levels=levels, contrasts=contrasts
+                )
             elif seen:
-                samples[name] = seen[0]
+                samples[name] = min(seen, key=_is_narrow)
         return samples
 
     def _for_frames(

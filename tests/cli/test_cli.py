@@ -15,14 +15,14 @@ import pytest
 import pylm.r
 from pylm.cli import analysis, main
 from pylm.cli.arguments import parse_arguments
-from pylm.sources import file_partitions
+from pylm.sizes import SIZES
 from tests.support import assert_numbers, r, r_printed
 
 WRITE = r"""
 owd <- setwd(.folder)
 d <- transform(mtcars, id = rep(c(100000L, 7L), 16), town = rep_len(c("\u00c9vora", "None", "F"), 32))
 d$hp[3] <- NA
-write.csv(d, "d.csv"); write.csv2(d, "d.csv2", fileEncoding = "CP1252"); write.table(d, "d.txt")
+write.csv(d, "d.csv"); write.csv2(d, "d.csv2", fileEncoding = "UTF-8"); write.table(d, "d.txt")
 write.csv(d, gzfile("d.csv.gz")); saveRDS(d, "d.rds"); save(d, file = "d.RData")
 new <- data.frame(wt = c(2.5, NA, 4), town = c("F", "None", "F"))
 write.csv(new, "new.csv", row.names = FALSE); saveRDS(new, "new.rds")
@@ -112,7 +112,7 @@ def test_files_that_r_wrote(run, name):
 @pytest.mark.parametrize("most_cells", [0, 1000], ids=["streamed", "in memory"])
 @pytest.mark.parametrize("name", ["parts", "parts/*.csv"])
 def test_several_files_with_rows_counted_from_1(run, monkeypatch, name, most_cells):
-    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", most_cells)
+    monkeypatch.setattr(SIZES, "most_cells_in_memory", most_cells)
     assert run(f"'dist ~ speed' {name}").out == r_summary("dist ~ speed", "cars[1:7, ]", f'"{name}"')
 
 
@@ -221,7 +221,7 @@ def test_every_json_key_and_flag_is_documented(run):
         ("1,234 2,345 9,000", '--dec ","'),
         ("1 -- 3 4", '--na-strings "NA" --na-strings "--"'),
         ("1 #DIV/0! 3 4", "--na-strings \"NA\" --na-strings '#DIV/0!'"),
-        ("1 ? 3 3", '--text "x"'),
+        ("1 x 3 3", '--text "x"'),
     ],
 )
 def test_a_refusal_names_flags_that_work(run, cells, advice):

@@ -47,7 +47,7 @@ def test_files_as_data(tmp_path, monkeypatch, streamed):
     path = tmp_path / 'it\'s "odd".csv'
     sample().to_csv(path, index=False)
     if streamed:
-        monkeypatch.setattr("pylm.sources.file_partitions.MOST_CELLS_IN_MEMORY", 0)
+        monkeypatch.setattr("pylm.sizes.SIZES.most_cells_in_memory", 0)
     fit = lm("y ~ poly(x, 2) + g + I(gap - mean(w))", path, weights="w")
     assert data_of(fit, "").in_memory != streamed
     assert crosscheck(fit).ok

@@ -14,7 +14,8 @@ from dask.distributed import Client, LocalCluster, get_worker
 
 import pylm
 from pylm import PylmError, coef, lm, summary
-from pylm.sources import file_partitions, progress
+from pylm.sizes import SIZES
+from pylm.sources import progress
 
 
 def rows(n=60, seed=1):
@@ -30,12 +31,12 @@ def below_call(fit):
 @pytest.fixture(params=["gathered", "streamed"])
 def either_way(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", -1)
+        monkeypatch.setattr(SIZES, "most_cells_in_memory", -1)
 
 
 @pytest.fixture
 def streamed(monkeypatch):
-    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", -1)
+    monkeypatch.setattr(SIZES, "most_cells_in_memory", -1)
 
 
 def write(folder, parts, suffix="parquet"):

@@ -1,16 +1,15 @@
 """Dates and times in the spellings that leave no doubt, or in a given format."""
 
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from functools import partial
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pylm.errors import PylmValueError
-from pylm.sources.files.cells import Ambiguity, check_all_read, first, map_distinct, matches
+from pylm.sources.files.cells import map_distinct
 
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?,? "
 _ORDINAL = "(?:st|nd|rd|th)"
@@ -20,150 +19,82 @@ _DAY = (
     rf"|[A-Za-z]{{3,9}}\.?[- ]\d\d?{_ORDINAL}?,?[- ]\d{{4}}"
 )
 _CLOCK = (
-    r"(?:T|,? +)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
+    r"(?:T|,? +)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+    r" ?([AaPp][Mm])? ?(Z|UTC|GMT|([-+])(\d\d):?(\d\d)?)?"
 )
-_PARTS = rf"^(?P<day>.+?)(?:{_CLOCK})?$"
-_DATE_LIKE = re.compile(rf"(?:{_WEEKDAY})?(?:{_DAY})(?:{_CLOCK})?")
-_FORMATS = (
-    *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
-    *("%d %b %Y", "%d %b %y", "%b %d %Y"),
-)
+DATE = re.compile(rf"(?:{_WEEKDAY})?(?:{_DAY})(?:{_CLOCK})?")
+_FORMATS = ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d %b %Y", "%d %b %y", "%b %d %Y")
+# R puts the years 30 to 68 in this century, and Excel in the last. They agree on the others.
+_DISPUTED_YEARS = range(2030, 2069)
 
 
 @dataclass(frozen=True)
 class Dates:
-    """A format for the day, in which any separator stands for any other, then perhaps a clock time."""
-
-    day_format: str
-    has_time: bool
-    has_zone: bool
-
-    def convert(self, cells: pa.Array) -> pa.Array:
-        if (standard := self.from_iso(cells)) is not None:
-            return standard
-        parts = _parts(cells)
-        values = _days(parts["day"], self.day_format)
-        if self.has_time:
-            values = pc.add(values.cast(pa.timestamp("us")), _time_of_day(parts)).cast(self._type())
-            # A time without a zone cannot be placed among times that have one.
-            fits = pc.equal(pc.not_equal(parts["zone"], ""), self.has_zone)
-        else:
-            fits = pc.equal(parts["hour"], "")
-        values = pc.if_else(fits, values, None)
-        problem = f'is not a date written like the others in the column (date_format="{self.day_format}").'
-        check_all_read(cells, values, problem)
-        return values
-
-    def _type(self) -> pa.DataType:
-        return pa.timestamp("us", "UTC" if self.has_zone else None) if self.has_time else pa.date32()
-
-    def from_iso(self, cells: pa.Array) -> pa.Array | None:
-        try:
-            return cells.cast(self._type()) if self.day_format == _FORMATS[0] else None
-        except pa.ArrowInvalid:
-            return None
-
-
-@dataclass(frozen=True)
-class FormattedTimes:
-    """A given format that covers the clock time too."""
+    """A `strptime` format. Unless it has hours, any separator stands for any other and a time may follow."""
 
     format: str
-
-    def parse(self, cells: pa.Array) -> pa.Array:
-        result_type = pa.timestamp("us", "UTC" if "%z" in self.format else None)
-        return map_distinct(cells, partial(_moment, pattern=self.format), result_type)
+    has_zone: bool
+    first_year: int | None
 
     def convert(self, cells: pa.Array) -> pa.Array:
-        values = self.parse(cells)
-        check_all_read(cells, values, f'does not fit date_format="{self.format}".')
-        return values
+        times = pa.timestamp("us", "UTC" if self.has_zone else None)
+        if re.search("%[HI]", self.format):
+            return map_distinct(cells, lambda cell: self._moment(cell, self.format), times)
+        for iso in ([times] if self.has_zone else [pa.date32(), times]) * (self.format == _FORMATS[0]):
+            with suppress(pa.ArrowInvalid):
+                return [part.cast(iso) for part in (cells[:100], cells)][-1]
+        day, clock = pc.extract_regex(cells, r"^(?P<day>.+?)(?P<clock>(?:T|,? +)\d\d?:.*)?$").flatten()
+        days = map_distinct(day, self._day, pa.timestamp("us"))
+        if not self.has_zone and not pc.not_equal(clock, "").true_count:
+            return days.cast(pa.date32())
+        return pc.add(days, map_distinct(clock, self._time_of_day, pa.duration("us"))).cast(times)
+
+    def _day(self, cell: str) -> datetime | None:
+        pattern = re.sub("%[bB]", " %b ", self.format)
+        cell = re.sub(rf"^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", cell)
+        if "%b" in pattern:
+            cell = re.sub(r"([A-Za-z]{3})(?i:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?", r" \1 ", cell)
+        return self._moment(*(re.sub(r"%[aA]|[-/., ]+", " ", text).strip() for text in (cell, pattern)))
+
+    def _moment(self, cell: str, pattern: str) -> datetime | None:
+        try:
+            moment = datetime.strptime(cell, pattern)
+            if "%y" in pattern and self.first_year:
+                moment = moment.replace(year=self.first_year + (moment.year - self.first_year) % 100)
+            elif "%y" in pattern and moment.year in _DISPUTED_YEARS:
+                return None
+        except (ValueError, re.error):
+            return None
+        return moment.astimezone(UTC) if moment.tzinfo else moment
+
+    def _time_of_day(self, clock: str) -> timedelta | None:
+        found = re.fullmatch(_CLOCK, clock or " 0:00")
+        if not found or bool(found[5]) != self.has_zone:  # a time with no zone has no place among others
+            return None
+        hour, minute, second, half, _, sign, hours, minutes = found.groups("0")
+        of_24 = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "pm")
+        offset = int(f"{sign}1") * (60 * int(hours) + int(minutes))
+        return timedelta(hours=of_24, minutes=int(minute) - offset, seconds=float(second))
+
+    def complaint(self, cell: str) -> str:
+        if not replace(self, first_year=1900).convert(pa.array([cell])).null_count:
+            return "could be in either century. first_year=1930 reads two-digit years as 1930 to 2029."
+        return f'is not a date written like the others (date_format="{self.format}").'
+
+    def choice(self, other: "Dates") -> str:
+        options = " or ".join(f'date_format="{dates.format}"' for dates in (self, other))
+        return f"could have the day or the month first. Say which with {options}."
 
 
-def is_date_like(cell: str) -> bool:
-    return _DATE_LIKE.fullmatch(cell) is not None
-
-
-def dates_in_format(cells: pa.Array, given: str, is_required: bool) -> Dates | FormattedTimes | None:
-    """The given format, if it is meant for these cells."""
-    sample = cells[:1000]
-    if re.search("%[HI]", given):
-        times = FormattedTimes(given)
-        return times if is_required or _mostly_read(times.parse(sample)) else None
-    if is_required or _mostly_read(_days(_parts(sample)["day"], given)):
-        return _with_clock(given, _parts(cells))
-    return None
-
-
-def infer_dates(cells: pa.Array) -> Dates | None:
-    """How these cells write dates, or None if they are not dates."""
-    if 2 * matches(cells, _DATE_LIKE.pattern).true_count < len(cells):
-        return None
-    parts = _parts(cells)
-    standard = _with_clock(_FORMATS[0], parts)
-    if standard.from_iso(cells) is not None:
-        return standard
-    readings = {pattern: _days(parts["day"], pattern) for pattern in _FORMATS}
-    best, rival, *_ = sorted(readings, key=lambda pattern: readings[pattern].null_count)
-    if not _mostly_read(readings[best]):
-        return None
-    differs = pc.not_equal(readings[best], readings[rival])
-    if readings[best].null_count == readings[rival].null_count and differs.true_count:
-        raise Ambiguity(
-            first(cells, differs),
-            f'could have the day or the month first. Say which with date_format="{best}" '
-            f'or date_format="{rival}".',
-        )
-    return _with_clock(best, parts)
-
-
-def _mostly_read(values: pa.Array) -> bool:
-    return bool(2 * values.null_count <= len(values))
-
-
-def _parts(cells: pa.Array) -> dict[str, pa.Array]:
-    parts = pc.extract_regex(cells, _PARTS)
-    return {field.name: values for field, values in zip(parts.type, parts.flatten(), strict=True)}
-
-
-def _with_clock(day_format: str, parts: dict[str, pa.Array]) -> Dates:
-    has_time, has_zone = (pc.not_equal(parts[name], "").true_count > 0 for name in ("hour", "zone"))
-    return Dates(day_format, has_time, has_zone)
-
-
-def _days(cells: pa.Array, day_format: str) -> pa.Array:
-    pattern = re.sub(r"[-/., ]+", " ", re.sub("(%[bB])", " %b ", day_format)).strip()
-
-    def day(cell: str) -> date | None:
-        if not re.search("%[aA]", pattern):
-            cell = re.sub(rf"^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", cell)
-        if "%b" in pattern and not re.search("%[aA]", pattern):
-            cell = re.sub(r"([A-Za-z]{3})(?:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?", r" \1 ", cell)
-        moment = _moment(re.sub(r"[-/., ]+", " ", cell).strip(), pattern)
-        return None if moment is None else moment.date()
-
-    return map_distinct(cells, day, pa.date32())
-
-
-def _moment(cell: str, pattern: str) -> datetime | None:
-    try:
-        moment = datetime.strptime(cell, pattern)
-    except ValueError:
-        return None
-    except re.error as error:
-        raise PylmValueError("date_format names one part of the date twice.") from error
-    return moment.astimezone(UTC) if moment.tzinfo else moment
-
-
-def _time_of_day(parts: dict[str, pa.Array]) -> pa.Array:
-    def number(name: str) -> np.ndarray:
-        return np.asarray(pc.utf8_lpad(parts[name].fill_null(""), 1, "0").cast(pa.float64()))
-
-    def equals(name: str, text: str) -> np.ndarray:
-        return np.asarray(pc.equal(pc.ascii_lower(parts[name].fill_null("")), text))
-
-    hour = np.where(equals("half", ""), number("hour"), number("hour") % 12 + 12 * equals("half", "pm"))
-    offset = np.where(equals("sign", "-"), -1, 1) * (60 * number("hours") + number("minutes"))
-    seconds = 60 * (60 * hour + number("minute") - offset) + number("second")
-    return pa.array(np.rint(seconds * 1e6).astype(np.int64), pa.duration("us"))
+def date_readings(sample: Counter[str], given: str | None, first_year: int | None) -> list[Dates]:
+    """The formats that read the most cells, if that is half of them. A given one comes before all others."""
+    cells = list(sample.elements())
+    cells = cells[:: 1 + len(cells) // 50]
+    found = [date for cell in cells if (date := DATE.fullmatch(cell))]
+    has_zone = 2 * sum(bool(date[5]) for date in found) > len(cells)
+    for formats in ([given] if given else [], _FORMATS if 2 * len(found) >= len(cells) else []):
+        readings = [Dates(pattern, has_zone or "%z" in pattern, first_year) for pattern in formats]
+        unread = [replace(dates, first_year=1950).convert(pa.array(cells)).null_count for dates in readings]
+        if readings and 2 * min(unread) <= len(cells):
+            return [dates for dates, count in zip(readings, unread, strict=True) if count == min(unread)]
+    return []

@@ -1,25 +1,18 @@
-"""How a text file is written: its encoding, separator and quotes."""
+"""How a text file parts its fields: the separator and the quotes."""
 
 import csv
 import io
 import re
-import statistics
 from dataclasses import dataclass
+from itertools import zip_longest
+from statistics import mode
 from typing import Any
 
-from pylm.errors import warn
-from pylm.sources.files.numerals import is_number_like
-from pylm.sources.files.options import Options
-from pylm.sources.files.source import Source
+from pylm.sources.files.layout import HEAD_ROWS
+from pylm.sources.files.numerals import numeral
+from pylm.sources.files.options import ReadOptions
 
-_ENCODING_SAMPLE_BYTES = 8 * 2**20
-# Unicode, and the code pages in which Excel saves text on Windows.
-_ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)),
-    "gb18030",
-]
-_SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
+_QUOTED = "\x01"
 _NO_SEPARATOR = "\x1f"
 
 
@@ -29,7 +22,7 @@ class Dialect:
 
     sep: str
     quote: str
-    escapes_quotes: bool = False
+    escapes_quotes: bool
 
     def rows(self, text: str) -> Any:
         quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
@@ -50,81 +43,69 @@ class Dialect:
             return re.sub(rf"{quoted}|(?<={sep}) ++(?={quote})", r"\1", text)
         return text
 
-    def open_quote(self, text: str, start: int = 0) -> int | None:
-        """Where a quoted field opens that the text does not close. A quote within a field opens none."""
+    def end_of_rows(self, text: str) -> int:
+        """Where the last row ends whose quotes are all closed. A quote within a field opens none."""
         quote = self.quote
         if not quote or quote not in text:
-            return None
-        within_field = rf"(?<=[^{re.escape(self.sep)}\n]){quote}"
-        closed = f"{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}"
-        found = re.compile(f"(?:[^{quote}]++|{within_field}|{closed})*+").match(text, start)
-        return found.end() if found and found.end() < len(text) else None
+            return len(text)
+        field = rf"[^{quote}\n]++|(?<=[^{re.escape(self.sep)}\n]){quote}|{_in_quotes(quote)}"
+        rows = re.match(rf"(?:(?:{field})*+\n)*+", text)
+        return rows.end() if rows else 0
+
+    def masked_lines(self, text: str) -> list[str]:
+        """The first lines, with a mark for each quoted field, unless it needs quotes for the separator."""
+        field = rf"(?<![^,;|\s]){_in_quotes(self.quote)}" if self.quote else "(?!)"
+        return re.sub(field, lambda found: "" if self.sep in found[0] else _QUOTED, text).split("\n")[
+            :HEAD_ROWS
+        ]
+
+    def quoted_fields(self, text: str, first_row: int) -> set[int]:
+        """The fields that have quotes without need and no bare number, if other fields have bare numbers."""
+        rows = [line.split(self.sep) for line in self.masked_lines(text)[first_row:]]
+        columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+        numeric = {field for field, cells in columns.items() if any(map(numeral, cells))}
+        return {field for field, cells in columns.items() if numeric and _QUOTED in cells} - numeric
 
 
-def detect_encoding(source: Source) -> str:
-    import chardet
-
-    sample = source.head(_ENCODING_SAMPLE_BYTES)
-    # The library knows prose, so it gets each accented word once. Text with zero bytes has no such words.
-    words = [word for word in dict.fromkeys(re.findall(rb"[@-\xff]+", sample)) if not word.isascii()]
-    shown = sample if b"\0" in sample else b" ".join(words)
-    encoding = chardet.detect(shown, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if encoding is None:
-        raise source.error(
-            "it is not Parquet, Excel or R data, nor text in a known encoding. "
-            'If it is text, name its encoding, such as encoding="cp1251".'
-        )
-    if words and not encoding.startswith(("utf", "cp1252")):
-        warn(
-            f"Read {source.label} as {encoding}, which gives words such as "
-            f"'{words[0].decode(encoding, 'replace')[:40]}'. If that is garbled, name its encoding, "
-            'such as encoding="cp1252".'
-        )
-    return encoding
+def _in_quotes(quote: str) -> str:
+    return f"{quote}(?:[^{quote}]++|{quote}{quote})*+{quote}"
 
 
-def detect_dialect(head: str, options: Options) -> Dialect:
-    from clevercsv import Sniffer
-
-    lines = [line.strip(" ") for line in head.split("\n") if line.strip()][:_SNIFFED_LINES]
-    sample = "\n".join(lines).replace("\0", "")[:_SNIFFED_CHARACTERS]
-    sample = sample.rpartition("\n")[0] if len(sample) == _SNIFFED_CHARACTERS and "\n" in sample else sample
-    given = None if options.sep is None else options.sep or " "
-    marks = _possible_separators(lines)
-    found = Sniffer().sniff(sample, delimiters=[given] if given else marks or [","]) if sample else None
-    sep = given or (found and found.delimiter) or next(iter(marks), _NO_SEPARATOR)
-    sniffed_quote = "'" if found and found.quotechar == "'" and '"' not in sample else '"'
-    quote = sniffed_quote if options.quote is None else options.quote
-    # R's write.table puts a backslash before a quote.
-    escapes_quotes = bool(quote) and (sep == " " or (found is not None and found.escapechar == "\\"))
-    if given is None and _is_one_column(lines, sep):
-        sep = _NO_SEPARATOR
-    return Dialect(sep, quote, escapes_quotes)
+def find_dialect(head: str, options: ReadOptions) -> Dialect:
+    in_apostrophes = len(re.findall(r"(?<![^,;|\s])'[^'\n]*'(?![^,;|\s])", head))
+    usual = "'" if '"' not in head and 4 * in_apostrophes > head.count("'") > 0 else '"'
+    quote = usual if options.quote is None else options.quote
+    # R's write.table puts a backslash before a quote. One that ends a field may end a Windows path.
+    unparted = Dialect(_NO_SEPARATOR, quote, bool(quote and re.search(rf"\\{quote}[^{quote},;|\t\n]", head)))
+    lines = [line for line in unparted.masked_lines(unparted.standardised(head)) if line.strip()]
+    lines = [line for line in lines if not re.match("#( |$)|```", line)] or lines
+    sep = _separator(lines) if options.sep is None else options.sep or " "
+    return Dialect(sep, quote, unparted.escapes_quotes or bool(quote and sep == " "))
 
 
-def _possible_separators(lines: list[str]) -> list[str]:
-    """Spaces and commas are common within fields, so a rarer mark on every row rules them out."""
-    marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in lines) > len(lines)]
-    if not marks or (marks == [","] and "," not in lines[0]):
-        return [mark for mark in ",;\t| " if any(mark in line for line in lines)]
-    # A title may lack the mark. A header with as many commas as the rows may not.
-    most_commas = statistics.mode(line.count(",") for line in lines)
-    table = [line for line in lines if line.count(",") >= most_commas]
-    for mark in "\t;":
-        if mark in marks and all(mark in line for line in table):
-            return [mark]
-    return marks
+def _separator(lines: list[str]) -> str:
+    """The candidate on which most lines agree. Of equals, the one that is least common within fields."""
+    agreeing = {sep: _agreeing(lines, sep) for sep in "\t;|, "}
+    if any(agreeing[sep] and sep in lines[0] for sep in ";|,"):
+        agreeing[" "] = 0
+    elif 2 * sum(bool(re.search(r"\d\.?  +-?\.?\d", line)) for line in lines) >= len(lines) - 1 > 0:
+        agreeing["\t"] -= agreeing["\t"] == agreeing[" "]  # spaces part the numbers between the tabs
+    best = max(agreeing, key=agreeing.__getitem__)
+    return best if agreeing[best] > 0 else _NO_SEPARATOR
 
 
-def _is_one_column(lines: list[str], sep: str) -> bool:
-    """Whether the separator is only a decimal comma or a space within a name."""
-    if len(lines) < 2 or sep not in ", ":
-        return False
-    header, *data = lines
-    if sep == " " and 2 * sum(" " in line for line in data) < len(data):
-        return True
-    if sep in header.strip('"') or all(line.startswith(f"{n}{sep}") for n, line in enumerate(data, 1)):
-        return False
-    if sep == ",":
-        return all(re.fullmatch(r"NA|-?\d+(,\d+)?(e[-+]\d+)?", line) for line in data)
-    return not any(line.startswith('"') or is_number_like(line.split()[-1]) for line in data if line.split())
+def _agreeing(lines: list[str], sep: str) -> int:
+    """How many lines have as many fields as the later ones, which are data whatever stands above them."""
+    rows = [line.split(None if sep == " " else sep) for line in lines]
+    later = rows[len(rows) // 2 :]
+    width = mode([len(row) for row in later if len(row) > 1] or [1])
+    if width == 1 or 2 * sum(len(row) > 1 for row in later) < len(later):
+        return 0
+    parted = (line.strip() for line, row in zip(lines, rows, strict=True) if len(row) > 1)
+    if len(rows[0]) == 1 and all(map(numeral, parted)):
+        return 0  # one column of numbers such as 1,5
+    has_values = (cell == _QUOTED or numeral(cell) for row in later for cell in row)
+    if sep == " " and len(rows[0]) != width and not any(has_values):
+        return 0  # words
+    has_row_names = len(rows[0]) == width - 1 and (width > 2 or rows[0] == [_QUOTED])
+    return sum(len(row) == width for row in rows) + has_row_names

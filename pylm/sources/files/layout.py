@@ -1,32 +1,34 @@
 """Finding the header, and with it the columns, in the first rows of a text file or a sheet."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
+from statistics import mode, multimode
+from typing import Protocol
+
+import pyarrow as pa
 
 from pylm.errors import warn
-from pylm.sources.files.cells import MISSING_MARKS, tidy_text
-from pylm.sources.files.dates import is_date_like
-from pylm.sources.files.numerals import is_number_like
-from pylm.sources.files.options import Options
+from pylm.sources.files.cells import MISSING_SIGNS, MISSING_WORDS, tidy_text
+from pylm.sources.files.dates import DATE
+from pylm.sources.files.numerals import UNITS, numeral
+from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.source import Source
 
 HEAD_ROWS = 200
+SKIP_HINT = "skip= passes over lines silently."
 
 Row = list[str]
 
-_UNIT_LABEL = re.compile(
-    r"\(.*\)|\[.*\]|%|°\w?|[$€£]|[kmµμn]?g|[kcmµμn]?m[23²³]?|m?[lLs]|lbs?|min|h|USD|EUR|GBP|(?i:units?)"
-    r"|years|days|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?"
-)
+_GAPS = {"", *MISSING_WORDS, *MISSING_SIGNS}
+_UNIT_LABEL = re.compile(rf"\(.*\)|\[.*\]|[$€£]|{UNITS}|(?i:units?)|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?")
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
-_NOTE = re.compile(r"```|\x1a|#|\*|©|\(\d+ rows( affected)?\)|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
+_NOTE = re.compile(r"[`\x1a#*©]|\(\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:|(\S+ ){5}")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """Where the table lies. Fields are the file's own columns, some of which may be unused."""
 
     first_data_row: int
@@ -34,48 +36,66 @@ class Layout:
     names: list[str]
     fields: list[int]
     row_name_field: int | None
+    sample: list[str]
+
+
+class Grid(Protocol):
+    """The cells of a text file or a sheet. `quoted` names the columns that the writer marked as text."""
+
+    source: Source
+    layout: TableLayout
+    sep: str = ""
+    quoted: Collection[str] = ()
+
+    def blocks(self) -> Iterator[pa.Table]:
+        """One table or more of the observations, with a column of strings for each field."""
 
 
 def is_note(row: Sequence[str]) -> bool:
-    """Whether a row is a remark in the margin, such as "Source: ...", and not an observation."""
-    return len(row) > 0 and _NOTE.match(row[0]) is not None and not any(cell.strip() for cell in row[1:])
+    """Whether a row is a remark in the margin, such as "Source: ..." or a sentence."""
+    return len(row) > 0 and _NOTE.match(row[0]) is not None and not "".join(row[1:]).strip()
 
 
-def find_layout(head: Sequence[Row], options: Options, source: Source) -> Layout:
-    rows = {number: [tidy_text(cell) for cell in row] for number, row in enumerate(head)}
-    rows = {number: row for number, row in rows.items() if any(row)}
+def warn_of_rows(rows: Iterable[Row], role: str, source: Source, way_out: str = "") -> None:
+    """Tell of rows that were passed over, unless they say nothing."""
+    texts = (", ".join(filter(None, row)) for row in rows)
+    if shown := " / ".join(text for text in texts if re.search(r"\w|%", text) and not text.startswith("```")):
+        warn(f"Left out {role} in {source.label} ({shown[:80]}). {way_out}".strip())
+
+
+def find_layout(head: Sequence[Row], options: ReadOptions, source: Source) -> TableLayout:
+    rows = {number: cells for number, row in enumerate(head) if any(cells := list(map(tidy_text, row)))}
     if not rows:
         raise source.error("it has no rows" + (f" after skip={options.skip}." if options.skip else "."))
     # The later rows show the table's shape, whatever stands above it.
     body = [row for row in rows.values() if not is_note(row)] or list(rows.values())
     body = body[len(body) // 2 :]
-    value_fields = _value_fields(body)
+    width, kinds = _usual_length(body), _value_kinds(body)
     if options.header is False:
-        width = max(len(row) for row in rows.values()) if options.fill else _usual_length(body)
-        return _columns([""] * width, list(rows.values()), min(rows), options.row_names or False, source)
-    at = min(rows) if options.skip is not None else _header_row(rows, body, value_fields)
-    if options.header is None and options.skip is None and _is_observation(rows[at], value_fields):
+        header = [""] * (max(map(len, rows.values())) if options.fill else width)
+        return _columns(header, list(rows.values()), min(rows), options.row_names or False, source)
+    at = min(rows) if options.skip is not None else _header_row(rows, body, kinds)
+    header, below = rows[at], [number for number in rows if number > at]
+    if options.header is None and options.skip is None and _is_data(header, [rows[n] for n in below], kinds):
         raise source.error(
-            f"its first row ({', '.join(rows[at][:4])}) looks like data, not names. Use header=False to "
+            f"its first row ({', '.join(header[:4])}) looks like data, not names. Use header=False to "
             "name the columns V1, V2 and so on, or header=True if these are the names."
         )
-    below = [number for number in rows if number > at]
-    start = at + 1
-    if below and _RULE.fullmatch("".join(rows[below[0]])):  # as Markdown and databases underline names
-        start = below.pop(0) + 1
-    if rows[at][0] == "#" and len(rows[at]) == _usual_length(body) + 1:  # as NumPy writes names
-        rows[at] = rows[at][1:]
-    has_units = options.units_row
-    if below and has_units is None and (has_units := _is_units_row(rows[below[0]], value_fields)):
-        units = ", ".join(cell for cell in rows[below[0]] if cell)[:80]
-        warn(f"Left out the row of units in {source.label} ({units}). units_row=False keeps it.")
-    if below and has_units:
-        start = below.pop(0) + 1
-    return _columns(rows[at], [rows[number] for number in below], start, options.row_names, source)
-
-
-def _is_value(cell: str) -> bool:
-    return is_number_like(cell) or is_date_like(cell) or cell.upper() in ("TRUE", "FALSE")
+    warn_of_rows(
+        (rows[n] for n in rows if n < at),
+        "what stands above the header",
+        source,
+        SKIP_HINT,
+    )
+    under = options.units_row if options.skip_under is None else options.skip_under
+    if under is None:
+        under = _rows_under_header([rows[number] for number in below[:2]], kinds)
+        left_out = (rows[number] for number in below[:under])
+        warn_of_rows(left_out, "the units or labels under the header", source, "skip_under=0 keeps them.")
+    if header[0] == "#" and len(header) == width + 1:  # as NumPy writes names
+        header = header[1:]
+    start = [at, *below[:under]][-1] + 1
+    return _columns(header, [rows[number] for number in below[under:]], start, options.row_names, source)
 
 
 def _cell(row: Row, field: int) -> str:
@@ -83,85 +103,85 @@ def _cell(row: Row, field: int) -> str:
 
 
 def _usual_length(rows: Sequence[Row]) -> int:
-    counts = Counter(len(row) for row in rows)
-    return max(counts, key=lambda length: (counts[length], length))
+    return max(multimode(map(len, rows)))
 
 
-def _value_fields(body: Sequence[Row]) -> list[int]:
-    """The fields that hold numbers, dates or logicals, where a name stands out."""
-    found = []
-    for field in range(_usual_length(body)):
-        cells = [cell for row in body[:20] if (cell := _cell(row, field)) and cell not in MISSING_MARKS]
-        if cells and 2 * sum(map(_is_value, cells)) >= len(cells):
-            found.append(field)
-    return found
+def _kind(cell: str) -> str:
+    if number := numeral(cell):
+        return f"number {number.unit}"
+    return "date" if DATE.fullmatch(cell) else "logical" if cell.upper() in ("TRUE", "FALSE") else ""
 
 
-def _header_row(rows: dict[int, Row], body: Sequence[Row], value_fields: list[int]) -> int:
+def _value_kinds(body: Sequence[Row]) -> dict[int, str]:
+    """The first fields that hold numbers, dates or logicals, among which a name stands out."""
+    columns = ([_cell(row, field) for row in body[:20]] for field in range(_usual_length(body)))
+    usual = (mode([_kind(cell) for cell in cells if cell not in _GAPS] or [""]) for cells in columns)
+    return dict(islice(((field, kind) for field, kind in enumerate(usual) if kind), 100))
+
+
+def _header_row(rows: dict[int, Row], body: Sequence[Row], kinds: dict[int, str]) -> int:
     """The fullest row above the first observation: titles and group names are sparser."""
-    length = _usual_length(body)
-    used = sum(any(_cell(row, field) for row in body) for field in range(length))
-
-    def fullness(row: Row) -> int:
-        distinct = len(set(row) - {""})
-        if (any(row[length:]) and row[0].startswith("#")) or (
-            row[0].endswith(":") and not all(row[1:length])
-        ):
-            return 0
-        # Row names have no name. With few value fields, nothing else tells such a header from a title.
-        has_row_names = len(value_fields) < 2 and (not row[0] or 1 < len(row) == length - 1)
-        return min(distinct + has_row_names, used)
-
-    above: list[int] = []
+    width = _usual_length(body)
+    used = sum(any(_cell(row, field) for row in body) for field in range(width))
+    fullness: dict[int, float] = {}
     for number, row in rows.items():
-        cells = [_cell(row, field) for field in value_fields]
-        has_values = any(_is_value(cell) or cell in MISSING_MARKS for cell in cells)
-        is_detail = len(row) < length or row[0].endswith(":") or row[0].startswith("# ")
-        is_sparse = sum(map(bool, row)) <= 2 < used and all(fullness(rows[n]) < used - 1 for n in above)
-        if has_values and not is_detail and not is_sparse:
-            is_named = any(all(_cell(rows[n], field) for field in (0, 1, *value_fields)) for n in above)
-            fullest_above = max((fullness(rows[n]) for n in above), default=0)
-            if not is_named and 2 * fullest_above < used + (len(above) > 1):
+        is_remark = row[0].endswith(":") and not all(row[1:width])
+        is_remark |= row[0].startswith("#") and any(row[width + (row[0] == "#") :])
+        is_sparse = sum(map(bool, row)) <= 2 < used and max(fullness.values(), default=0) < used - 1
+        is_detail = is_remark or is_sparse or len(row) < width or row[0].endswith(":") or row[0][:2] == "# "
+        if not is_detail and any(_kind(_cell(row, field)) == kind for field, kind in kinds.items()):
+            is_named = any(all(_cell(rows[n], field) for field in (0, 1, *kinds)) for n in fullness)
+            if not is_named and 2 * max(fullness.values(), default=0) < used + (len(fullness) > 1):
                 return number  # names that are numbers, or no names at all
             break
-        above.append(number)
-        if not value_fields and fullness(row) == used:
+        # Row names have no name. With few columns of values, nothing else tells such a header from a title.
+        has_row_names = len(kinds) < 2 and (not row[0] or 1 < len(row) == width - 1)
+        is_wordy = bool(kinds) and any(row[width + (row[0] == "#") :])  # as a title is, parted by spaces
+        fullness[number] = 0 if is_remark else min(len(set(row) - {""}) + has_row_names, used) - is_wordy / 2
+        if not kinds and fullness[number] == used:
             break
     else:
-        return max(rows, key=lambda number: (min(fullness(rows[number]), used - 1), -number))
-    if length == 1:
-        return above[-1] if above[-1] - 1 not in rows else above[0]
-    most = max(fullness(rows[number]) for number in above)
-    fullest = [number for number in above if fullness(rows[number]) == most]
+        return max(fullness, key=lambda number: min(fullness[number], used - 1))
+    fullest = [number for number in fullness if fullness[number] == max(fullness.values())]
     # An empty row parts export details from the header. Without one, later rows may be data.
-    after_gap = [n for n in fullest if n - 1 not in rows and all(_cell(rows[n], f) for f in value_fields)]
+    after_gap = [n for n in fullest if n - 1 not in rows and not {_cell(rows[n], f) for f in kinds} & _GAPS]
     return after_gap[-1] if after_gap else fullest[0]
 
 
-def _is_observation(row: Row, value_fields: list[int]) -> bool:
-    cells = [_cell(row, field) for field in value_fields]
-    if not cells or not all(_is_value(cell) for cell in cells) or not row[0]:
+def _is_data(row: Row, below: list[Row], kinds: dict[int, str]) -> bool:
+    if not kinds:  # among text, a name does not come again in its column
+        others = [other for other in below if other != row]
+        return len(row) > 1 and all(
+            any(_cell(other, f) == cell for other in others) for f, cell in enumerate(row)
+        )
+    cells = {field: cell for field in kinds if (cell := _cell(row, field)) not in _GAPS}
+    if not cells or any(_kind(cell) != kinds[field] for field, cell in cells.items()):
         return False
-    # Wide tables name their columns by years, dates or a count.
-    if len(cells) > 1 and all(map(is_date_like, cells)):
-        return False
-    if not all(cell.isdecimal() and len(cell) < 5 for cell in cells) or len(cells) == len(row):
+    # Wide tables name their columns by years, rising or falling, or in even steps.
+    names = [int(cell) for cell in cells.values() if cell.isdecimal() and len(cell) < 5]
+    steps = {later - earlier for earlier, later in pairwise(names)}
+    if len(names) < len(cells) or min(steps, default=1) * max(steps, default=1) <= 0:
         return True
-    numbers = [int(cell) for cell in cells]
-    are_years = len(numbers) > 1 and all(1800 < a < b < 2200 for a, b in pairwise(numbers))
-    return not (are_years or (len(numbers) > 2 and numbers == list(range(1, len(numbers) + 1))))
+    if all(1800 < name < 2200 for name in names):
+        return all(re.fullmatch(r"(1[89]|2[01])\d\d", _cell(other, f)) for other in below[:1] for f in cells)
+    fewest = 5 if len(cells) == len(row) else 4 if names[0] > 1 else 3 if row[0] or names[0] else 1
+    return len(steps) > 1 or len(names) < fewest
 
 
-def _is_units_row(row: Row, value_fields: list[int]) -> bool:
-    cells = [cell for field in value_fields if (cell := _cell(row, field))]
-    if not cells or any(_is_value(cell) or cell in MISSING_MARKS for cell in cells):
-        return False
-    filled = [cell for cell in row if cell]
-    named = [cell for cell in filled if cell != "-"]  # a dash stands for no unit
-    return not named or 2 * sum(_UNIT_LABEL.fullmatch(cell) is not None for cell in named) > len(named)
+def _rows_under_header(rows: list[Row], kinds: dict[int, str]) -> int:
+    """How many of the first two rows are units, a line of dashes, or Qualtrics' questions and codes."""
+    for number, row in enumerate(rows, 1):
+        if row[0].startswith(('{"ImportId"', "{'ImportId'")):
+            return number
+    if not rows or _RULE.fullmatch("".join(rows[0])):
+        return len(rows[:1])
+    cells = [cell for field in kinds if (cell := _cell(rows[0], field))]
+    named = [cell for cell in rows[0] if cell not in ("", "-")]  # a dash stands for no unit
+    are_units = not named or 2 * sum(bool(_UNIT_LABEL.fullmatch(cell)) for cell in named) > len(named)
+    return int(are_units and bool(cells) and not any(_kind(cell) or cell in _GAPS for cell in cells))
 
 
-def _columns(header: Row, data: list[Row], start: int, row_names: bool | None, source: Source) -> Layout:
+def _columns(header: Row, data: list[Row], start: int, row_names: bool | None, source: Source) -> TableLayout:
     data = [row for row in data if len(row) > 1 or not is_note(row)]
     named = max((field + 1 for field, name in enumerate(header) if name), default=len(header))
     width = max(_usual_length(data), named) if data else len(header)
@@ -170,18 +190,18 @@ def _columns(header: Row, data: list[Row], start: int, row_names: bool | None, s
         return any(_cell(row, field) for row in data)
 
     if width == len(header) + 1 and has_values(width - 1) and all(len(row) >= width for row in data[:5]):
-        labels = [row[0] for row in data]
-        if row_names is None and len(set(labels)) < len(labels):
+        if row_names is None and len({row[0] for row in data}) < len(data):
             raise source.error(
                 f"the header has {len(header)} fields and the rows have {width}, but the first field "
                 "repeats, so it is not a row name. Add the missing name, or use sep= or row_names=True."
             )
         header = ["", *header]
-    elif width > len(header) and any(has_values(field) for field in range(len(header), width)):
+    elif any(map(has_values, range(len(header), width))):
         width = len(header)  # the reader will point at the first row that is too long
     fields = [field for field in range(width) if _cell(header, field) or has_values(field)]
     if row_names is None:
         row_names = len(fields) > 1 and _cell(header, fields[0]) in ("", "Unnamed: 0")
     row_name_field = fields.pop(0) if row_names else None
     names = [re.sub(r"\s*\n\s*", " ", _cell(header, field)) or f"V{field + 1}" for field in fields]
-    return Layout(start, width, names, fields, row_name_field)
+    sample = list(islice((_cell(row, field) for row in data for field in fields), 2_000))
+    return TableLayout(start, width, names, fields, row_name_field, sample)

@@ -1,197 +1,135 @@
-"""Numbers as people write them: decimal commas, thousands marks, accountants' signs and units."""
+"""Numbers as people write them. One grammar tells whether a cell is a number, and gives its value."""
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pylm.sources.files.cells import Ambiguity, CellProblem, check_all_read, first, map_distinct, matches
+from pylm.sources.files.cells import map_distinct
 
+UNITS = (
+    r"%|‰|°[CF]?|[kmµμun]?g|[kcmµμn]?m[23²³]?|[mdµμ]?[lL]|lbs?|oz|ft|in|mi|ha|m?s|sec|min|h|hrs?|yrs?|kcal"
+    r"|k?Wh?|mph|mmHg|ppm|USD|EUR|GBP|CHF|(?:second|minute|hour|day|week|month|year)s?"
+    r"|[a-zµμ]{1,4}/[a-zA-Z]{1,3}[23²³]?"
+)
 _CURRENCY = "[$€£¥₹]"
-_UNIT = (
-    r"%|‰|°[CF]?|[kmμun]?g|[kcmμn]?m[23]?|[mdμ]?[lL]|lbs?|oz|ft|in|mi|ha|m?s|sec|min|h|hrs?|yrs?|kcal|k?Wh?"
-    r"|mph|mmHg|ppm|USD|EUR|GBP|CHF|(?:second|minute|hour|day|week|month|year)s?|[a-zμ]{1,4}/[a-zA-Z]{1,3}[23]?"
-)
-_WITH_UNIT = rf"^(?P<number>[^a-zA-Z]*\d) ?(?P<unit>{_UNIT})$"
-_WITH_WORD = r"^[-+]?\d+(?:[.,]\d+)* (?P<unit>\pL[\pL/.]{0,15}[23]?)$"
-_MOST_LEVELS = 6
-_NUMBER_LIKE = (
-    rf"[-+(<>~≤≥]? ?{_CURRENCY}? ?-?"
-    rf"[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?(?:{_CURRENCY}|{_UNIT})?[-)*]?"
-)
-# Such as $1.2M, R$ 3,45, '1.5, 1.5D+02 and 1.2 ± 0.1, which are not read but deserve a word.
-DECORATED_NUMBER = (
-    rf"(?:['“]|[A-Z]{{1,2}}\$|USD|EUR|GBP|CHF|Rs\.?|{_CURRENCY})? ?-?\d+(?:,\d+)*(?:\.\d+)?"
-    r"(?: ?(?:[kKM]|bn)|[dD][-+]\d+| ?(?:±|\+/-) ?[\d.,]+| \([\d.,]+\)|”)?"
-)
+_THOUSANDS = {".": ", '", ",": ". '"}
+_TO_PLAIN = {dec: str.maketrans(dec, ".", marks) for dec, marks in _THOUSANDS.items()}
 _TYPOGRAPHIC = str.maketrans("−–’", "--'")
-_THOUSANDS = {".": "[, ']", ",": "[. ']"}
+# Such as <0.5, $1.2M, R$ 3,45, 1.5D+02 and 1.2 ± 0.1: measurements, but with no value to be sure of.
+_MEASUREMENT = re.compile(
+    rf"(?:[<>~≤≥'“]=?|[A-Z]{{1,2}}\$|USD|EUR|GBP|CHF|Rs\.?|{_CURRENCY})? ?[-+]?\d+(?:,\d+)*(?:\.\d+)? ?"
+    rf"(?:{UNITS}|[kKM]|bn|[dD][-+]\d+|(?:±|\+/-) ?[\d.,]+|\([\d.,]+\)|[-+”]|\*+)?"
+)
+_IDENTIFIER = re.compile(r"[A-Z].*\d|\d+[A-Z]+")
 
 
-def _grammar(dec: str) -> str:
-    mark = _THOUSANDS[dec]
+def _grammar(dec: str) -> re.Pattern[str]:
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if dec == "." else ""
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:{mark}\d{{3}})+{indian}"
-    return rf"[-+]?(?:(?:(?:{whole})(?:[{dec}]\d*)?|[{dec}]\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{_THOUSANDS[dec]}]\d{{3}})+{indian}"
+    digits = rf"(?:(?:{whole})(?P<fraction>[{dec}]\d*)?|[{dec}]\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
+    return re.compile(
+        rf"(?P<bracket>\()?(?P<sign>[-+]?)(?:(?P<before>{_CURRENCY}) ?(?P<minus>-)?)?(?P<digits>{digits})"
+        rf"(?: ?(?P<after>{_CURRENCY})|(?P<unit> ?(?:{UNITS})| [A-Za-z][A-Za-z/.]{{0,15}}[23]?))?"
+        # A minus sign may follow a fraction, as accounting programs write it. 2- is a grade.
+        r"(?(bracket)\)|(?(fraction)(?P<last>-)?))",
+        re.ASCII,
+    )
 
 
 _GRAMMAR = {dec: _grammar(dec) for dec in ".,"}
-_NUMERAL = {dec: re.compile(pattern, re.ASCII) for dec, pattern in _GRAMMAR.items()}
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """How a column writes its numbers."""
-
-    dec: str
-    unit: str = ""
-    is_whole: bool = False
-
-    def typed(self, values: pa.Array) -> pa.Array:
-        """Integers for a column that began with whole numbers, as far as it goes on with them."""
-        if self.is_whole:
-            with suppress(pa.ArrowInvalid):
-                if (pc.max(pc.abs(values)).as_py() or 0) < 2**53:
-                    return values.cast(pa.int64())
-        return values
-
-    def convert(self, cells: pa.Array) -> pa.Array:
-        if not self.unit and (plain := plain_numbers(cells, self.dec)) is not None:
-            return self.typed(plain)
-        bare = _bare(cells, self.unit)
-        bare = pc.if_else(matches(bare, _GRAMMAR[self.dec]), bare, None)
-        digits = pc.replace_substring(pc.replace_substring_regex(bare, _THOUSANDS[self.dec], ""), ",", ".")
-        values = digits.cast(pa.float64())
-        manner = f" in {self.unit}" if self.unit else " with a decimal comma" if self.dec == "," else ""
-        check_all_read(cells, values, f"is not a number{manner}, as other cells of the column are.")
-        return self.typed(values)
+class Numeral(NamedTuple):
+    plain: str  # as `float` reads it
+    unit: str
+    currency: str
 
 
-def plain_numbers(cells: pa.Array, dec: str) -> pa.Array | None:
-    """The values if every cell is a bare number or null. This is the fast path."""
-    if dec == ",":
-        if pc.match_substring(cells, ".").true_count:
-            return None
-        cells = pc.replace_substring(cells, ",", ".")
-    try:
-        cells[:100].cast(pa.float64())  # a cast that fails is slow, so let text fail early
-        return cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-
-
-def as_number(cell: str, dec: str) -> float | None:
-    cell = re.sub(rf"{_CURRENCY}|%", "", _ascii_signs(cell)).strip()
-    if not _NUMERAL[dec].fullmatch(cell):
-        return None
-    return float(re.sub(_THOUSANDS[dec], "", cell).replace(",", "."))
-
-
-def is_number_like(cell: str) -> bool:
-    return re.fullmatch(_NUMBER_LIKE, _ascii_signs(cell)) is not None
+def numeral(cell: str, marks: str = ".,") -> Numeral | None:
+    """The number in a cell, by the first of the decimal marks that fits."""
+    if not cell.isascii() and not re.search(r"\d[²³¹⁰-₉¼-¾①-⑳]|[²³¹⁰-₉]\d", cell):  # 10² is not 102
+        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHIC)
+    for dec in marks:
+        if found := _GRAMMAR[dec].fullmatch(cell):
+            sign = "-" if found["sign"] == "-" or any(found.group("bracket", "minus", "last")) else ""
+            unit, currency = (found["unit"] or "").strip(), found["before"] or found["after"] or ""
+            return Numeral(sign + found["digits"].translate(_TO_PLAIN[dec]), unit, currency)
+    return None
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that some cell can only be using as its decimal mark."""
-    marks = set()
-    for cell in cells:
-        readings = [dec for dec in ".," if as_number(cell, dec) is not None]
-        if len(readings) == 1:
-            marks.add(readings[0])
-    return marks
+    fitting = ([dec for dec in ".," if numeral(cell, dec)] for cell in cells if "." in cell or "," in cell)
+    return {marks[0] for marks in fitting if len(marks) == 1}
 
 
-def infer_numbers(
-    cells: pa.Array, dec: str | None, file_marks: set[str], point_is_usual: bool
-) -> Numbers | None:
-    """How these cells write numbers, or None if they are text. Stray cells are left to `convert`."""
-    is_plain = plain_numbers(cells, ".") is not None
-    if is_plain and (dec == "." or (dec is None and point_is_usual and "," not in file_marks)):
-        return Numbers(".", "", _are_whole(cells, "."))
-    if is_plain or _mostly_numbers(cells):
-        unit = _usual_unit(cells, _WITH_UNIT)
-    else:
-        # Any word may be a unit, but "4 cyl" and "6 cyl" are more likely levels than measurements.
-        is_measured = matches(cells, r".*\d[.,]\d.*").true_count or len(cells.unique()) > _MOST_LEVELS
-        unit = _usual_unit(cells, _WITH_WORD) if is_measured else ""
-        if not unit:
-            return None
-    bare = _bare(cells, unit)
-    dec = dec or _decimal_mark(cells, bare, file_marks, point_is_usual)
-    return Numbers(dec, unit, _are_whole(bare, dec))
+def plain_numbers(cells: pa.Array, dec: str = ".") -> pa.Array | None:
+    """The values if every cell is a bare number or null. As in R, 1.0 and 1e+05 are not integers."""
+    if dec == ",":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
+    parts = (cells[:100], cells) if len(cells) > 100 else (cells,)  # failing is slow, so fail early
+    try:
+        values = [part.cast(pa.float64()) for part in parts][-1]
+    except pa.ArrowInvalid:
+        return None
+    if any(pc.ascii_is_decimal(pc.ascii_ltrim(part, "+-")).false_count for part in parts):
+        return values
+    return values.cast(pa.int64()) if (pc.max(pc.abs(values)).as_py() or 0) < 2**53 else values
 
 
-def _are_whole(cells: pa.Array, dec: str) -> bool:
-    """As in R, the spelling decides: 1.0 and 1e+05 are doubles."""
-    return not any(pc.match_substring_regex(part, f"[{dec}eE]").true_count for part in (cells[:100], cells))
+@dataclass(frozen=True)
+class Numbers:
+    """A way to write a column's numbers."""
+
+    dec: str
+    unit: str = ""
+    currency: str = ""
+
+    def convert(self, cells: pa.Array) -> pa.Array:
+        plain = None if self.unit else plain_numbers(cells, self.dec)
+        return plain_numbers(map_distinct(cells, self._plain, pa.string())) if plain is None else plain
+
+    def _plain(self, cell: str) -> str | None:
+        found = numeral(cell, self.dec)
+        fits = found and found.unit == self.unit and found.currency in ("", self.currency or found.currency)
+        return found.plain if found and fits else None
+
+    def complaint(self, cell: str) -> str:
+        if numeral(cell) and not numeral(cell, self.dec):
+            return 'has another decimal mark than the rest of the file. dec="." or dec="," names the mark.'
+        unit = self.unit or self.currency
+        return f"is not a number in {unit}, as others are." if unit else "is not a plain number."
+
+    def choice(self, other: "Numbers") -> str:
+        return 'could have a decimal mark or a thousands mark. Name the decimal mark with dec="." or dec=",".'
 
 
-def _mostly_numbers(cells: pa.Array) -> bool:
-    distinct, counts = cells.value_counts().flatten()
-    distinct = _in_ascii(distinct)
-    is_number = pc.and_(
-        matches(distinct, f"{_NUMBER_LIKE}|-?(?i:inf)"),
-        # Dates, versions and addresses have digits and points, but in no number's pattern.
-        pc.invert(matches(distinct, r"\d+\.\d{1,2}(?:\.\d+)+|\d+(?:\.\d+)+\.\d{1,2}|\d+ \d\d .*")),
-    )
-    if 2 * (pc.sum(counts.filter(is_number)).as_py() or 0) >= len(cells):
-        return True
-    # Measurements can be outnumbered by one mark, such as "not detected".
-    return bool(is_number.true_count >= 5 and is_number.false_count <= 2)
+def are_few(sample: Counter[str]) -> bool:
+    """Whether a dozen cells or fewer repeat, as the levels of a factor do."""
+    return len(sample) <= min(12, sample.total() / 2)
 
 
-def _usual_unit(cells: pa.Array, pattern: str) -> str:
-    units = pc.extract_regex(_in_ascii(cells), pattern).drop_null().field("unit")
-    if 2 * len(units) <= len(cells):
-        return ""
-    distinct, counts = units.value_counts().flatten()
-    most = pc.max(counts).as_py()
-    # Known units that differ are refused later. Words that differ are just text.
-    return first(distinct, pc.equal(counts, most)) if pattern == _WITH_UNIT or 2 * most > len(cells) else ""
-
-
-def _decimal_mark(cells: pa.Array, bare: pa.Array, file_marks: set[str], point_is_usual: bool) -> str:
-    fits = {dec: matches(bare, _GRAMMAR[dec]) for dec in ".,"}
-    if fits["."].true_count != fits[","].true_count:
-        return max(fits, key=lambda dec: fits[dec].true_count)
-    if len(file_marks) == 1:
-        return next(iter(file_marks))
-    is_open = pc.and_(pc.match_substring_regex(bare, "," if point_is_usual else "[.,]"), fits["."])
-    if is_open.true_count:
-        raise Ambiguity(
-            first(cells, is_open),
-            'could have a decimal mark or a thousands mark. Name the decimal mark with dec="." or dec=",".',
-        )
-    return "."
-
-
-def _bare(cells: pa.Array, unit: str) -> pa.Array:
-    """Cells without their unit or currency, and with any minus sign in front."""
-    bare = _in_ascii(cells)
-    if unit:
-        bare = pc.if_else(pc.ends_with(bare, unit), pc.utf8_slice_codeunits(bare, 0, -len(unit)), None)
-    signs = pc.extract_regex(bare, f"(?P<sign>{_CURRENCY})").drop_null().field("sign")
-    if len(signs):
-        other = pc.not_equal(signs, signs[0])
-        if other.true_count:
-            cell = first(cells, pc.match_substring(bare, first(signs, other)))
-            raise CellProblem(cell, f"is in another currency than the cells in {signs[0].as_py()}.")
-        bare = pc.replace_substring_regex(bare, f" ?{_CURRENCY} ?", "")
-    return pc.replace_substring_regex(pc.ascii_trim_whitespace(bare), r"^\((.+)\)$|^(.+)-$", r"-\1\2")
-
-
-def _in_ascii(cells: pa.Array) -> pa.Array:
-    if pc.string_is_ascii(cells).false_count == 0:
-        return cells
-    return map_distinct(cells, _ascii_signs, pa.string())
-
-
-def _ascii_signs(cell: str) -> str:
-    # NFKC would turn 10² into 102.
-    if re.search(r"\d[²³¹⁰-₉¼-¾①-⑳]|[²³¹⁰-₉]\d", cell):
-        return cell
-    return unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHIC)
+def number_readings(sample: Counter[str], marks: str) -> list[Numbers]:
+    """The ways to read a column of measurements, even one with stray cells. Labels have none."""
+    found = {cell: number for cell in sample if (number := numeral(cell))}
+    plain = [cell for cell, number in found.items() if not number.unit]
+    others = sample.keys() - plain
+    units = Counter(found[cell].unit for cell in sample.elements() if cell in found)
+    unit = max(units, key=units.__getitem__, default="")
+    unlike = [c for c in others if not (_MEASUREMENT.fullmatch(c) or (c in found and found[c].unit == unit))]
+    share_unlike = sum(sample[cell] for cell in unlike) / sample.total()
+    if not plain:
+        are_labels = share_unlike > 0.1 or are_few(sample)
+    elif all(map(str.isdecimal, plain)) and sum(bool(_IDENTIFIER.fullmatch(cell)) for cell in unlike) >= 5:
+        are_labels = True  # such as ticket numbers, of which some have letters
+    else:  # measurements can be outnumbered by one mark, such as "not detected"
+        are_labels = share_unlike > 0.5 and (len(plain) < 5 or len(others) > 2)
+    currencies = Counter(number.currency for number in found.values() if number.currency)
+    currency = max(currencies, key=currencies.__getitem__, default="")
+    return [] if are_labels else [Numbers(dec, unit, currency) for dec in marks]

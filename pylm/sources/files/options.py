@@ -1,95 +1,74 @@
 """The options that settle what a file leaves open."""
 
-import codecs
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 
-CELL_OPTIONS = (
-    *("dec", "date_format", "na_strings", "text"),
-    *("skip", "nrows", "header", "units_row", "row_names", "totals"),
-)
-DELIMITED_OPTIONS = (*CELL_OPTIONS, "sep", "quote", "encoding", "fill")
+
+def _option(expected: str, test: Callable[[Any], Any]) -> Any:
+    return field(default=None, metadata={"expected": expected, "test": test})
+
+
+def _are_strings(items: Any) -> bool:
+    return isinstance(items, list | tuple) and all(isinstance(item, str) for item in items)
+
+
+def _are_formats(given: Any) -> bool:
+    return all(str.count(item, "%") for item in (given.values() if isinstance(given, Mapping) else [given]))
+
+
+_COUNT = "a whole number, 0 or more", lambda count: type(count) is int and count >= 0
+_SWITCH = "True or False", lambda switch: isinstance(switch, bool)
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The options of `read`, checked. None leaves the choice to the reader."""
 
-    sep: str | None = None
-    quote: str | None = None
-    encoding: str | None = None
-    fill: bool | None = None
-    dec: str | None = None
-    date_format: str | Mapping[str, str] | None = None
-    na_strings: Sequence[str] | None = None
-    text: Sequence[str] | None = None
-    skip: int | None = None
-    nrows: int | None = None
-    header: bool | None = None
-    units_row: bool | None = None
-    row_names: bool | None = None
-    totals: str | None = None
-    sheet: str | int | None = None
-    object: str | None = None
+    sep: str | None = _option('one character, such as ";"', re.compile(r"[\t\x01-\x08\x1c-!#-~]?").fullmatch)
+    quote: str | None = _option("""'"', "'" or "" for none""", lambda quote: quote in ('"', "'", ""))
+    encoding: str | None = _option('a name such as "cp1252"', lambda name: str.encode("a", name))
+    fill: bool | None = _option(*_SWITCH)
+    dec: str | None = _option('"." or ","', lambda dec: dec in (".", ","))
+    date_format: str | Mapping[str, str] | None = _option('like "%d/%m/%Y", or a dict of such', _are_formats)
+    first_year: int | None = _option("a year", lambda year: type(year) is int and 1000 <= year <= 9000)
+    na_strings: Sequence[str] | None = _option("a list of strings", _are_strings)
+    text: Sequence[str] | None = _option("a list of strings", _are_strings)
+    skip: int | None = _option(*_COUNT)
+    skip_under: int | None = _option(*_COUNT)
+    nrows: int | None = _option(*_COUNT)
+    header: bool | None = _option(*_SWITCH)
+    row_names: bool | None = _option(*_SWITCH)
+    units_row: bool | None = _option(*_SWITCH)
+    totals: str | None = _option('"drop" or "keep"', lambda choice: choice in ("drop", "keep"))
+    sheet: str | int | None = _option("a name, or a number from 1", lambda sheet: type(sheet) in (str, int))
+    object: str | None = _option("the name of a data frame", lambda name: isinstance(name, str))
 
     @classmethod
-    def checked(cls, given: Mapping[str, Any]) -> "Options":
-        known = [field.name for field in fields(cls)]
-        values = {name: value for name, value in given.items() if value is not None}
-        for name in ("na_strings", "text"):
-            if isinstance(values.get(name), str):
-                values[name] = [values[name]]
-        if values.get("sep") == r"\t":  # as it arrives from a shell
-            values["sep"] = "\t"
-        for name, value in values.items():
+    def checked(cls, given: Mapping[str, Any]) -> "ReadOptions":
+        known, values = {option.name: option.metadata for option in fields(cls)}, dict[str, Any]()
+        for name, value in given.items():
             if name not in known:
-                hint = did_you_mean(name, known) or f" The options are {listed(known, 20)}."
+                hint = did_you_mean(name, known) or f" The options are {listed(list(known), 20)}."
                 raise PylmTypeError(f"There is no option '{name}' for reading files.{hint}")
-            is_valid, expected = _validity(name, value)
-            if not is_valid:
-                raise PylmValueError(f"{name} must be {expected}, not {value!r}.")
+            value = [value] if name in ("na_strings", "text") and isinstance(value, str) else value
+            value = "\t" if name == "sep" and value == r"\t" else value  # as it arrives from a shell
+            with suppress(LookupError, TypeError):
+                if value is None or known[name]["test"](value):
+                    values[name] = value
+            if name not in values:
+                raise PylmValueError(f"{name} must be {known[name]['expected']}, not {value!r}.")
         return cls(**values)
 
-    def allow_only(self, allowed: Sequence[str], kind_of_file: str) -> None:
-        for field in fields(self):
-            if field.name not in allowed and getattr(self, field.name) is not None:
-                raise PylmValueError(f"{field.name}= does not apply to {kind_of_file}. Leave it out.")
+    def allow_only(self, allowed: Collection[str], kind_of_file: str) -> None:
+        for name, value in vars(self).items():
+            if name not in allowed and value is not None:
+                raise PylmValueError(f"{name}= does not apply to {kind_of_file}. Leave it out.")
 
 
-def _validity(name: str, value: Any) -> tuple[bool, str]:
-    match name:
-        case "sep":
-            is_character = isinstance(value, str) and len(value) <= 1 and value.isascii()
-            return is_character and value not in ("\n", "\r", '"', "\0"), 'one character, such as ";"'
-        case "quote":
-            return value in ('"', "'", ""), """'"', "'" or "" for none"""
-        case "dec":
-            return value in (".", ","), '"." or ","'
-        case "totals":
-            return value in ("drop", "keep"), '"drop" or "keep"'
-        case "encoding":
-            return _is_encoding(value), 'the name of an encoding, such as "cp1252"'
-        case "skip" | "nrows":
-            return type(value) is int and value >= 0, "a whole number, 0 or more"
-        case "na_strings" | "text":
-            is_list = isinstance(value, list | tuple)
-            return is_list and all(isinstance(item, str) for item in value), "a list of strings"
-        case "date_format":
-            formats = value.values() if isinstance(value, Mapping) else [value]
-            expected = 'a format such as "%d/%m/%Y", or a dict of them by column'
-            return all(isinstance(item, str) and "%" in item for item in formats), expected
-        case "sheet":
-            return type(value) in (str, int), "a sheet's name, or its number counted from 1"
-        case "object":
-            return isinstance(value, str), "the name of a data frame"
-    return isinstance(value, bool), "True or False"
-
-
-def _is_encoding(name: Any) -> bool:
-    try:
-        return isinstance(codecs.encode("", name), bytes)
-    except (LookupError, TypeError):
-        return False
+DELIMITED_OPTIONS = vars(ReadOptions()).keys() - {"sheet", "object"}
+WORKBOOK_OPTIONS = vars(ReadOptions()).keys() - {"sep", "quote", "encoding", "fill", "object"}

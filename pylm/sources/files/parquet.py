@@ -8,17 +8,19 @@ import pandas as pd
 import pyarrow as pa
 
 from pylm.errors import PylmError
-from pylm.sources.files.options import Options
+from pylm.sizes import SIZES
+from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.source import Source
-from pylm.sources.files.table import CHUNK_ROWS, TableFile, shared_series
+from pylm.sources.files.table import TableFile, shared_column
 
 
 class ParquetFile(TableFile):
-    def __init__(self, source: Source, options: Options) -> None:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
         options.allow_only((), "a Parquet file")
         super().__init__(source)
         with self._open() as file:
             schema, row_count = file.schema_arrow, file.metadata.num_rows
+        self.schema, self.n_rows = schema, row_count
         about = schema.pandas_metadata or {}
         described = {column.get("field_name"): column for column in about.get("columns", [])}
         indexes = about.get("index_columns", [])
@@ -42,19 +44,24 @@ class ParquetFile(TableFile):
                 field.type.ordered or b"r" in (schema.metadata or {})
             ):
                 self._is_ordered[field.name] = field.type.ordered
-        self._factor_types: dict[str, pd.CategoricalDtype] = {}
+        self._factor_types = {
+            field.name: pd.CategoricalDtype(levels) for field in schema if (levels := _enum_levels(field))
+        }
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
         from pyarrow import parquet
 
-        self._source.check_unchanged()
+        pd.io.parquet.get_engine("pyarrow")  # tells Arrow of pandas' periods and intervals
         try:
-            with open(self._source.path, "rb") as stored:
-                is_bare = stored.read(4) == b"PAR1"
-            origin = self._source.path if is_bare else pa.BufferReader(self._source.content())
             # A buffer of fixed size keeps a huge row group from being loaded at once.
-            with parquet.ParquetFile(origin, buffer_size=2**20, pre_buffer=False) as file:
+            # In nanoseconds, old 96-bit timestamps would wrap round after the year 2262.
+            with parquet.ParquetFile(
+                self._source.expanded_path(),
+                buffer_size=2**20,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",
+            ) as file:
                 yield file
         except PylmError:
             raise
@@ -71,8 +78,8 @@ class ParquetFile(TableFile):
             for group in range(file.num_row_groups if file.metadata.num_rows else 0):
                 groups.append(group)
                 rows += file.metadata.row_group(group).num_rows
-                if rows >= CHUNK_ROWS or group == file.num_row_groups - 1:
-                    yield from file.iter_batches(CHUNK_ROWS, row_groups=groups, columns=fields)
+                if rows >= SIZES.chunk_rows or group == file.num_row_groups - 1:
+                    yield from file.iter_batches(SIZES.chunk_rows, row_groups=groups, columns=fields)
                     groups, rows = [], 0
         self._source.check_unchanged()
 
@@ -94,18 +101,18 @@ class ParquetFile(TableFile):
         levels: dict[Any, None] = {}
         has_order = True
         for batch in self._batches([name]):
-            values = shared_series(batch.column(name))
+            values = pd.Series(shared_column(batch.column(name)))
             has_order = isinstance(values.dtype, pd.CategoricalDtype)  # Parquet keeps it only for strings
             levels.update(dict.fromkeys(values.cat.categories if has_order else values.dropna().unique()))
         return pd.CategoricalDtype(list(levels) if has_order else sorted(levels), self._is_ordered[name])
 
-    def _column(self, name: str, values: pa.Array) -> pd.Series:
+    def _column(self, name: str, values: pa.Array) -> Any:
         if name in self._factor_types:
             levels = self._factor_types[name]
-            return (
-                shared_series(values).astype("category").cat.set_categories(levels.categories, levels.ordered)
-            )
-        return shared_series(
+            return pd.Categorical(shared_column(values)).set_categories(levels.categories, levels.ordered)
+        if getattr(values.type, "extension_name", "").startswith("pandas."):
+            return values.type.to_pandas_dtype().__from_arrow__(values)
+        return shared_column(
             values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
         )
 
@@ -117,3 +124,16 @@ class ParquetFile(TableFile):
         if len(levels) == 1:
             return pd.Index(levels[0]).rename(names[0])
         return pd.MultiIndex.from_arrays(levels, names=names)
+
+
+def _enum_levels(field: pa.Field) -> list[str]:
+    """The levels of polars' Enum, which it stores as a run such as 3;low4;high."""
+    notes = field.metadata or {}
+    stored, levels = notes.get(b"_PL_ENUM_VALUES2") or notes.get(b"_PL_ENUM_VALUES") or b"", []
+    while stored:
+        length, _, stored = stored.partition(b";")
+        if not length.isdigit():
+            return []
+        levels.append(stored[: int(length)].decode())
+        stored = stored[int(length) :]
+    return levels

@@ -8,7 +8,7 @@ import pandas as pd
 from pylm.errors import PylmError, PylmValueError, did_you_mean, listed
 from pylm.rfiles.objects import RObject
 from pylm.rfiles.parse import parse
-from pylm.sources.files.options import Options
+from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.source import Source
 from pylm.sources.files.table import TableFile
 from pylm.sources.rframes import RFrame
@@ -45,7 +45,7 @@ def objects_in(source: Source) -> dict[str, RObject]:
 class RDataFile(TableFile):
     """The data frame in an .rds or .RData file."""
 
-    def __init__(self, source: Source, options: Options) -> None:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
         options.allow_only(("object",), "R data")
         super().__init__(source)
         frame = _chosen_frame(objects_in(source), options.object, source)

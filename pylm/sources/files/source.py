@@ -27,6 +27,7 @@ _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "rfiles": rb"RD[XAB][23]\r?\n|[XB]\n[\x00\x02\x03]\x00\x00|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n",
+    "statistical": rb"<stata_dta>|[f-s][\x01\x02]\x01|\$FL[23]|\x00{12}\xc2\xea\x81|HEADER RECORD\*{7}LIB",
 }
 _FORMAT_OF_SUFFIX = {".parquet": "parquet", ".rds": "rfiles", ".rdata": "rfiles", ".rda": "rfiles"}
 
@@ -41,25 +42,32 @@ class Source:
             _check_exists(self.path, os.fspath(path))
             if not os.path.isfile(self.path):  # a pipe, which gives its bytes only once
                 with open(self.path, "rb") as pipe:
-                    self._keep_copy(pipe)
+                    self.path = self._copy_of(pipe)
         elif hasattr(path, "read") and isinstance(path.read(0), bytes):
-            self.label = "the input"
-            self._keep_copy(path)
+            self.label, self.path = "the input", self._copy_of(path)
         else:
             raise PylmTypeError(f"Give a path or a file opened in binary mode, not {type(path).__name__}.")
-        self._stamp = self._current_stamp()
+        self._stamp, self._expanded = self._current_stamp(), ""
         self.most_bytes = max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * self._stamp[0])
 
-    def _keep_copy(self, stream: IO[bytes]) -> None:
+    def _copy_of(self, stream: IO[bytes]) -> str:
         with tempfile.NamedTemporaryFile(prefix="pylm-", delete=False) as copy:
-            weakref.finalize(self, os.remove, copy.name)
+            owner = os.getpid()  # a forked process must leave the file to its parent
+            weakref.finalize(self, lambda: os.remove(copy.name) if owner == os.getpid() else None)
             shutil.copyfileobj(stream, copy)
-        self.path = copy.name
+        return copy.name
 
-    def _current_stamp(self) -> tuple[int, int]:
+    def expanded_path(self) -> str:
+        """A path to the decompressed bytes, for libraries that open files themselves."""
+        with self.open() as stream:
+            if not stream.seekable() and not os.path.exists(self._expanded):
+                self._expanded = self._copy_of(stream)
+        return self._expanded or self.path
+
+    def _current_stamp(self) -> tuple[int, int, int]:
         _check_exists(self.path, self.path)
         status = os.stat(self.path)
-        return status.st_size, status.st_mtime_ns
+        return status.st_size, status.st_mtime_ns, status.st_ino
 
     def check_unchanged(self) -> None:
         if self._current_stamp() != self._stamp:
@@ -103,27 +111,29 @@ class Source:
             with ExitStack() as stack:
                 file = stack.enter_context(open(self.path, "rb"))
                 expanded = self._decompressed(file, stack)
-                yield file if expanded is None else io.BufferedReader(_Limited(expanded, self))
+                yield io.BufferedReader(_Limited(stack.enter_context(expanded), self)) if expanded else file
         except PermissionError as error:
             raise self.error("permission is denied.") from error
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             raise self.damaged(error) from error
 
-    def _decompressed(self, file: IO[bytes], stack: ExitStack) -> Any:
-        start = file.read(10)
-        file.seek(0)
+    def _decompressed(self, file: io.BufferedReader, stack: ExitStack) -> Any:
+        start = file.peek(10)
         if start.startswith(b"\x1f\x8b"):
-            return stack.enter_context(gzip.open(file))
+            return gzip.open(file)
         if re.match(rb"BZh\d(1AY&SY|\x17rE8)", start):
-            return stack.enter_context(bz2.open(file))
+            return bz2.open(file)
         if start.startswith(b"\xfd7zXZ"):
-            return stack.enter_context(lzma.open(file))
-        if start.startswith(b"PK\x03\x04"):
-            member = self._only_member(stack.enter_context(zipfile.ZipFile(file)))
-            if member is not None:
-                return stack.enter_context(member)
-            file.seek(0)
-        return None
+            return lzma.open(file)
+        if start.startswith(b"\x28\xb5\x2f\xfd"):
+            import pyarrow as pa
+
+            return pa.CompressedInputStream(file, "zstd")
+        return (
+            self._only_member(stack.enter_context(zipfile.ZipFile(self.path)))
+            if start[:4] == b"PK\3\4"
+            else None
+        )
 
     def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes] | None:
         """The one file in a zip archive, or None when the archive is itself a workbook."""

@@ -1,6 +1,7 @@
 """What every format offers: its column names, and chosen columns whole or in chunks."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,8 +12,6 @@ import pyarrow as pa
 from pylm.errors import PylmValueError, did_you_mean, listed
 from pylm.sources.files.source import Source
 
-CHUNK_ROWS = 250_000
-
 # These keep their type when values are missing, so that all chunks of a column agree.
 _PANDAS_TYPES = {pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.date32())}
 
@@ -21,26 +20,21 @@ class TableFile(ABC):
     """A data file whose columns are read, and checked, only when asked for."""
 
     names: list[str]
+    file_starts: Sequence[int] = (0,)  # the first row of each file that the table is made of
+    n_rows: int | None = None  # where the file states it
+    schema: Any = None  # likewise: files with equal schemas have columns of equal types
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self.source = self._source = source
 
     def read(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The given columns, or all, as one frame."""
         chunks = list(self.chunks(columns))
-        if len(chunks) == 1:
-            return chunks[0].copy()  # Arrow lends its numbers read-only, and users edit their frames
-        frame = pd.concat(chunks)
-        # Whole numbers with gaps in one chunk and fractions in another join as a nullable type.
-        for position in np.flatnonzero(frame.dtypes == pd.Float64Dtype()):
-            frame.isetitem(position, frame.iloc[:, position].astype(float))
-        return frame
+        # Arrow lends its numbers read-only, and users edit their frames.
+        return chunks[0].copy() if len(chunks) == 1 else pd.concat(chunks)
 
     def chunks(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
-        """The rows of `read` as one read-only frame or more. Each call is a new pass over the file.
-
-        A column of numbers may be integers in one frame and floats in another.
-        """
+        """The rows of `read` as one read-only frame or more."""
         if columns is None:
             return self._chunks(list(range(len(self.names))))
         return self._chunks(self._positions([columns] if isinstance(columns, str) else columns))
@@ -69,13 +63,25 @@ class TableFile(ABC):
         return frame
 
 
-def shared_series(values: pa.Array | pa.ChunkedArray) -> pd.Series:
-    """A column that may share Arrow's memory, and is then read-only."""
+def shared_column(values: pa.Array | pa.ChunkedArray) -> Any:
+    """What a frame holds for a column. It may share Arrow's memory, and is then read-only."""
     if pa.types.is_integer(values.type) and values.null_count:
-        return pd.Series(pd.array(values.fill_null(0).to_numpy())).mask(np.asarray(values.is_null()))
+        return pd.arrays.IntegerArray(np.asarray(values.fill_null(0)), np.asarray(values.is_null()))
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        return values.to_numpy(zero_copy_only=False)
     return values.to_pandas(types_mapper=_PANDAS_TYPES.get)
 
 
 def to_series(values: pa.Array | pa.ChunkedArray) -> pd.Series:
     """A column that can be edited."""
-    return shared_series(values).copy()
+    return pd.Series(shared_column(values), copy=True)
+
+
+def check_same_columns(files: Sequence[tuple[Source, list[str]]]) -> None:
+    first, names = files[0]
+    for source, own in files:
+        if differing := list((Counter(names) - Counter(own)) + (Counter(own) - Counter(names))):
+            raise PylmValueError(
+                f"{source.label} and {first.label} differ in the column(s) {listed(sorted(differing))}. "
+                "Use a pattern that picks only the parts of one table."
+            )

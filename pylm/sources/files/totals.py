@@ -1,4 +1,4 @@
-"""Rows that sum up the others, or annotate them, and must not be fitted as observations."""
+"""Rows that are empty, annotate the others or sum them up, and must not be fitted as observations."""
 
 import re
 
@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pylm.errors import warn
-from pylm.sources.files.cells import matches, tidy_text
-from pylm.sources.files.layout import is_note
-from pylm.sources.files.numerals import as_number, plain_numbers
+from pylm.sources.files.cells import matches, tidy, tidy_text
+from pylm.sources.files.layout import Row, is_note, warn_of_rows
+from pylm.sources.files.numerals import Numbers, numeral
 from pylm.sources.files.source import Source
 
 _AVERAGE = "mean|average|avg|median"
@@ -19,109 +18,102 @@ _LABEL = (
 )
 # Alone these may be levels, such as SD for South Dakota. Below a total or a mean they are not.
 _STATISTIC = (
-    r"(?i)\s*(?:s\.?[de]\.?|sem|std|st(?:d|andard)?[. ]*dev\w*\.?|var|variance|count|n"
-    r"|min|minimum|max|maximum)\s*:?\s*"
+    r"\s*(?:s\.?[de]\.?|sem|std|st\w*[. ]*dev\w*\.?|var|variance|count|n|(?:min|max)(?:imum)?)\s*:?\s*"
 )
 _LABEL_FIELDS = 3
-_MOST_FOOTER_ROWS = 20
+_MOST_NOTES = 20
 
 
-def without_summaries(table: pa.Table, is_whole: bool, choice: str | None, source: Source) -> pa.Table:
-    """The last block of a table (`is_whole` if it is the only one) less its footnotes and totals."""
-    for _ in range(_MOST_FOOTER_ROWS if table.num_columns > 1 else 0):
-        if not len(table) or not is_note(last := _row(table, len(table) - 1)):
+def table_of_rows(rows: list[Row], width: int) -> pa.Table:
+    return pa.table(
+        {str(field): pa.array([row[field] for row in rows], pa.string()) for field in range(width)}
+    )
+
+
+def observations(
+    table: pa.Table, most: int | None, is_first: bool, is_last: bool, choice: str | None, source: Source
+) -> pa.Table:
+    """A block's first observations, up to `most`. `choice` is the option `totals`."""
+    is_empty = np.ones(len(table), bool)
+    for field in range(table.num_columns):
+        if is_empty.any():
+            is_empty &= pc.equal(pc.utf8_trim_whitespace(table[field]), "").to_numpy()
+    table = table.filter(~is_empty) if is_empty.any() else table
+    if not is_last or (most is not None and most <= len(table)):
+        return table.slice(0, most)
+    for _ in range(min(_MOST_NOTES, len(table) - 1) if table.num_columns > 1 else 0):
+        if not is_note(last := _row(table, -1)) or is_note(_row(table, 0)[:1]):
             break
-        warn_of_note(last[0], source)
+        warn_of_rows([last], "a note", source)
         table = table.slice(0, len(table) - 1)
     if choice == "keep" or len(table) < 2:
         return table
-    labelled = _labelled_rows(table, is_whole)
-    suspects = labelled or ([len(table) - 1] if is_whole and _is_unlabelled_total(table) else [])
+    labelled = _labelled_rows(table, is_first)
+    suspects = labelled or ([len(table) - 1] if is_first and _ends_in_sums(table) else [])
     if not suspects:
         return table
-    rest = table.filter(~np.isin(np.arange(len(table)), suspects))
-    row = _row(table, suspects[0])
-    shown = ", ".join(cell for cell in row if cell)[:80]
+    rest, row = table.filter(~np.isin(np.arange(len(table)), suspects)), _row(table, suspects[0])
     if choice == "drop":
         return rest
     # A total in the middle may be a subtotal, with observations below it.
-    if is_whole and labelled in ([0], [len(table) - 1]) and any(_sums_match(row, rest)):
-        warn(f'Left out the totals row of {source.label} ({shown}). totals="keep" keeps it.')
+    if is_first and labelled in ([0], [len(table) - 1]) and any(_sums_match(row, rest)):
+        warn_of_rows([row], "the totals row", source, 'totals="keep" keeps it.')
         return rest
-    place = f"row {suspects[0] + 1}" if is_whole else "a row at the end"
+    place = f"row {suspects[0] + 1}" if is_first else "a row at the end"
     raise source.error(
-        f"{place} ({shown}) looks like a summary of other rows. "
+        f"{place} ({', '.join(filter(None, row))[:80]}) looks like a summary of other rows. "
         'Use totals="drop" to leave out such rows, or totals="keep" if they are observations.'
     )
 
 
-def warn_of_note(note: str, source: Source) -> None:
-    if any(character.isalnum() for character in note.removeprefix("```csv")):
-        warn(f"Left out a note in {source.label}: {note[:80]}")
-
-
-def _row(table: pa.Table, number: int) -> list[str]:
+def _row(table: pa.Table, number: int) -> Row:
     return [tidy_text(column[number].as_py()) for column in table.columns]
 
 
-def _rows_matching(column: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return np.flatnonzero(matches(column, pattern).to_numpy())
+def _rows_matching(column: pa.ChunkedArray, pattern: str) -> list[int]:
+    return np.flatnonzero(matches(column, pattern).to_numpy()).tolist()
 
 
 def _labelled_rows(table: pa.Table, is_whole: bool) -> list[int]:
     """Rows labelled as summaries. A label that recurs among the data, as in "total, partial", is a level."""
-    last = _row(table, len(table) - 1)
     found: set[int] = set()
-    for field, column in enumerate(table.columns):
-        if field >= _LABEL_FIELDS and not re.fullmatch(_LABEL, last[field]):
-            continue
-        rows = _rows_matching(column, _LABEL).tolist()
+    for field, (column, last) in enumerate(zip(table.columns, _row(table, -1), strict=True)):
+        rows = _rows_matching(column, _LABEL) if field < _LABEL_FIELDS or re.fullmatch(_LABEL, last) else []
         labels = [column[row].as_py().strip().lower() for row in rows]
         if is_whole and any(label.startswith(("sub", "grand")) for label in labels):
-            found.update(_rows_matching(column, f"{_LABEL}|.+ total").tolist())
+            found.update(_rows_matching(column, f"{_LABEL}|.+ total"))
         elif rows and len(set(labels)) == len(labels):
-            found.update(_closing_statistics(column, rows))
-            # Elsewhere the label alone is not enough: the row must add up those above, or all below.
+            statistics = set(_rows_matching(column, f"{_LABEL}|{_STATISTIC}"))
             for row, label in zip(rows, labels, strict=True):
-                others = table.slice(0, row) if row else table.slice(1)
-                if is_whole and not re.match(_AVERAGE, label) and any(_sums_match(_row(table, row), others)):
-                    found.add(row)
+                if statistics.issuperset(closing := range(row, len(table))):
+                    found.update(closing)
+                # Elsewhere the label alone is not enough: the row must add up those above, or all below.
+                elif is_whole and not re.match(_AVERAGE, label):
+                    found.update(
+                        [row] * any(_sums_match(_row(table, row), table[:row] if row else table[1:]))
+                    )
     return sorted(found)
 
 
-def _closing_statistics(column: pa.ChunkedArray, labelled: list[int]) -> list[int]:
-    """The run of rows such as Mean, SD and Count that ends the column, from the first labelled one."""
-    rows = _rows_matching(column, f"{_LABEL}|{_STATISTIC}")
-    at_end = rows[len(column) - rows == np.arange(len(rows), 0, -1)]
-    return at_end[np.logical_or.accumulate(np.isin(at_end, labelled))].tolist()
-
-
-def _is_unlabelled_total(table: pa.Table) -> bool:
-    last = _row(table, len(table) - 1)
-    is_labelled_otherwise = any(re.search(r"(?i)\b(total|all|overall)", cell) for cell in last)
-    if len(table) < 4 or (all(last) and not is_labelled_otherwise):
+def _ends_in_sums(table: pa.Table) -> bool:
+    last = _row(table, -1)
+    if len(table) < 4 or (all(last) and not re.search(r"(?i)\b(total|all|overall)", " ".join(last))):
         return False
-    agreements = _sums_match(last, table.slice(0, len(table) - 1))
-    is_called_total = any(re.search(r"(?i)\btotals?\b", cell) for cell in last)
-    return any(agreements) and (is_called_total or all(agreements))
+    agreements = _sums_match(last, table[:-1])
+    return any(agreements) and (all(agreements) or bool(re.search(r"(?i)\btotals?\b", " ".join(last))))
 
 
-def _sums_match(row: list[str], others: pa.Table) -> list[bool]:
-    """For each number in the row, whether it is the sum of its column, to the digits shown."""
-    agreements = []
-    for cell, column in zip(row, others.columns, strict=True):
-        totals = {dec: total for dec in ".," if (total := as_number(cell, dec)) is not None}
-        if totals:
-            digits = re.search(r"[.,](\d+)\D*$", cell)
-            rounding = 0.51 * 10.0 ** -len(digits[1]) if digits else 0.0
-            agreements.append(any(_is_sum(total, column, dec, rounding) for dec, total in totals.items()))
-    return agreements
+def _sums_match(row: Row, others: pa.Table) -> list[bool]:
+    """For each of the row's first numbers, whether it is the sum of its column, to the digits shown."""
+    numbers = [(field, cell) for field, cell in enumerate(row) if numeral(cell)][:20]
+    return [any(_is_sum(cell, others[field], dec) for dec in ".,") for field, cell in numbers]
 
 
-def _is_sum(total: float, column: pa.ChunkedArray, dec: str, rounding: float) -> bool:
-    cells = column.filter(pc.invert(pc.is_in(column, pa.array(["", "NA"])))).combine_chunks()
-    plain = plain_numbers(cells, dec)
-    values = np.array([as_number(cell, dec) or 0.0 for cell in cells.to_pylist()] if plain is None else plain)
+def _is_sum(cell: str, column: pa.ChunkedArray, dec: str) -> bool:
+    if not (total := numeral(cell, dec)) or not float(total.plain):
+        return False
+    values = Numbers(dec, total.unit).convert(tidy(column.combine_chunks())).drop_null().to_numpy()
+    digits = len(total.plain.partition(".")[2])
+    rounding = (0.51 * 10.0**-digits if digits else 0) + 1e-9 * abs(float(total.plain))
     values = values[np.isfinite(values)]
-    is_close = abs(values.sum() - total) <= rounding + 1e-9 * abs(total)
-    return bool(total != 0 and np.count_nonzero(values) > 1 and is_close)
+    return bool(np.count_nonzero(values) > 1 and abs(values.sum() - float(total.plain)) <= rounding)

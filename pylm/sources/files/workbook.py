@@ -5,63 +5,53 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from datetime import date
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from pylm.errors import did_you_mean, listed, warn
-from pylm.sources.files.celltable import CellTable, table_of_rows, without_empty_rows
-from pylm.sources.files.layout import HEAD_ROWS, find_layout
-from pylm.sources.files.options import CELL_OPTIONS, Options
+from pylm.sources.files.layout import HEAD_ROWS, Grid, find_layout
+from pylm.sources.files.options import WORKBOOK_OPTIONS, ReadOptions
 from pylm.sources.files.source import Source
-from pylm.sources.files.totals import without_summaries
+from pylm.sources.files.totals import observations, table_of_rows
 
-MOST_CELLS = 50_000_000
-_COMMA_NUMBER = re.compile(r"\D{0,3}[\d. ]+,\d+\D{0,6}")
+# A cell with a value takes over two bytes of the file, so only far stray cells reach this.
+ALWAYS_ALLOWED_CELLS, MOST_CELLS_PER_BYTE = 5_000_000, 3
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c(?:\s[^>]*?)?\sr=["']([A-Za-z]+)(\d+)[^>]*(?<!/)>""")
 
 
-class Workbook(CellTable):
+class Workbook(Grid):
     """Cells become text and take the way of a CSV file's, since a column may mix numbers with typed text."""
 
-    def __init__(self, source: Source, options: Options) -> None:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
         from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
-        options.allow_only((*CELL_OPTIONS, "sheet"), "a workbook")
+        options.allow_only(WORKBOOK_OPTIONS, "a workbook")
         content = source.content()
         try:
-            _check_size(content, source)
+            _check_span(_stored_span(content, source), content, source)
             with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-                sheet = book.get_sheet_by_name(
-                    _sheet_name(book, options.sheet, source), load_merged_cells=False
-                )
-                cells = sheet.to_python(skip_empty_area=options.skip is None, preserve_errors=True)
+                name = _sheet_name(book, options.sheet, source)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                _check_span(sheet.total_height * sheet.total_width, content, source)
+                cells = sheet.to_python(skip_empty_area=options.skip is None, preserve_errors=True)[
+                    options.skip :
+                ]
         except PasswordError as error:
             raise source.error("the workbook has a password. Save a copy without one.") from error
         except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
             raise source.damaged(error) from error
-        cells = cells[options.skip :]
-        has_commas = any(
-            isinstance(cell, str) and _COMMA_NUMBER.fullmatch(cell) for row in cells for cell in row
-        )
+        has_commas = any(isinstance(cell, str) and re.search(r"\d,\d", cell) for row in cells for cell in row)
         rows = [[_as_text(cell, options.dec or ".", has_commas) for cell in row] for row in cells]
-        layout = find_layout(rows[:HEAD_ROWS], options, source)
-        table = without_empty_rows(table_of_rows(rows[layout.first_data_row :], layout.width))
-        if options.nrows is not None and options.nrows <= len(table):
-            self._table = table.slice(0, options.nrows)
-        else:
-            self._table = without_summaries(table, True, options.totals, source)
-        typed = (cell for row in cells[layout.first_data_row :] for cell in row if isinstance(cell, str))
-        super().__init__(source, options, layout, islice(typed, 2_000), point_is_usual=True)
+        self.source, self.layout = source, find_layout(rows[:HEAD_ROWS], options, source)
+        table = table_of_rows(rows[self.layout.first_data_row :], self.layout.width)
+        self._table = observations(table, options.nrows, True, True, options.totals, source)
 
-    def _blocks(self, fields: list[int]) -> Iterator[pa.Table]:
+    def blocks(self) -> Iterator[pa.Table]:
         yield self._table
 
 
 def _as_text(cell: Any, dec: str, has_commas: bool) -> str:
-    if isinstance(cell, str):
-        return cell
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float):
@@ -69,8 +59,6 @@ def _as_text(cell: Any, dec: str, has_commas: bool) -> str:
         if has_commas and text[-4:-3] == "." and "e" not in text:
             text += "0"  # beside a typed 2,5, a true 1.234 would pass for 1234
         return text.replace(".", dec)
-    if isinstance(cell, date):
-        return cell.isoformat()
     return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has a value
 
 
@@ -105,25 +93,29 @@ def _sheet_name(book: Any, wanted: str | int | None, source: Source) -> str:
     return tables[0]
 
 
-def _check_size(content: bytes, source: Source) -> None:
-    """Refuse a sheet too large to hold: one far cell makes the reader allocate the whole rectangle."""
+def _stored_span(content: bytes, source: Source) -> int:
+    """The cells from A1 to the last value, in all sheets. The reader allocates them, empty or not."""
     if not content.startswith(b"PK"):
-        return
+        return 0
+    span = 0
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         source.check_expansion(sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                xml = archive.read(name)
-                letters = {found[1] for found in re.finditer(rb' r="([A-Z]{2,3})\d', xml)}
-                width = max((_column_number(column) for column in letters), default=26)
-                last_value = xml.rfind(b"</c>")
-                last_row = re.compile(rb'[^>]*? r="[A-Z]+(\d+)"').match(xml, xml.rfind(b"<c ", 0, last_value))
-                if last_row and int(last_row[1]) * width > MOST_CELLS:
-                    raise source.error(
-                        f"a sheet spans more than {MOST_CELLS:,} cells, which is the limit. "
-                        "Delete stray cells far from the table, or save it as CSV."
-                    )
+            columns, height = set(), 0
+            for cell in _FILLED_CELL.finditer(archive.read(name) if "sheets/" in name else b""):
+                columns.add(cell[1])
+                height = max(height, int(cell[2]))
+            span += height * max(map(_column_number, columns), default=0)
+    return span
+
+
+def _check_span(span: int, content: bytes, source: Source) -> None:
+    if span > (most := ALWAYS_ALLOWED_CELLS + MOST_CELLS_PER_BYTE * len(content)):
+        raise source.error(
+            f"it spans more than {most:,} cells, which is the limit for a workbook of its size. "
+            "Delete stray cells far from the table, or save it as CSV."
+        )
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    return sum((letter % 32) * 26**place for place, letter in enumerate(reversed(letters)))

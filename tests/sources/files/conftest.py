@@ -1,6 +1,6 @@
 import pytest
 
-from pylm.sources.files import delimited, parquet
+from pylm.sizes import SIZES
 
 
 @pytest.fixture
@@ -17,5 +17,5 @@ def saved(tmp_path):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_ROWS", 200)
-    monkeypatch.setattr(parquet, "CHUNK_ROWS", 200)
+    monkeypatch.setattr(SIZES, "chunk_rows", 200)
+    monkeypatch.setattr(SIZES, "most_spooled_bytes", 5_000)

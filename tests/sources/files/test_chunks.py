@@ -10,7 +10,7 @@ import pytest
 
 from pylm import lm
 from pylm.errors import PylmValueError
-from pylm.sources import file_partitions
+from pylm.sizes import SIZES
 from pylm.sources.files import open_table, read
 
 pytestmark = [pytest.mark.usefixtures("small_chunks"), pytest.mark.filterwarnings("error")]
@@ -63,9 +63,9 @@ def test_whole_numbers_that_change_in_a_later_chunk(saved, first, last, dtype):
 
 @pytest.mark.parametrize("most_cells", [0, 10**6], ids=["streamed", "in memory"])
 def test_a_model_has_the_same_labels_and_values_in_every_chunk(saved, monkeypatch, most_cells):
-    monkeypatch.setattr(file_partitions, "MOST_CELLS_IN_MEMORY", most_cells)
+    monkeypatch.setattr(SIZES, "most_cells_in_memory", most_cells)
     path = saved("x,y\n" + "100000,1\n7,2\n100000,4\n" * 500 + "2.5,3\n")
-    assert lm("y ~ factor(x)", path).xlevels == {"factor(x)": ["2.5", "7", "100000"]}
+    assert lm("y ~ factor(x)", path).xlevels == {"factor(x)": ["2.5", "7", "1e+05"]}
     assert lm("y ~ x", path).model["x"].iloc[-1] == 2.5
 
 
@@ -79,9 +79,9 @@ def test_only_wholly_empty_rows_are_left_out(saved):
     [
         ("1.5,2\n", "oops,2\n", "column 'x', row 1501: 'oops'"),
         ("TRUE,2\n", "maybe,2\n", "column 'x', row 1501: 'maybe'"),
-        ("2024-01-01,2\n", "2024-01-01 10:00,2\n", "column 'x', row 1501"),
+        ("2024-01-01,2\n", "2024-01-01 25:00,2\n", "column 'x', row 1501"),
         ("absent,2\n", "1.5,2\n" * 1500, "run of numbers"),
-        ("1.5,2\n", "1.", "line 1502 has only 1 of 2"),
+        ("1.5,2\n", "1.", "line 1502 has 1 fields, not 2"),
         ("a,2\n", '"b,2', "line 1502 is never closed"),
         ("a,2\n", "Total,3000\n", 'totals="drop"'),
     ],

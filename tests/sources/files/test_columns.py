@@ -12,7 +12,8 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def column(cells, sep=",", **options):
-    lines = [f"id{sep}x", *(f'{row}{sep}"{cell}"' for row, cell in enumerate(cells))]
+    fields = (f'"{cell}"' if sep in cell else cell for cell in cells)
+    lines = [f"id{sep}x", *(f"{row}{sep}{field}" for row, field in enumerate(fields))]
     values = read(io.BytesIO("\n".join(lines).encode()), **options)["x"]
     return [None if pd.isna(value) else value for value in values]
 
@@ -26,12 +27,12 @@ def column(cells, sep=",", **options):
         (["1.234,5", "2.000"], [1234.5, 2000]),
         (["1\xa0234,5", "1'000"], [1234.5, 1000]),
         (["0,125", "1,250"], [0.125, 1.25]),
-        (["−1", "(2.5)", "3-", "４"], [-1, -2.5, -3, 4]),
+        (["−1", "(2.5)", "3.5-", "４"], [-1, -2.5, -3.5, 4]),
         (["$1,200.50", "-$3", "($4)"], [1200.5, -3, -4]),
         (["TRUE", "false", "NA"], [True, False, None]),
         (["F", "F", "None", "n/a", "NA"], ["F", "F", "None", "n/a", None]),
         (["18-34", "35-49", "50-64", "65+"], ["18-34", "35-49", "50-64", "65+"]),
-        (["4 cyl", "6 cyl"], ["4 cyl", "6 cyl"]),
+        (["*", "", "*"], ["*", None, "*"]),
         (["1.6 diesel", "2.0 petrol"], ["1.6 diesel", "2.0 petrol"]),
         (["1st", "2nd", "3A"], ["1st", "2nd", "3A"]),
         (["1.2.3", "10.0.0.1"], ["1.2.3", "10.0.0.1"]),
@@ -87,7 +88,9 @@ def test_times(cells, expected):
     assert column(cells) == [pd.Timestamp(moment) for moment in expected]
 
 
-@pytest.mark.parametrize("stray", ["about 3", "3 kg", "<0.5", "#DIV/0!", "None", "-", "3,5", "1O", "10²"])
+@pytest.mark.parametrize(
+    "stray", ["about 3", "3 kg", "<0.5", "#DIV/0!", "None", "-", "3,5", "1O", "10²", "2-", "10k"]
+)
 def test_a_stray_cell_is_named(stray):
     cells = ["1.5", "2.5", stray, "4"]
     with pytest.raises(PylmValueError, match=f"column 'x', row 3: '{stray}'"):
@@ -101,6 +104,8 @@ def test_a_stray_cell_is_named(stray):
     [
         (["1 kg", "2 kg", "3 lb"], 3),
         (["$1", "€2"], 2),
+        (["900 g", "1 kg", "2 kg"], 1),
+        (["2,5", "1.5", "3.5"], 1),
         (["2024-01-01", "2024-02-30", "2024-03-01"], 2),
         (["31/01/2024", "30/01/2024", "01/31/2024"], 3),
         (["1", "2", "3", "4", "5", *["not detected"] * 9], 6),
@@ -118,9 +123,9 @@ def test_a_shared_unit_is_dropped_aloud(unit):
 
 
 @pytest.mark.parametrize("cell", ["10k", "$1.2M", "R$ 3,45", "USD 1.20", "'1.5", "1.5D+02", "1.2 ± 0.1"])
-def test_numbers_that_stay_text_get_a_warning(cell):
-    with pytest.warns(PylmWarning, match="Column 'x' is read as text"):
-        column([cell, cell])
+def test_measurements_that_cannot_be_converted_are_refused(cell):
+    with pytest.raises(PylmValueError, match=r"row 1: .* is not a plain number"):
+        column([cell, cell.replace("1", "7").replace("3", "7")])
     assert column([cell], text=["x"]) == [cell]
 
 
@@ -182,3 +187,53 @@ def test_levels_that_only_look_alike_are_joined_or_pointed_out():
     assert column(["New\u00a0York", "New York", "Aa", "aa"]) == ["New York", "New York", "Aa", "aa"]
     with pytest.warns(PylmWarning, match="both 'Control' and 'control'"):
         assert column(["Control", "control", "dose"]) == ["Control", "control", "dose"]
+
+
+@pytest.mark.parametrize(
+    "labels", [["<30", "18-64", "65+"], ["2year", "3year", "Mature"], ["4 cyl", "6 cyl"], ["5 mg", "10 mg"]]
+)
+def test_a_few_repeating_labels_are_levels(labels):
+    assert column(labels * 3) == labels * 3
+
+
+def test_identifiers_of_which_some_have_letters_are_text():
+    tickets = [*map(str, range(100, 120)), "A/5 21171", "PC 17599", "C.A. 33112", "85123A", "PP 9549"]
+    assert column(tickets) == tickets
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["4", "6", "rotary"], ["4", "6", "rotary"]),
+        (["1,2", "3", "2,4"], ["1,2", "3", "2,4"]),
+        (["4", "6", "8"], [4, 6, 8]),
+        (["1,200", "900"], [1200, 900]),
+    ],
+)
+def test_quoted_cells_beside_bare_numbers_are_levels_unless_all_are_numbers(cells, expected):
+    content = "y,x\n" + "".join(f'1.5,"{cell}"\n' for cell in cells)
+    assert read(io.BytesIO(content.encode()))["x"].tolist() == expected
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+def test_lists_of_choices_beside_decimal_points_are_not_numbers(sep):
+    content = f"y{sep}x\n" + f'1.5{sep}3\n2.5{sep}"1,2"\n'.replace('"', '"' * (sep == ",")) * 3
+    with pytest.raises(PylmValueError, match="row 2: '1,2' has another decimal mark"):
+        read(io.BytesIO(content.encode()))
+
+
+@pytest.mark.parametrize("sign", "?*")
+def test_a_lone_sign_among_numbers_is_missing(sign):
+    with pytest.warns(PylmWarning, match="read as missing"):
+        assert column(["1", sign, "2.5"]) == [1, None, 2.5]
+    assert column(["a", sign, "b"]) == ["a", sign, "b"]
+
+
+@pytest.mark.parametrize("options", [{}, {"date_format": "%m/%d/%y"}])
+def test_two_digit_years(options):
+    assert column(["1/14/99", "1/14/29"], **options) == [date(1999, 1, 14), date(2029, 1, 14)]
+    cells = ["5/18/72", "1/14/58", "1/14/05"]
+    with pytest.raises(PylmValueError, match=r"row 2: '1/14/58' could be in either century. first_year="):
+        column(cells, **options)
+    assert [day.year for day in column(cells, first_year=1930, **options)] == [1972, 1958, 2005]
+    assert [day.year for day in column(cells, first_year=2000, **options)] == [2072, 2058, 2005]

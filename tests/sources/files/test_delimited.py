@@ -8,12 +8,13 @@ import sys
 import zipfile
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from pylm.errors import PylmError, PylmFileNotFoundError, PylmValueError, PylmWarning
 from pylm.sources.files import delimited, open_table, read, source
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Left out .* above the header")
 
 CLEAN = "town,dose,gain\nÉvora,1,0.5\nSão Brás,2,1.25\nNone,3,-2\nF,4,1000.75\n"
 EXPECTED = pd.DataFrame(
@@ -21,6 +22,7 @@ EXPECTED = pd.DataFrame(
 )
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 ALL_QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+IMPORT_IDS = ",".join(['"{""ImportId"":""Q""}"'] * 3) + "\n"
 UNDERLINED = CLEAN.replace("gain\n", "gain\n---,---,--:\n")
 
 SPELLINGS = {
@@ -33,16 +35,12 @@ SPELLINGS = {
     "decimal commas": SEMICOLONS,
     "thousands points": SEMICOLONS.replace("1000", "1.000"),
     "separator hint": "sep=;\n" + SEMICOLONS,
+    "byte order mark": "\ufeff" + ALL_QUOTED,
+    "apostrophes": ALL_QUOTED.replace('"', "'"),
     "quoted": ALL_QUOTED,
     "padded": CLEAN.replace(",", " , "),
     "padded and quoted": ALL_QUOTED.replace(",", ", "),
     "aligned": ALL_QUOTED.replace(",", "   ").replace("\n", " \n  "),
-    "title": "Trial of 2024\n\n" + CLEAN,
-    "title with a comma": "Trial, 2024\n" + SEMICOLONS,
-    "padded title": "Trial,,\n,,\n" + CLEAN,
-    "export details": "Exported:,2024-05-01\nRows,4\nBy,Ana\n\n" + CLEAN,
-    "comments": "# made by a, b, c, and d\n# version 2\n" + CLEAN,
-    "group names": ",measured,\n" + CLEAN,
     "empty rows": CLEAN.replace("None", "\n,,\n   \nNone") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("gain,", "gain"),
@@ -51,6 +49,22 @@ SPELLINGS = {
     "underlined": UNDERLINED.replace(",", "|").replace("-|", "-+"),
     "code fence": f"```csv\n{CLEAN}```\n",
 }
+PREAMBLES = {
+    "title": "Trial of 2024\n\n" + CLEAN,
+    "title with a comma": "Trial, 2024\n" + SEMICOLONS,
+    "padded title": "Trial,,\n,,\n" + CLEAN,
+    "export details": "Exported:,2024-05-01\nRows,4\nBy,Ana\n\n" + CLEAN,
+    "comments": "# made by a, b, c, and d\n# version 2\n" + CLEAN,
+    "many comments": "# terms, of use\n#\n" * 150 + CLEAN,
+    "group names": ",measured,\n" + CLEAN,
+    "title over spaces": "Yields of the trial\n" + ALL_QUOTED.replace(",", " "),
+}
+
+
+@pytest.mark.parametrize("preamble", PREAMBLES)
+def test_what_stands_above_the_header_is_passed_over_aloud(saved, preamble):
+    with pytest.warns(PylmWarning, match=r"above the header.*skip="):
+        pd.testing.assert_frame_equal(read(saved(PREAMBLES[preamble])), EXPECTED)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -58,33 +72,19 @@ def test_spellings_of_one_table(saved, spelling):
     pd.testing.assert_frame_equal(read(saved(SPELLINGS[spelling])), EXPECTED)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
-def test_encodings(saved, encoding):
-    pd.testing.assert_frame_equal(read(saved(CLEAN, encoding=encoding)), EXPECTED)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "cp1252"])
+def test_another_encoding_must_be_named(saved, encoding):
+    path = saved(CLEAN, encoding=encoding)
+    with pytest.raises(PylmValueError, match=r"not UTF-8.*encoding="):
+        read(path)
+    pd.testing.assert_frame_equal(read(path, encoding=encoding), EXPECTED)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "towns"),
-    [
-        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
-        ("cp1250", ["Plzeň", "Brno", "Třebíč"]),
-        ("cp1251", ["Москва", "Казань", "Омск"]),
-        ("cp1253", ["Αθήνα", "Πάτρα", "Βόλος"]),
-        ("cp1254", ["İstanbul", "Muğla", "Eskişehir"]),
-        ("cp932", ["東京", "大阪", "さいたま"]),
-    ],
-)
-def test_other_code_pages_are_read_aloud(saved, encoding, towns):
-    path = saved("town,x\n" + "".join(f"{town},1\n" for town in towns), encoding=encoding)
-    with pytest.warns(PylmWarning, match=f"as {encoding}, .* '{towns[0]}'.*encoding="):
-        assert read(path)["town"].tolist() == towns
-    assert read(path, encoding=encoding)["town"].tolist() == towns
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_one_accent_far_down(saved, encoding):
-    path = saved("town,x\n" + "Faro,1.5\n" * 50_000 + "Logroño,2\n", encoding=encoding)
-    assert read(path)["town"].iloc[-1] == "Logroño"
+def test_one_accent_far_down(saved):
+    content = "town,x\n" + "Faro,1.5\n" * 50_000 + "Logroño,2\n"
+    assert read(saved(content))["town"].iloc[-1] == "Logroño"
+    with pytest.raises(PylmValueError, match="encoding="):
+        read(saved(content, encoding="cp1252"))
 
 
 def test_importing_pylm_loads_no_reader():
@@ -94,7 +94,11 @@ def test_importing_pylm_loads_no_reader():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "pylm" in loaded.split()
-    assert not {"pyarrow", "rdata", "clevercsv", "python_calamine", "chardet"} & set(loaded.split())
+    assert not {"pyarrow", "python_calamine", "pyreadstat"} & set(loaded.split())
+
+
+def zstd(content):
+    return pa.compress(content, "zstd", asbytes=True)
 
 
 def zipped(content, names=("table.csv", "__MACOSX/._table.csv")):
@@ -105,7 +109,7 @@ def zipped(content, names=("table.csv", "__MACOSX/._table.csv")):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zipped])
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zipped, zstd])
 def test_a_stream_without_a_name(compress):
     pd.testing.assert_frame_equal(read(io.BytesIO(compress(CLEAN.encode()))), EXPECTED)
 
@@ -141,6 +145,15 @@ def test_truncated_archives_and_bombs_are_refused(saved, monkeypatch, compress):
         ("g,x\na,1\nb,2\naverage,3\nc,4\n", {"g": ["a", "b", "average", "c"], "x": [1, 2, 3, 4]}),
         ("state,x\nND,1\nSD,1\n", {"state": ["ND", "SD"], "x": [1, 1]}),
         ("x,y\n", {"x": [], "y": []}),
+        ("land,2022,2021\nA,1.5,2\nB,3,4\n", {"land": ["A", "B"], "2022": [1.5, 3], "2021": [2, 4]}),
+        ("<DAY>,<X>\n1,2\n", {"<DAY>": [1], "<X>": [2]}),
+        ("s,400,402,404,406\na,1,2,3,5\n", {"s": ["a"], "400": [1], "402": [2], "404": [3], "406": [5]}),
+        ("2019,2020\n1,2\n3,4\n", {"2019": [1, 3], "2020": [2, 4]}),
+        ("rat,5 mg,10 mg\na,1,2\nb,3,4\n", {"rat": ["a", "b"], "5 mg": [1, 3], "10 mg": [2, 4]}),
+        ('y  x\tname\n1.5  2\t"a car"\n3.  4\t"b"\n', {"y": [1.5, 3], "x": [2, 4], "name": ["a car", "b"]}),
+        ('y\tx\tname\n1.5   2\t"a car"\n3.   4\t"b"\n', {"y": [1.5, 3], "x": [2, 4], "name": ["a car", "b"]}),
+        ("x\ty\n1\t\t2\n3\t4\n5\t6\n7\t8\n", {"x": [1, 3, 5, 7], "y": [2, 4, 6, 8]}),
+        ("Group name\ty\nGroup 1\t3\nGroup 2\t4\n", {"Group name": ["Group 1", "Group 2"], "y": [3, 4]}),
     ],
 )
 def test_shapes(saved, content, expected):
@@ -168,7 +181,12 @@ def test_row_names(saved, header):
         (lambda text: text.replace("gain\n", "gain\nTotal,10,\n"), "totals row"),
         (lambda text: text + "\nSource: the lab\n", "note"),
         (lambda text: text + "Source: the lab,,\n", "note"),
-        (lambda text: text.replace("gain\n", "gain\n,mg,(kg)\n"), "row of units"),
+        (lambda text: text.replace("gain\n", "gain\n,mg,(kg)\n"), "units or labels"),
+        (lambda text: text + "These figures are still provisional for now,,\n", "note"),
+        (
+            lambda text: text.replace("gain\n", "gain\nWhere?,How much?,Gain?\n" + IMPORT_IDS),
+            "units or labels",
+        ),
     ],
 )
 def test_rows_that_are_no_observations_are_left_out_aloud(saved, addition, message):
@@ -188,14 +206,19 @@ def test_rows_that_are_no_observations_are_left_out_aloud(saved, addition, messa
         ("g,y\na,1\na,2\na Total,3\nb,6\nb Total,6\nGrand Total,9\n", "row 3", {"totals": "drop"}, 3),
         (CLEAN + ",10,1000.5\n", "summary of other rows", {"totals": "drop"}, 4),
         (CLEAN.replace("None", "Subtotal,3,1.75\nNone"), "row 3", {"totals": "drop"}, 4),
-        (CLEAN + "Faro,5", "line 6 has only 2 of 3 .* truncated", {"fill": True}, 5),
+        (CLEAN + "Faro,5", "line 6 has 2 fields, not 3.* truncated", {"fill": True}, 5),
         (CLEAN + "The end\n", "nrows=", {"nrows": 4}, 4),
         (CLEAN + "Faro,5,1,5\n", "line 6 has 4 fields", {"nrows": 4}, 4),
         (CLEAN + '"Faro,5,1\n', "line 6 is never closed", {"quote": ""}, 5),
         (CLEAN.split("\n", 1)[1], "header=False", {"header": False}, 4),
+        ("3,NA,a,10.5\n1,2,b,4.1\n3,4,b,6.3\n", "looks like data", {"header": False}, 3),
+        (",2.5,NA\n1,2.1,4\n3,4.2,6\n", "looks like data", {"header": False}, 3),
+        ("p,x,s\ne,x,y\np,b,s\n", "looks like data", {"header": False}, 3),
+        (CLEAN.replace("gain\n", "gain\na,b,c\nd,e,f\n"), "skip_under=", {"skip_under": 2}, 4),
+        (CLEAN.replace("gain\n", "gain\na,b,c\n"), "row 1", {"units_row": True}, 4),
         ("1,2\n3,4\n", "header=True", {"header": True}, 1),
         ("x,y\na,1,2\na,3,4\n", "first field repeats", {"row_names": True}, 2),
-        (CLEAN.replace("gain\n", "gain\nplace,given,after\n"), "units_row=True", {"units_row": True}, 4),
+        (CLEAN.replace("gain\n", "gain\nplace,given,after\n"), "skip_under=1", {"skip_under": 1}, 4),
         ("a,b,c\n" + CLEAN, "skip=", {"skip": 1}, 4),
     ],
 )
@@ -211,7 +234,7 @@ def test_a_refusal_names_an_option_that_works(saved, content, message, options, 
     [
         ("", {}, "empty"),
         ("\n \n", {}, "no rows"),
-        (bytes(range(256)) * 4, {}, "not Parquet, Excel"),
+        (bytes(range(256)) * 4, {}, "not UTF-8"),
         ('[{"x": 1, "y": 2}]', {}, "not a delimited table"),
         (zipped(CLEAN, ["a.csv", "b.csv"]), {}, "2 files"),
         ("Life Exp,x\n1,2\n", {"columns": ["life.exp"]}, "Did you mean 'Life Exp'"),

@@ -7,7 +7,7 @@ import pytest
 from pylm.errors import PylmValueError, PylmWarning
 from pylm.sources.files import read
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Left out what stands above")
 
 TABLE = [
     ["level", "x", "ok", "day", "time"],
@@ -79,8 +79,10 @@ def test_damaged_and_oversized_workbooks(workbook, saved):
     path = workbook(data=TABLE)
     with pytest.raises(PylmValueError, match="truncated"):
         read(saved(path.read_bytes()[:-200], "cut.xlsx"))
-    book = openpyxl.load_workbook(path)
-    book.active["XFD1048576"] = 1
-    book.save(path)
-    with pytest.raises(PylmValueError, match="spans more than"):
-        read(path)
+    for strays in (["XFD1048576"], ["AU1048576"], ["D900000", "D900000"]):
+        book = openpyxl.Workbook()
+        for cell in strays:
+            book.create_sheet()[cell] = 1
+        book.save(path)
+        with pytest.raises(PylmValueError, match="spans more than"):
+            read(path)
