@@ -8,6 +8,7 @@ from pylm.car.outliers import outlierTest
 from pylm.car.quantile_plot import qqPlot
 from pylm.car.term_plots import avPlots, crPlots, residualPlots
 from pylm.car.variances import leveneTest, ncvTest
+from pylm.core.keywords import check_keywords_in
 
 lht = linearHypothesis
 
@@ -25,3 +26,5 @@ __all__ = [
     "residualPlots",
     "vif",
 ]
+
+check_keywords_in(globals())

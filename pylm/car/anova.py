@@ -6,23 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import message, single_response, term_columns
-from pylm.car.wald import (
-    aliasing_error,
-    check_error_variance,
-    hypothesis_products,
-    supplied_covariance,
-    wald_statistic,
-)
+from pylm.car.common import check_error_variance, chosen_covariance, message, refuse_aliased
 from pylm.core.call_line import shown_as
 from pylm.core.distributions import f_upper
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, least_squares_of
 from pylm.core.results import AnovaTable
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.comparison import response_lines
 from pylm.methods.multivariate import TESTS, multivariate_test
 from pylm.methods.selection.submodels import Reduction, Submodel
+from pylm.methods.wald import Covariance, CovarianceLike, hypothesis_products
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse
 
@@ -40,24 +34,26 @@ class _Hypothesis(NamedTuple):
     def n_ignored(self) -> int:
         return len(self.columns) - self.df
 
-    def products(self, fit: Fit) -> np.ndarray:
-        solution = fit.solution
+    def rows(self, fit: LeastSquares) -> np.ndarray:
+        return np.equal.outer(self.columns, range(len(fit.kept))).astype(float)
+
+    def products(self, fit: LeastSquares) -> np.ndarray:
         return hypothesis_products(
-            solution.coefficients[self.columns], solution.inverse[self.columns], self.n_ignored
+            fit.coefficients[self.columns], fit.root.of_rows(self.rows(fit)), self.n_ignored
         )
 
 
-def _hypotheses(fit: Fit, type: str) -> Iterator[_Hypothesis]:
-    if type == "III" and fit.terms.intercept:
+def _hypotheses(fit: LeastSquares, type: str) -> Iterator[_Hypothesis]:
+    if type == "III" and fit.data.terms.intercept:
         yield _Hypothesis("(Intercept)", np.array([0]), 1)
-    columns = dict(zip(fit.terms.term_sets, term_columns(fit), strict=True))
+    columns = dict(zip(fit.data.terms.term_sets, fit.data.term_spans, strict=True))
     interactions = [term for term in columns if len(term) > 1 and type == "II"]
-    for label, (term, own) in zip(fit.terms.term_labels, columns.items(), strict=True):
+    for label, (term, own) in zip(fit.data.terms.term_labels, columns.items(), strict=True):
         relatives = [columns[other] for other in interactions if term < other]
         yield _Hypothesis(label, np.concatenate([*relatives, own]), len(own))
 
 
-def _by_comparison(fit: Fit, type: str) -> list[tuple[str, float, int]]:
+def _by_comparison(fit: Any, type: str) -> list[tuple[str, float, int]]:
     message("Note: model has aliased coefficients\n      sums of squares computed by model comparison")
     reduction, terms = Reduction(fit), fit.terms.term_sets
     rows = []
@@ -68,34 +64,34 @@ def _by_comparison(fit: Fit, type: str) -> list[tuple[str, float, int]]:
     return rows
 
 
-def _by_squares(fit: Fit, type: str, error: Fit) -> AnovaTable:
-    is_aliased = not fit.solution.kept.all()
+def _by_squares(model: Model, type: str, error: LeastSquares) -> AnovaTable:
+    fit = least_squares_of(model, "Anova")
+    is_aliased = not fit.kept.all()
     labels, squares, df = zip(
         *(
-            _by_comparison(fit, type)
+            _by_comparison(model, type)
             if is_aliased
             else [(own.label, own.products(fit).item(), own.df) for own in _hypotheses(fit, type)]
         ),
         strict=True,
     )
     testable = np.array(df) > 0
-    ratios = np.divide(squares, np.maximum(df, 1)) / error.residual_variance
+    ratios = np.divide(squares, np.maximum(df, 1)) / error.dispersion
     columns = {
-        "Sum Sq": [*squares, error.solution.rss[0]],
+        "Sum Sq": [*squares, error.rss[0]],
         "Df": [*df, error.df_residual],
         "F values" if is_aliased and type == "III" else "F value": [*np.where(testable, ratios, NA), NA],
         "Pr(>F)": [*np.where(testable, f_upper(ratios, df, error.df_residual), NA), NA],
     }
-    heading = [f"Anova Table (Type {type} tests)\n", *response_lines(fit._data)]
+    heading = [f"Anova Table (Type {type} tests)\n", *response_lines(fit.data)]
     return AnovaTable(pd.DataFrame(columns, [*labels, "Residuals"]), heading)
 
 
-def _by_covariance(fit: Fit, type: str, covariance: np.ndarray) -> AnovaTable:
-    hypotheses, estimates = list(_hypotheses(fit, type)), fit.solution.coefficients[:, 0]
+def _by_covariance(fit: LeastSquares, type: str, covariance: Covariance) -> AnovaTable:
+    hypotheses, estimates = list(_hypotheses(fit, type)), fit.coefficients[:, 0]
     df = [own.df for own in hypotheses]
     ratios = [
-        wald_statistic(estimates[own.columns], covariance[np.ix_(own.columns, own.columns)], own.n_ignored)
-        / own.df
+        covariance.statistic(own.rows(fit), estimates[own.columns], own.n_ignored) / own.df
         for own in hypotheses
     ]
     columns = {
@@ -103,12 +99,12 @@ def _by_covariance(fit: Fit, type: str, covariance: np.ndarray) -> AnovaTable:
         "F": [*ratios, NA],
         "Pr(>F)": [*f_upper(ratios, df, fit.df_residual), NA],
     }
-    heading = [f"Analysis of Deviance Table (Type {type} tests)\n", *response_lines(fit._data)]
+    heading = [f"Analysis of Deviance Table (Type {type} tests)\n", *response_lines(fit.data)]
     return AnovaTable(pd.DataFrame(columns, [*(own.label for own in hypotheses), "Residuals"]), heading)
 
 
-def _multivariate(fit: Fit, type: str, test: str) -> AnovaTable:
-    error = fit.solution.residual_products
+def _multivariate(fit: LeastSquares, type: str, test: str) -> AnovaTable:
+    error = fit.residual_products
     rows = {
         own.label: [own.df, *multivariate_test(test, own.products(fit), error, own.df, fit.df_residual)]
         for own in _hypotheses(fit, type)
@@ -118,23 +114,23 @@ def _multivariate(fit: Fit, type: str, test: str) -> AnovaTable:
     return AnovaTable(table, [f"\nType {type} MANOVA Tests: {test} test statistic"])
 
 
-def _type_for(fit: Fit, type: int | str) -> str:
+def _type_for(fit: LeastSquares, type: int | str) -> str:
     if str(type) not in _TYPES:
         raise PylmValueError(f"type must be 2, 3, 'II' or 'III', not {type!r}. For type I, use anova().")
-    if not fit.design.column_names:
+    if not fit.data.column_names:
         raise PylmValueError("The model has no coefficients, so there is nothing to test.")
-    if not fit.terms.terms and _TYPES[str(type)] == "II":
+    if not fit.data.terms.terms and _TYPES[str(type)] == "II":
         warn("the model contains only an intercept: Type III test substituted")
         return "III"
     return _TYPES[str(type)]
 
 
 def Anova(
-    mod: Fit,
-    error: Fit | None = None,
+    mod: Model,
+    error: Model | None = None,
     type: int | str = "II",
     white_adjust: bool | str = False,
-    vcov_: Any = None,
+    vcov_: CovarianceLike | None = None,
     singular_ok: bool | None = None,
     *,
     test_statistic: str | None = None,
@@ -160,27 +156,26 @@ def Anova(
     >>> Anova(lm("mpg ~ wt * hp", data("mtcars")))["Sum Sq"].round(2).tolist()
     [252.63, 83.27, 65.29, 129.76]
     """
-    require_fit(mod, "Anova")
-    fit, type = mod, _type_for(mod, type)
-    is_adjusted, is_multivariate = white_adjust or vcov_ is not None, fit.response_names is not None
-    if not fit.solution.kept.all():
-        if is_adjusted or is_multivariate:
-            raise aliasing_error(fit, "With white_adjust, vcov_ or several responses, remove them first.")
-        if not (type == "II" if singular_ok is None else singular_ok):
-            raise aliasing_error(fit, "Remove them, or pass singular_ok=True.")
+    fit = least_squares_of(mod, "Anova")
+    type = _type_for(fit, type)
+    is_adjusted, is_multivariate = white_adjust or vcov_ is not None, fit.data.response_names is not None
+    if is_adjusted or is_multivariate:
+        refuse_aliased(fit, "With white_adjust, vcov_ or several responses, remove them first.")
+    if not (type == "II" if singular_ok is None else singular_ok):
+        refuse_aliased(fit, "Remove them, or pass singular_ok=True.")
     if is_adjusted or error is not None:
-        fit.require_one_response("Anova() with error, white_adjust or vcov_")
+        fit.data.require_one_response("Anova() with error, white_adjust or vcov_")
     if is_adjusted and error is not None:
         raise PylmValueError("error has no part in tests with white_adjust or vcov_. Give only one.")
-    error = fit if error is None else single_response(error, "Anova")
-    check_error_variance(error)
+    against = fit if error is None else least_squares_of(error, "Anova", one_response=True)
+    check_error_variance(against)
     if is_multivariate:
         return _multivariate(fit, type, match_arg("test_statistic", test_statistic or TESTS[0], TESTS[:4]))
     if test_statistic not in (None, "F"):
         raise PylmValueError("With one response, test_statistic can only be 'F'.")
-    covariance = supplied_covariance(fit, vcov_, white_adjust)
-    if covariance is None:
-        return _by_squares(fit, type, error)
+    covariance = chosen_covariance(mod, "Anova", vcov_, white_adjust)
+    if covariance.is_classical:
+        return _by_squares(mod, type, against)
     source = "hccm()" if white_adjust else deparse(shown_as(vcov_, "vcov_", "Anova", 4))
     message(f"Coefficient covariances computed by {source}")
     return _by_covariance(fit, type, covariance)

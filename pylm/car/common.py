@@ -1,19 +1,19 @@
-"""What car's functions share: checks of a fit, R's messages, and regressions on a fit's columns."""
+"""What car's functions share: checks of a fit, the choice of a covariance, and R's messages."""
 
 import sys
 from functools import partial
-from typing import Any
+from itertools import compress
 
 import numpy as np
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
-from pylm.solver.blocks import Block
+from pylm.core.estimates import Estimates
+from pylm.core.model import Model
+from pylm.core.working import LeastSquares, WorkingFit
+from pylm.errors import PylmValueError, listed, match_arg
+from pylm.methods.wald import Covariance, CovarianceLike, read_covariance
+from pylm.sandwich import vcovHC
 
-
-def single_response(model: Any, function: str) -> Fit:
-    require_fit(model, function, one_response=True)
-    return model
+_CORRECTIONS = ("hc3", "hc0", "hc1", "hc2", "hc4")
 
 
 def message(text: str) -> None:
@@ -21,26 +21,27 @@ def message(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def term_columns(fit: Fit) -> list[np.ndarray]:
-    """The positions of each term's coefficients."""
-    return [term.span for term in fit.design.term_columns]
+def check_error_variance(fit: LeastSquares) -> None:
+    """Refuse a fit that leaves nothing to test against."""
+    if fit.df_residual == 0:
+        raise PylmValueError("The model has no residual degrees of freedom. Use more rows or fewer terms.")
+    if (fit.rss <= 1e-30 * np.square(fit.effects).sum(axis=0)).any():
+        raise PylmValueError(
+            "The residual sum of squares is 0 (within rounding error), so there is nothing to test against."
+        )
 
 
-def combined_columns(fit: Fit, combinations: np.ndarray) -> np.ndarray:
-    """combinations @ X', over the rows in use."""
-    return fit.problem.per_row(partial(Block.combine, coefficients=combinations), len(combinations))
+def refuse_aliased(fit: Estimates | WorkingFit, way_out: str) -> None:
+    if aliased := list(compress(fit.data.column_names, ~fit.kept)):
+        raise PylmValueError(f"There are aliased coefficients in the model: {listed(aliased)}. {way_out}")
 
 
-class ColumnSpace:
-    """Regresses other vectors on a fit's columns, through the orthonormal basis √W·X·S."""
-
-    def __init__(self, fit: Fit) -> None:
-        self.roots = np.sqrt(fit.row_weights_or_ones)
-        self._basis = combined_columns(fit, fit.solution.inverse.T)
-        self._basis *= self.roots
-
-    def rest(self, weighted: np.ndarray) -> np.ndarray:
-        """The weighted residuals of a vector that is already multiplied by `roots`."""
-        for _ in range(2):  # X·S is orthonormal only to the digits that X's condition leaves
-            weighted = weighted - (self._basis @ weighted) @ self._basis
-        return weighted
+def chosen_covariance(
+    model: Model, function: str, vcov_: CovarianceLike | None, white_adjust: bool | str = False
+) -> Covariance:
+    if white_adjust:
+        if vcov_ is not None:
+            raise PylmValueError("white_adjust and vcov_ each choose the covariance. Give only one.")
+        chosen = white_adjust.lower() if isinstance(white_adjust, str) else "hc3"
+        vcov_ = partial(vcovHC, type=match_arg("white_adjust", chosen, _CORRECTIONS).upper())
+    return read_covariance(model, vcov_, function, "vcov_")

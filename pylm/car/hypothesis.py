@@ -6,22 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import single_response
+from pylm.car.common import check_error_variance, chosen_covariance, refuse_aliased
 from pylm.car.equations import EquationReader, written
-from pylm.car.wald import (
-    aliasing_error,
-    check_error_variance,
-    hypothesis_products,
-    is_named,
-    supplied_covariance,
-    wald_statistic,
-)
 from pylm.core.distributions import chisq_upper, f_upper
-from pylm.core.fit import Fit
+from pylm.core.model import Model, least_squares_of
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, match_arg
 from pylm.methods.coefficients import chosen_positions
-from pylm.methods.extractors import variable_names
+from pylm.methods.wald import CovarianceLike
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse_lines
 
@@ -47,7 +39,7 @@ def _numbers(given: Any, name: str) -> np.ndarray:
 def _from_numbers(given: Any, names: list[str]) -> np.ndarray:
     table = given.to_frame().T if isinstance(given, pd.Series) else given
     matrix = np.atleast_2d(_numbers(table, "A hypothesis that is not text"))
-    if is_named(table):
+    if isinstance(table, pd.DataFrame) and table.columns.inferred_type == "string":
         positions = chosen_positions(table.columns, names, "hypothesis_matrix")
         matrix = matrix @ np.equal.outer(positions, range(len(names)))
     if matrix.ndim > 2 or matrix.shape[1] != len(names) or not matrix.size:
@@ -91,11 +83,11 @@ def _check_independent(matrix: np.ndarray) -> None:
 
 
 def linearHypothesis(
-    model: Fit,
+    model: Model,
     hypothesis_matrix: Any,
     rhs: Any = None,
     test: str = "F",
-    vcov_: Any = None,
+    vcov_: CovarianceLike | None = None,
     white_adjust: bool | str = False,
     singular_ok: bool = False,
 ) -> LinearHypothesis:
@@ -122,19 +114,20 @@ def linearHypothesis(
     >>> print(linearHypothesis(lm("mpg ~ wt + hp", data("mtcars")), "wt = -3")["F"][2].round(4))
     1.9248
     """
-    fit, test = single_response(model, "linearHypothesis"), match_arg("test", test, ("F", "Chisq"))
-    solution, kept, df_residual = fit.solution, fit.solution.kept, fit.df_residual
-    if not (singular_ok or kept.all()):
-        raise aliasing_error(
-            fit, "Remove them, or pass singular_ok=True and leave them out of the hypothesis."
-        )
+    fit = least_squares_of(model, "linearHypothesis", one_response=True)
+    test, df_residual = match_arg("test", test, ("F", "Chisq")), fit.df_residual
+    if not singular_ok:
+        refuse_aliased(fit, "Remove them, or pass singular_ok=True and leave them out of the hypothesis.")
     check_error_variance(fit)
-    matrix, constants, equations = _restrictions(hypothesis_matrix, rhs, variable_names(fit))
+    matrix, constants, equations = _restrictions(hypothesis_matrix, rhs, fit.kept_names)
     _check_independent(matrix)
-    values, df = matrix @ solution.coefficients[kept, 0] - constants, len(matrix)
-    covariance = supplied_covariance(fit, vcov_, white_adjust)
+    rows, df = np.zeros((len(matrix), len(fit.kept))), len(matrix)
+    rows[:, fit.kept] = matrix
+    values = rows @ fit.coefficients[:, 0] - constants
+    covariance = chosen_covariance(model, "linearHypothesis", vcov_, white_adjust)
+    statistic, spread = covariance.statistic(rows, values), covariance.of_rows(rows)
 
-    formula = "\n".join(deparse_lines(fit.terms.formula.expr))
+    formula = "\n".join(deparse_lines(model.terms.formula.expr))
     heading = [
         "\nLinear hypothesis test:",
         *equations,
@@ -143,14 +136,11 @@ def linearHypothesis(
         "",
     ]
     columns: dict[str, Any] = {"Res.Df": [df_residual + df, df_residual]}
-    if covariance is None:
-        roots, rss, variance = matrix @ solution.inverse[kept], solution.rss[0], fit.residual_variance[0]
-        squares = hypothesis_products(values[:, None], roots).item()
-        spread, statistic = variance * roots @ roots.T, squares / variance
+    if covariance.is_classical:
+        rss, squares = fit.rss[0], statistic * fit.dispersion[0]
         columns |= {"RSS": [rss + squares, rss], "Df": [NA, df], "Sum of Sq": [NA, squares]}
     else:
-        spread = matrix @ covariance @ matrix.T
-        statistic, columns["Df"] = wald_statistic(values, spread), [NA, df]
+        columns["Df"] = [NA, df]
         heading.append("Note: Coefficient covariance matrix supplied.\n")
     if test == "F":
         columns |= {"F": [NA, statistic / df], "Pr(>F)": [NA, f_upper(statistic / df, df, df_residual)]}

@@ -1,14 +1,12 @@
 """Variance inflation factors, generalised as by Fox and Monette (1992)."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import message, single_response, term_columns
-from pylm.car.wald import aliasing_error
-from pylm.core.fit import Fit
+from pylm.car.common import message, refuse_aliased
+from pylm.core.model import Model, working_fit_of
 from pylm.core.newdata import fitted_variables
+from pylm.core.working import WorkingFit
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.rlang.syntax import variable_names
 
@@ -17,10 +15,10 @@ def _log_volume(vectors: np.ndarray) -> float:
     return float(np.log(np.abs(np.linalg.qr(vectors, mode="r").diagonal())).sum())
 
 
-def _table(fit: Fit, groups: dict[str, np.ndarray]) -> pd.DataFrame:
+def _table(fit: WorkingFit, groups: dict[str, np.ndarray]) -> pd.DataFrame:
     """With A the centred X'WX, a group's GVIF is its block's determinant in A times that in A⁻¹."""
-    centred = slice(fit.terms.intercept, None)  # F's first row holds the columns' means
-    factor, inverse = fit.solution.factor[centred], fit.solution.inverse
+    centred = slice(fit.data.terms.intercept, None)  # F's first row holds the columns' means
+    factor, inverse = fit.factor[centred], fit.root.matrix
     logs = np.array([_log_volume(factor[:, own]) + _log_volume(inverse[own].T) for own in groups.values()])
     if fit.df_residual == 0:  # the coefficients have no variances to inflate
         logs[:] = np.nan
@@ -30,13 +28,13 @@ def _table(fit: Fit, groups: dict[str, np.ndarray]) -> pd.DataFrame:
     )
 
 
-def _by_predictor(fit: Fit) -> pd.DataFrame:
-    known = fitted_variables(fit._data)
+def _by_predictor(fit: WorkingFit) -> pd.DataFrame:
+    known = fitted_variables(fit.data)
     used = [
-        [name for name in variable_names(fit.terms.term_expr(number)) if name in known] or [label]
-        for number, label in enumerate(fit.terms.term_labels)
+        [name for name in variable_names(fit.data.terms.term_expr(number)) if name in known] or [label]
+        for number, label in enumerate(fit.data.terms.term_labels)
     ]
-    predictors, columns = list(dict.fromkeys(name for own in used for name in own)), term_columns(fit)
+    predictors, columns = list(dict.fromkeys(name for own in used for name in own)), fit.data.term_spans
     groups, partners, others = {}, [], []
     for name in predictors:
         related = {other for own in used if name in own for other in own}
@@ -48,7 +46,7 @@ def _by_predictor(fit: Fit) -> pd.DataFrame:
     return _table(fit, groups).assign(**{"Interacts With": partners, "Other Predictors": others})
 
 
-def vif(mod: Fit, type: str = "terms") -> Any:
+def vif(mod: Model, type: str = "terms") -> pd.Series | pd.DataFrame:
     """How much collinearity inflates each term's variance.
 
     It is a Series or, if some term has several coefficients, a table of generalised factors.
@@ -60,19 +58,18 @@ def vif(mod: Fit, type: str = "terms") -> Any:
     >>> vif(lm("mpg ~ wt + hp + qsec", data("mtcars"))).round(2).to_dict()
     {'wt': 2.53, 'hp': 4.92, 'qsec': 2.87}
     """
-    fit, type = single_response(mod, "vif"), match_arg("type", type, ("terms", "predictor"))
-    if not fit.solution.kept.all():
-        raise aliasing_error(fit, "Their inflation is infinite. Remove them; alias() shows what they repeat.")
-    if len(fit.terms.terms) < 2:
+    fit, type = working_fit_of(mod, "vif", one_response=True), match_arg("type", type, ("terms", "predictor"))
+    refuse_aliased(fit, "Their inflation is infinite. Remove them; alias() shows what they repeat.")
+    if len(fit.data.terms.terms) < 2:
         raise PylmValueError("The model contains fewer than 2 terms, so none can inflate another's variance.")
-    if not fit.terms.intercept:
+    if not fit.data.terms.intercept:
         warn("No intercept: vifs may not be sensible.")
     if type == "predictor":
         table = _by_predictor(fit)
     else:
-        if any(len(term) > 1 for term in fit.terms.terms):
+        if any(len(term) > 1 for term in fit.data.terms.terms):
             message(
                 "there are higher-order terms (interactions) in this model\nconsider setting type='predictor'"
             )
-        table = _table(fit, dict(zip(fit.terms.term_labels, term_columns(fit), strict=True)))
+        table = _table(fit, dict(zip(fit.data.terms.term_labels, fit.data.term_spans, strict=True)))
     return table["GVIF"].rename(None) if (table["Df"] == 1).all() else table

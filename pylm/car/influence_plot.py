@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import single_response
 from pylm.car.panels import GUIDE, Identification, car_panels
-from pylm.core.fit import Fit
+from pylm.core.model import Model, least_squares_of
 from pylm.errors import PylmValueError
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import BLUE, GREY, MOST_CIRCLES, most_extreme, scatter, set_titles
@@ -18,7 +17,7 @@ _CIRCLES_IN_A_CROWD = 100
 
 
 def influencePlot(
-    model: Fit,
+    model: Model,
     scale: float = 10,
     xlab: str = "Hat-Values",
     ylab: str = "Studentized Residuals",
@@ -49,9 +48,9 @@ def influencePlot(
     """
     from matplotlib import colors, rcParams
 
-    fit = single_response(model, "influencePlot")
-    rows, found = fit.row_is_counted, Diagnostics(fit._working)
-    points = Identification.of(id, fit.row_labels).among(rows)
+    fit = least_squares_of(model, "influencePlot", one_response=True)
+    rows, found = fit.data.is_counted, Diagnostics(fit)
+    points = Identification.of(id, fit.data.labels).among(rows)
     with np.errstate(all="ignore"):
         hat, residuals, distances = found.hat[rows], found.studentised[0, rows], found.cooks_distance[0, rows]
     if not np.isfinite(residuals + distances).any():
@@ -63,7 +62,7 @@ def influencePlot(
     circled = most_extreme(distances, _CIRCLES_IN_A_CROWD if is_crowded else len(hat))
     style: dict[str, Any] = {"facecolors": "none"}
     if fill:
-        shades = colors.LinearSegmentedColormap.from_list("cook", [(BLUE, 0), (BLUE, 0.7)])
+        shades = colors.LinearSegmentedColormap.from_list("cook", colors.to_rgba_array([BLUE] * 2, [0, 0.7]))
         style = {"c": distances[circled], "cmap": shades, "vmin": 0}
     areas = (scale * _POINTS_ACROSS) ** 2 * distances[circled] / distances[circled[0]]
     edges = rcParams["text.color"]

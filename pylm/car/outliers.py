@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import single_response
 from pylm.core.distributions import t_two_sided
-from pylm.core.fit import Fit
+from pylm.core.model import Model, least_squares_of
 from pylm.errors import PylmValueError
 from pylm.methods.influence.measures import rstudent
 from pylm.printing.layout import Part, Printable
@@ -45,7 +44,7 @@ class OutlierTest(Printable):
 
 
 def outlierTest(
-    model: Fit, cutoff: float = 0.05, n_max: float = 10, order: bool = True, labels: Any = None
+    model: Model, cutoff: float = 0.05, n_max: float = 10, order: bool = True, labels: Any = None
 ) -> OutlierTest:
     """Test each row's studentised residual, with p-values multiplied by the number of rows.
 
@@ -66,10 +65,10 @@ def outlierTest(
     >>> list(outlierTest(lm("mpg ~ wt + hp", data("mtcars"))).table.index)
     ['Toyota Corolla']
     """
-    fit = single_response(model, "outlierTest")
+    fit = least_squares_of(model, "outlierTest", one_response=True)
     if not (cutoff >= 0 and n_max >= 1):
         raise PylmValueError("cutoff must be 0 or more, and n_max 1 or more.")
-    residuals = rstudent(fit)
+    residuals = rstudent(model)
     if labels is not None:
         if len(labels) != len(residuals):
             raise PylmValueError(f"labels must have a name for each of the {len(residuals):,} residuals.")

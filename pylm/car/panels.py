@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
+from pylm.core.data import ModelData
 from pylm.errors import PylmValueError, did_you_mean, listed
 from pylm.methods.selection.scopes import scope_terms
 from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels, whole_number
@@ -45,13 +45,13 @@ def car_panels(count: int, ax: Any, grid: bool, main: str | None = None) -> tupl
     return figure, axes
 
 
-def chosen_terms(fit: Fit, terms: str | Sequence[str]) -> list[int]:
+def chosen_terms(model: Any, terms: str | Sequence[str]) -> list[int]:
     """The positions of the terms that a formula, a label or a list of labels names."""
     text = terms if isinstance(terms, str) else " + ".join(terms)
-    wanted, known = scope_terms(fit, text if "~" in text else f"~ {text}"), fit.terms.term_sets
+    wanted, known = scope_terms(model, text if "~" in text else f"~ {text}"), model.terms.term_sets
     for label, term in zip(wanted.term_labels, wanted.term_sets, strict=True):
         if term not in known:
-            hint = did_you_mean(label, fit.terms.term_labels)
+            hint = did_you_mean(label, model.terms.term_labels)
             raise PylmValueError(f"Only terms in the formula can be plotted, and '{label}' is not one.{hint}")
     return [known.index(term) for term in wanted.term_sets]
 
@@ -117,10 +117,10 @@ def _box(values: np.ndarray) -> dict[str, Any]:
     }
 
 
-def draw_boxes(ax: Axes, fit: Fit, position: int, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+def draw_boxes(ax: Axes, data: ModelData, position: int, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A box of y for each level of one of the fit's factors, in some rows. It returns each row's x."""
-    levels = fit.design.factors[fit.terms.frame_labels[position]].levels
-    codes = as_factor(fit.row_variable(position)).codes_in(levels)[rows]
+    levels = data.factors[data.terms.frame_labels[position]].levels
+    codes = as_factor(data.variable(position)).codes_in(levels)[rows]
     groups = pd.Series(y, codes).dropna().groupby(level=0)
     boxes = {code: _box(values.to_numpy()) for code, values in groups}
     ax.bxp(

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pylm.car.common import ColumnSpace, single_response
 from pylm.car.panels import Identification, car_panels, draw_line, from_mean
 from pylm.core.call_line import shown_as
-from pylm.core.fit import Fit
+from pylm.core.column_space import ColumnSpace
+from pylm.core.data import ModelData
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
 from pylm.formulas.terms import parse_formula
 from pylm.methods.influence.measures import Diagnostics
@@ -75,12 +77,14 @@ def _line(kind: str, x: np.ndarray, y: np.ndarray, distribution: Any) -> tuple[f
     return up[0] - slope * across[0], slope
 
 
-def _simulated(fit: Fit, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: int | None) -> np.ndarray:
+def _simulated(
+    fit: LeastSquares, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: int | None
+) -> np.ndarray:
     """The sorted studentised residuals of normal responses, a row for each, at some ranks."""
-    space, stream, counted, df = ColumnSpace(fit), RStream(seed), fit.row_is_counted, fit.df_residual
-    spare, errors, samples = 1 - Diagnostics(fit._working).hat[rows], np.zeros(len(rows)), []
+    space, stream, counted, df = ColumnSpace(fit), RStream(seed), fit.data.is_counted, fit.df_residual
+    spare, errors, samples = 1 - Diagnostics(fit).hat[rows], np.zeros(len(rows)), []
     for _ in range(reps):
-        errors[counted] = stream.rnorm(fit.tally.n_weighted_rows)
+        errors[counted] = stream.rnorm(fit.data.n_counted)
         residuals = space.rest(errors)
         scaled = residuals[rows] / np.sqrt(spare * (residuals @ residuals))
         ordered = np.sort(scaled)[ranks]
@@ -88,7 +92,7 @@ def _simulated(fit: Fit, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: i
     return np.array(samples)
 
 
-def _sample(x: Any, groups: Any, data: Any) -> Fit:
+def _sample(x: Any, groups: Any, data: Any) -> Model:
     """The values and their groups as a model, which lines them up and drops the missing ones."""
     if isinstance(x, str):
         if groups is not None:
@@ -100,14 +104,14 @@ def _sample(x: Any, groups: Any, data: Any) -> Fit:
     return lm("x ~ 1" if groups is None else "x ~ factor(groups)", env={"x": x, "groups": groups})
 
 
-def _panel_rows(fit: Fit, name: str | None) -> dict[str, np.ndarray]:
-    if not fit.terms.predictors:
-        return {"": np.ones(fit.tally.n_rows, dtype=bool)}
-    position, *others = fit.terms.predictors
-    if others or not fit.design.factors:
+def _panel_rows(data: ModelData, name: str | None) -> dict[str, np.ndarray]:
+    if not data.terms.predictors:
+        return {"": np.ones(data.n_rows, dtype=bool)}
+    position, *others = data.terms.predictors
+    if others or not data.factors:
         raise PylmValueError('The formula must be "~ x", or "x ~ group" with one factor.')
-    label, codes = fit.terms.frame_labels[position], as_factor(fit.row_variable(position))
-    levels = fit.design.factors[label].levels
+    label, codes = data.terms.frame_labels[position], as_factor(data.variable(position))
+    levels = data.factors[label].levels
     codes_in_order = codes.codes_in(levels)
     return {f"{name or label} = {level}": codes_in_order == code for code, level in enumerate(levels)}
 
@@ -157,31 +161,31 @@ def qqPlot(
     >>> qqPlot(lm("mpg ~ wt + hp", data("mtcars"))).tolist()
     ['Chrysler Imperial', 'Toyota Corolla']
     """
-    is_fit, name = isinstance(x, Fit), deparse(shown_as(x, "x", "qqPlot", 0))
+    is_fit, name = isinstance(x, Model), deparse(shown_as(x, "x", "qqPlot", 0))
     line = match_arg("line", line or ("robust" if is_fit else "quartiles"), ("robust", "quartiles", "none"))
     level = 0.95 if envelope is True else envelope
     if envelope is not False:
         check_level(level, "envelope")
     reps = whole_number(reps, "reps", 2)
     if is_fit:
-        fit = single_response(x, "qqPlot")
+        fit = least_squares_of(x, "qqPlot", one_response=True)
         if extra := [*parameters, *["groups"] * (groups is not None), *["data"] * (data is not None)]:
             raise PylmTypeError(f"qqPlot() of a fit has no argument {listed(extra)}.")
         distribution = match_arg("distribution", distribution or "t", ("t", "norm"))
         parameters = {"df": fit.df_residual - 1} if distribution == "t" else {}
         with np.errstate(all="ignore"):
-            values = Diagnostics(fit._working).studentised[0]
-        by_panel = {"": fit.row_is_counted & np.isfinite(values)}
+            values = Diagnostics(fit).studentised[0]
+        by_panel = {"": fit.data.is_counted & np.isfinite(values)}
         if not by_panel[""].any():
             raise PylmValueError("No row has a studentised residual. Use more rows or fewer terms.")
         titles = f"{distribution} Quantiles", f"Studentized Residuals({name})"
     else:
-        fit = single_response(_sample(x, groups, data), "qqPlot")
+        fit = least_squares_of(_sample(x, groups, data), "qqPlot", one_response=True)
         distribution = match_arg("distribution", distribution or "norm", list(_DISTRIBUTIONS))
         group_name = None if groups is None else deparse(shown_as(groups, "groups", "qqPlot", 2))
-        values, by_panel = fit.row_response[0], _panel_rows(fit, group_name)
-        titles = f"{distribution} quantiles", fit.terms.frame_labels[0] if isinstance(x, str) else name
-    reference, points = _distribution(distribution, parameters), Identification.of(id, fit.row_labels)
+        values, by_panel = fit.data.response[0], _panel_rows(fit.data, group_name)
+        titles = f"{distribution} quantiles", fit.data.terms.frame_labels[0] if isinstance(x, str) else name
+    reference, points = _distribution(distribution, parameters), Identification.of(id, fit.data.labels)
 
     axes = car_panels(len(by_panel), ax, grid, main if len(by_panel) > 1 else None)[1]
     noted: list[int] = []

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial import Polynomial
 
-from pylm.car.common import ColumnSpace, combined_columns, single_response, term_columns
+from pylm.car.common import refuse_aliased
 from pylm.car.panels import (
     GUIDE,
     LINE,
@@ -19,9 +19,10 @@ from pylm.car.panels import (
     draw_line,
     from_mean,
 )
-from pylm.car.wald import aliasing_error
+from pylm.core.column_space import ColumnSpace
 from pylm.core.distributions import t_two_sided
-from pylm.core.fit import Fit
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import add_lowess, scatter, set_titles
@@ -34,47 +35,47 @@ from pylm.rlang.values import doubles
 _RESIDUALS = ("pearson", "working", "response", "deviance", "rstudent", "rstandard")
 
 
-def _is_factor(fit: Fit, variable: int) -> bool:
-    return fit.terms.frame_labels[variable] in fit.design.factors
+def _is_factor(fit: LeastSquares, variable: int) -> bool:
+    return fit.data.terms.frame_labels[variable] in fit.data.factors
 
 
-def _is_call(fit: Fit, variable: int, function: str) -> bool:
-    expr = fit.terms.variables[variable]
+def _is_call(fit: LeastSquares, variable: int, function: str) -> bool:
+    expr = fit.data.terms.variables[variable]
     return isinstance(expr, Call) and expr.function == function
 
 
-def _columns(fit: Fit, variable: int) -> np.ndarray:
-    return doubles(fit.row_variable(variable)).reshape(fit.tally.n_rows, -1)
+def _columns(fit: LeastSquares, variable: int) -> np.ndarray:
+    return doubles(fit.data.variable(variable)).reshape(fit.data.n_rows, -1)
 
 
-def _component(fit: Fit, variable: int) -> np.ndarray:
+def _component(fit: LeastSquares, variable: int) -> np.ndarray:
     """A main effect's part of the fitted values, centred as by `predict(type="terms")`."""
-    is_own = fit.design.assign == fit.terms.terms.index((variable,)) + 1
-    values = combined_columns(fit, np.where(is_own, fit.solution.coefficients.T, 0))[0]
-    return values - values.mean() if fit.terms.intercept else values
+    is_own = fit.data.assign == fit.data.terms.terms.index((variable,)) + 1
+    values = fit.data.combined(np.where(is_own, fit.coefficients.T, 0))[0]
+    return values - values.mean() if fit.data.terms.intercept else values
 
 
-def _horizontal(fit: Fit, variable: int) -> np.ndarray:
+def _horizontal(fit: LeastSquares, variable: int) -> np.ndarray:
     """A numeric variable as one column: itself, or its component if it has several."""
     columns = _columns(fit, variable)
     return (
         _component(fit, variable)
-        if columns.shape[1] > 1 and (variable,) in fit.terms.terms
+        if columns.shape[1] > 1 and (variable,) in fit.data.terms.terms
         else columns[:, 0]
     )
 
 
-def _chosen_variables(fit: Fit, terms: str | Sequence[str]) -> list[int]:
+def _chosen_variables(model: Model, terms: str | Sequence[str]) -> list[int]:
     return list(
-        dict.fromkeys(variable for term in chosen_terms(fit, terms) for variable in fit.terms.terms[term])
+        dict.fromkeys(variable for term in chosen_terms(model, terms) for variable in model.terms.terms[term])
     )
 
 
-def _curvature(fit: Fit, space: ColumnSpace, x: np.ndarray, may_centre: bool) -> float:
+def _curvature(fit: LeastSquares, space: ColumnSpace, x: np.ndarray, may_centre: bool) -> float:
     """The t statistic of x² when it is added to the model, NA if the model holds it already."""
     # Where the model holds x and a constant, centring changes nothing but the digits that are kept.
-    square = space.roots * np.square(x - x.mean() if may_centre and fit.terms.intercept else x)
-    rest, residuals = space.rest(square), fit.row_weighted_residuals[0]
+    square = space.roots * np.square(x - x.mean() if may_centre and fit.data.terms.intercept else x)
+    rest, residuals = space.rest(square), fit.weighted_residuals[0]
     size = np.linalg.norm(rest)
     if size <= 1e-7 * np.linalg.norm(square) or fit.df_residual < 2:
         return NA
@@ -83,16 +84,16 @@ def _curvature(fit: Fit, space: ColumnSpace, x: np.ndarray, may_centre: bool) ->
         return effect * np.sqrt(fit.df_residual - 1) / np.linalg.norm(residuals - effect * rest / size)
 
 
-def _curvature_tests(fit: Fit, variables: list[int], fitted: bool) -> pd.DataFrame:
+def _curvature_tests(fit: LeastSquares, variables: list[int], fitted: bool) -> pd.DataFrame:
     space, rows = ColumnSpace(fit), {}
     for variable in variables:
         t = NA
         if not _is_factor(fit, variable) and (x := _columns(fit, variable)).shape[1] == 1:
-            t = _curvature(fit, space, x[:, 0], (variable,) in fit.terms.terms)
-        rows[fit.terms.variable_labels[variable]] = t, t_two_sided(t, fit.df_residual - 1)
+            t = _curvature(fit, space, x[:, 0], (variable,) in fit.data.terms.terms)
+        rows[fit.data.terms.variable_labels[variable]] = t, t_two_sided(t, fit.df_residual - 1)
     if fitted:
-        varies = bool(fit.terms.terms) or fit.has_offset
-        t = _curvature(fit, space, fit.row_fitted[0], not fit.has_offset) if varies else NA
+        varies = bool(fit.data.terms.terms) or fit.data.has_offset
+        t = _curvature(fit, space, fit.fitted[0], not fit.data.has_offset) if varies else NA
         rows["Tukey test"] = t, t_two_sided(t, np.inf)
     numbers = np.reshape(list(rows.values()), (-1, 2))
     return pd.DataFrame(
@@ -100,13 +101,11 @@ def _curvature_tests(fit: Fit, variables: list[int], fitted: bool) -> pd.DataFra
     )
 
 
-def _residuals(fit: Fit, type: str) -> np.ndarray:
+def _residuals(fit: LeastSquares, type: str) -> np.ndarray:
     if type in ("rstudent", "rstandard"):
         with np.errstate(all="ignore"):
-            return getattr(
-                Diagnostics(fit._working), "studentised" if type == "rstudent" else "standardised"
-            )[0]
-    return (fit.row_weighted_residuals if type in ("pearson", "deviance") else fit.row_residuals)[0]
+            return getattr(Diagnostics(fit), "studentised" if type == "rstudent" else "standardised")[0]
+    return (fit.weighted_residuals if type in ("pearson", "deviance") else fit.residuals)[0]
 
 
 def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
@@ -118,17 +117,17 @@ def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
     return Polynomial.fit(x, y, degree if has_middle else 1, full=True)[0]
 
 
-def _residual_axis(fit: Fit, variable: int | None) -> tuple[np.ndarray, str]:
+def _residual_axis(fit: LeastSquares, variable: int | None) -> tuple[np.ndarray, str]:
     if variable is None:
-        return fit.row_fitted[0], "Fitted values"
-    label = fit.terms.variable_labels[variable]
+        return fit.fitted[0], "Fitted values"
+    label = fit.data.terms.variable_labels[variable]
     if _is_call(fit, variable, "poly"):
         return _columns(fit, variable)[:, 0], f"Linear part of {label}"
     return _horizontal(fit, variable), label
 
 
 def residualPlots(
-    model: Fit,
+    model: Model,
     terms: str | Sequence[str] = "~ .",
     *,
     main: str = "",
@@ -161,14 +160,20 @@ def residualPlots(
         Label the largest residuals. A dict may give `n`, `labels` and `method` ("x", "y" or "r").
     ax : list of matplotlib axes
     """
-    fit, type = single_response(model, "residualPlots"), match_arg("type", type, _RESIDUALS)
-    chosen = [own for own in _chosen_variables(fit, terms) if AsIs or not _is_call(fit, own, "I")]
+    fit, type = (
+        least_squares_of(model, "residualPlots", one_response=True),
+        match_arg("type", type, _RESIDUALS),
+    )
+    chosen = [own for own in _chosen_variables(model, terms) if AsIs or not _is_call(fit, own, "I")]
     if plot:
-        rows, shown = fit.row_is_counted, [*chosen, None] if fitted else [*chosen]
-        points, y = Identification.of(id, fit.row_labels).among(rows), _residuals(fit, type)[rows]
+        rows, shown = fit.data.is_counted, [*chosen, None] if fitted else [*chosen]
+        points, y = Identification.of(id, fit.data.labels).among(rows), _residuals(fit, type)[rows]
         for variable, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
             if variable is not None and _is_factor(fit, variable):
-                x, label = draw_boxes(own, fit, variable, rows, y), fit.terms.variable_labels[variable]
+                x, label = (
+                    draw_boxes(own, fit.data, variable, rows, y),
+                    fit.data.terms.variable_labels[variable],
+                )
             else:
                 x, label = _residual_axis(fit, variable)
                 x = x[rows]
@@ -191,7 +196,7 @@ def residualPlots(
 
 
 def avPlots(
-    model: Fit,
+    model: Model,
     terms: str | Sequence[str] = "~ .",
     intercept: bool = False,
     *,
@@ -211,31 +216,29 @@ def avPlots(
     >>> avPlots(lm("mpg ~ wt + factor(am)", data("mtcars")))
     <coordinates of the panels for wt, factor(am)1>
     """
-    fit, found = single_response(model, "avPlots"), Coordinates()
-    solution, response, rows = fit.solution, fit.terms.frame_labels[0], fit.row_is_counted
-    points, spans = Identification.of(id, fit.row_labels).among(rows), term_columns(fit)
-    columns = [0] if intercept and fit.terms.intercept else []
-    columns += [
-        column for term in chosen_terms(fit, terms) for column in spans[term] if solution.kept[column]
-    ]
+    fit, found = least_squares_of(model, "avPlots", one_response=True), Coordinates()
+    response, rows = fit.data.terms.frame_labels[0], fit.data.is_counted
+    points, spans = Identification.of(id, fit.data.labels).among(rows), fit.data.term_spans
+    columns = [0] if intercept and fit.data.terms.intercept else []
+    columns += [column for term in chosen_terms(model, terms) for column in spans[term] if fit.kept[column]]
     main = "Added-Variable Plots" if main is None and ax is None else main
     found.figure, axes = car_panels(len(columns), ax, grid, main)
     for column, own in zip(columns, axes, strict=True):
         # What the others leave of a column is X times its column of (X'WX)⁻¹, over the diagonal entry.
-        direction = solution.inverse @ solution.inverse[column]
-        x = combined_columns(fit, direction[None] / direction[column])[0, rows]
-        name, slope = fit.design.column_names[column], solution.coefficients[column, 0]
-        y = slope * x + fit.row_residuals[0, rows]
+        direction = fit.root.matrix @ fit.root.matrix[column]
+        x = fit.data.combined(direction[None] / direction[column])[0, rows]
+        name, slope = fit.data.column_names[column], fit.coefficients[column, 0]
+        y = slope * x + fit.residuals[0, rows]
         scatter(own, x, y)
         draw_line(own, x, 0, slope)
         set_titles(own, f"{name} | others", f"{response} | others")
-        points.mark(own, x, y, np.abs(fit.row_weighted_residuals[0, rows]), from_mean(x))
-        found[name] = pd.DataFrame(np.column_stack([x, y]), fit.row_labels[rows], [name, response])
+        points.mark(own, x, y, np.abs(fit.weighted_residuals[0, rows]), from_mean(x))
+        found[name] = pd.DataFrame(np.column_stack([x, y]), fit.data.labels[rows], [name, response])
     return found
 
 
 def crPlots(
-    model: Fit,
+    model: Model,
     terms: str | Sequence[str] = "~ .",
     *,
     main: str | None = None,
@@ -250,23 +253,26 @@ def crPlots(
     A smooth that leaves the dashed least-squares `line` suggests a transformation. It returns a dict
     of the points of the numeric terms, with the `figure`. See `residualPlots` for the arguments.
     """
-    fit, found = single_response(model, "crPlots"), Coordinates()
-    if any(len(term) > 1 for term in fit.terms.terms):
+    fit, found = least_squares_of(model, "crPlots", one_response=True), Coordinates()
+    if any(len(term) > 1 for term in fit.data.terms.terms):
         raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
-    if not fit.solution.kept.all():
-        raise aliasing_error(fit, "The components are ambiguous until they are removed.")
-    chosen, response, rows = _chosen_variables(fit, terms), fit.terms.frame_labels[0], fit.row_is_counted
-    points = Identification.of(id, fit.row_labels).among(rows)
+    refuse_aliased(fit, "The components are ambiguous until they are removed.")
+    chosen, response, rows = (
+        _chosen_variables(model, terms),
+        fit.data.terms.frame_labels[0],
+        fit.data.is_counted,
+    )
+    points = Identification.of(id, fit.data.labels).among(rows)
     main = "Component + Residual Plots" if main is None and ax is None else main
     found.figure, axes = car_panels(len(chosen), ax, grid, main)
     for variable, own in zip(chosen, axes, strict=True):
         label, y = (
-            fit.terms.variable_labels[variable],
-            (_component(fit, variable) + fit.row_residuals[0])[rows],
+            fit.data.terms.variable_labels[variable],
+            (_component(fit, variable) + fit.residuals[0])[rows],
         )
-        sizes = [np.abs(fit.row_weighted_residuals[0, rows])]
+        sizes = [np.abs(fit.weighted_residuals[0, rows])]
         if _is_factor(fit, variable):
-            x = draw_boxes(own, fit, variable, rows, y)
+            x = draw_boxes(own, fit.data, variable, rows, y)
         else:
             x = _horizontal(fit, variable)[rows]
             scatter(own, x, y)
@@ -276,7 +282,7 @@ def crPlots(
             if smooth:
                 add_lowess(own, x, y)
             sizes.append(from_mean(x))
-            found[label] = pd.DataFrame(np.column_stack([x, y]), fit.row_labels[rows], [label, response])
+            found[label] = pd.DataFrame(np.column_stack([x, y]), fit.data.labels[rows], [label, response])
         set_titles(own, label, f"Component+Residual({response})")
         points.mark(own, x, y, *sizes)
     return found

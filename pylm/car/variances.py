@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import single_response
-from pylm.car.wald import check_error_variance
+from pylm.car.common import check_error_variance
+from pylm.core.data import ModelData
 from pylm.core.distributions import chisq_upper, f_upper
-from pylm.core.fit import Fit
+from pylm.core.model import Model, data_of, least_squares_of
 from pylm.core.results import AnovaTable, HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.formulas.terms import parse_formula
@@ -40,20 +40,25 @@ class ScoreTest(HypothesisTest):
         ]
 
 
-def _variance_columns(fit: Fit, var_formula: str, env: Mapping[str, Any] | None) -> tuple[np.ndarray, str]:
+def _variance_columns(
+    model: Model, var_formula: str, env: Mapping[str, Any] | None
+) -> tuple[np.ndarray, str]:
     """The formula's columns in the fit's rows, NaN where it has a missing value, and its text."""
     formula = parse_formula(var_formula)
     if formula.response is not None:
         raise PylmValueError('var_formula must have one side, as in "~ x + z".')
     # I(.) keeps the response from being dropped if it is also a term.
-    other = update(fit, f"I(.) {formula}", env=env, contrasts=None, singular_ok=None)
-    in_use, matrix = other.selection[1], other._data.matrix()
+    other = update(model, f"I(.) {formula}", env=env, contrasts=None, singular_ok=None)
+    data, fitted = data_of(other, "ncvTest"), data_of(model, "ncvTest")
+    in_use, matrix = data.selection[1], data.matrix()
     columns = np.full((len(in_use), matrix.shape[1]), np.nan)
     columns[in_use] = matrix
-    return columns[fit.selection[1]], deparse(formula.right)
+    return columns[fitted.selection[1]], deparse(formula.right)
 
 
-def ncvTest(model: Fit, var_formula: str | None = None, *, env: Mapping[str, Any] | None = None) -> ScoreTest:
+def ncvTest(
+    model: Model, var_formula: str | None = None, *, env: Mapping[str, Any] | None = None
+) -> ScoreTest:
     """Test whether the error variance changes with the fitted values, or with `var_formula`.
 
     Examples
@@ -62,16 +67,16 @@ def ncvTest(model: Fit, var_formula: str | None = None, *, env: Mapping[str, Any
     >>> round(ncvTest(lm("dist ~ speed", data("cars")), "~ speed").p, 4)
     0.031
     """
-    fit = single_response(model, "ncvTest")
+    fit = least_squares_of(model, "ncvTest", one_response=True)
     check_error_variance(fit)
     if var_formula is None:
-        columns, name = fit.row_fitted.T, "fitted.values"
+        columns, name = fit.fitted.T, "fitted.values"
     else:
-        columns, name = _variance_columns(fit, var_formula, env)
-    counted = fit.row_is_counted
-    scaled = np.square(fit.row_weighted_residuals[0, counted]) / (fit.solution.rss[0] / counted.sum())
+        columns, name = _variance_columns(model, var_formula, env)
+    counted = fit.data.is_counted
+    scaled = np.square(fit.weighted_residuals[0, counted]) / (fit.rss[0] / counted.sum())
     auxiliary = lm("scaled ~ columns", env={"scaled": scaled, "columns": columns[counted]})
-    statistic = float(np.square(auxiliary.solution.effects[1:]).sum() / 2)
+    statistic = float(np.square(auxiliary.effects.to_numpy()[1 : auxiliary.rank]).sum() / 2)
     df = 1 if var_formula is None else auxiliary.rank - 1
     if df == 0:
         raise PylmValueError("var_formula has no term that varies. Name one, or leave var_formula out.")
@@ -81,19 +86,19 @@ def ncvTest(model: Fit, var_formula: str | None = None, *, env: Mapping[str, Any
     )
 
 
-def crossed_groups(fit: Fit) -> np.ndarray:
+def _crossed_groups(data: ModelData) -> np.ndarray:
     """Each row's cell among the model's factors, which must be fully crossed, counted from 0."""
-    terms = fit.terms
+    terms = data.terms
     for position in terms.predictors:
-        if (name := terms.frame_labels[position]) not in fit.design.factors:
+        if (name := terms.frame_labels[position]) not in data.factors:
             raise PylmValueError(f"The groups must be factors, and '{name}' is numeric. Use factor({name}).")
     if terms.predictors not in terms.terms:
         raise PylmValueError(
             'The model must be one factor, or factors completely crossed, as in "y ~ a * b".'
         )
-    cells = np.zeros(fit.tally.n_rows, dtype=np.intp)
+    cells = np.zeros(data.n_rows, dtype=np.intp)
     for position in terms.predictors:
-        factor = as_factor(fit.row_variable(position))
+        factor = as_factor(data.variable(position))
         cells = pd.factorize(cells * len(factor.levels) + factor.codes)[0]
     return cells
 
@@ -114,12 +119,12 @@ def _centre(center: str | Callable[..., float], trim: float | None) -> tuple[Any
     return partial(trim_mean, proportiontocut=trim), f"mean: {format_number(trim)}"
 
 
-def _as_fit(y: Any, group: Any, data: Any) -> Fit:
+def _as_fit(y: Any, group: Any, data: Any) -> Model:
     if isinstance(y, str) and (group is None or data is None):
         return lm(y, group if data is None else data)
-    if isinstance(y, Fit) and group is None and data is None:
+    if isinstance(y, Model) and group is None and data is None:
         return y
-    if isinstance(y, str | Fit) or group is None or data is not None:
+    if isinstance(y, str | Model) or group is None or data is not None:
         raise PylmTypeError("leveneTest() takes a fit, a formula and its data, or values and their groups.")
     return lm("y ~ factor(group)", env={"y": y, "group": group})
 
@@ -149,8 +154,8 @@ def leveneTest(
     [2, 27]
     """
     centre, name = _centre(center, trim)
-    fit = single_response(_as_fit(y, group, data), "leveneTest")
-    cells, values = crossed_groups(fit), pd.Series(fit.row_response[0])
+    rows = data_of(_as_fit(y, group, data), "leveneTest", one_response=True)
+    cells, values = _crossed_groups(rows), pd.Series(rows.response[0])
     distances = (values - values.groupby(cells).transform(centre)).abs().to_numpy()
     counts = np.bincount(cells)
     means, df, df_residual = np.bincount(cells, distances) / counts, len(counts) - 1, len(cells) - len(counts)

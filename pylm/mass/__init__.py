@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pylm.car.common import ColumnSpace, single_response
+from pylm.core.column_space import ColumnSpace
 from pylm.core.fit import Fit
+from pylm.core.fit_argument import require_fit
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.methods.selection.stepwise import StepPath, step
 from pylm.models.lm.model import lm
@@ -34,7 +35,7 @@ class BoxCox(Printable):
 
 
 def _profile(fit: Fit, powers: np.ndarray) -> np.ndarray:
-    rows, space = fit.row_is_counted, ColumnSpace(fit)
+    rows, space = fit.row_is_counted, ColumnSpace(fit._working)
     response = fit.row_response[0, rows]
     if (response <= 0).any():
         raise PylmValueError("The response variable must be positive. Add a constant to it, as in I(y + 1).")
@@ -116,7 +117,8 @@ def boxcox(
     """
     if arguments and not isinstance(object, str):
         raise PylmTypeError(f"boxcox() of a fit has no argument '{next(iter(arguments))}'.")
-    fit = single_response(lm(object, **arguments) if isinstance(object, str) else object, "boxcox")
+    fit = lm(object, **arguments) if isinstance(object, str) else object
+    require_fit(fit, "boxcox", one_response=True)
     x = np.arange(-20, 21) / 10 if lambda_ is None else np.atleast_1d(lambda_)
     if x.dtype.kind not in "fiu" or x.ndim > 1 or not x.size or not np.isfinite(x).all():
         raise PylmValueError("lambda_ must be one or more finite numbers. Pass data by name, as data=.")
@@ -157,7 +159,7 @@ def stepAIC(
     >>> formula(stepAIC(lm("mpg ~ wt + drat + hp", data("mtcars")), trace=0))
     'mpg ~ wt + hp'
     """
-    single_response(object, "stepAIC")
+    require_fit(object, "stepAIC", one_response=True)
     chosen = step(object, scope, scale, direction, trace, steps=steps, k=k, env=env)
     initial, final = (deparse_lines(fit.terms.formula.expr) for fit in (object, chosen))
     title = "Stepwise Model Path \nAnalysis of Deviance Table"

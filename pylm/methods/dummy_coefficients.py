@@ -8,17 +8,32 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.estimates import Estimates
-from pylm.core.model import (
-    Model,
-    estimates_of,
-)
+from pylm.core.model import Model, estimates_of
 from pylm.design.columns import INTERCEPT, TermColumns
 from pylm.design.schema import FactorVariable
-from pylm.models.aov.cells import crossed_names, level_names, list_tag
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_numbers
 from pylm.printing.objects import value_parts
+from pylm.rlang.contrasts import level_label
+from pylm.rlang.deparse import quoted_name
+
+
+def level_names(variable: FactorVariable) -> list[str]:
+    return [level_label(level) for level in variable.levels]
+
+
+def crossed_names(levels: list[list[str]]) -> list[str]:
+    """A name such as "A:low" for each combination, the first variable varying fastest."""
+    names = levels[0]
+    for slower in levels[1:]:
+        names = [f"{first}:{second}" for second in slower for first in names]
+    return names
+
+
+def list_tag(name: str) -> str:
+    """The line above a member in R's print of a list."""
+    return f"${name}" if quoted_name(name) == name else f"$`{name}`"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

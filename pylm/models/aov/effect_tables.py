@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.data import ModelData
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.models.aov.cells import Cells, chosen_terms, factor_terms, term_cells, unweighted_variance
 from pylm.printing.layout import Grid, Part, Printable, display_width, number_grid, number_vector, pad
@@ -75,10 +76,10 @@ def _labelled(cells: Cells, values: np.ndarray) -> Any:
     return pd.DataFrame(values.reshape(len(rows), -1), rows, columns, copy=True)
 
 
-def _grand_mean(fit: Fit) -> float:
+def _grand_mean(data: ModelData) -> float:
     """From the rows themselves, since a mean of rounded data is often a tie in its last printed digit."""
-    response = fit.row_response[0] - (0 if fit.row_offset is None else fit.row_offset)
-    weights = fit.row_weights_or_ones
+    response = data.response[0] - (0 if data.offset is None else data.offset)
+    weights = data.weights_or_ones
     return math.fsum(weights * response) / math.fsum(weights)
 
 
@@ -96,16 +97,16 @@ class ModelTables(Printable):
         Each term's standard error of an effect, or of a difference between two means.
     """
 
-    def __init__(self, fit: Fit, type: str, terms: list[int], se: bool) -> None:
-        labels = fit.terms.term_labels
+    def __init__(self, fit: LeastSquares, type: str, terms: list[int], se: bool) -> None:
+        labels = fit.data.terms.term_labels
         self.type = type
         self._cells = {labels[term]: term_cells(fit, term, type == "means") for term in terms}
         self.tables: dict[str, Any] = {}
-        if type == "means" and fit.terms.intercept:
-            self.tables["Grand mean"] = _grand_mean(fit)
+        if type == "means" and fit.data.terms.intercept:
+            self.tables["Grand mean"] = _grand_mean(fit.data)
         self.tables |= {label: _labelled(own, own.values) for label, own in self._cells.items()}
 
-        counts = {labels[term]: self._cells[labels[term]].counts for term in factor_terms(fit, terms)}
+        counts = {labels[term]: self._cells[labels[term]].counts for term in factor_terms(fit.data, terms)}
         self._balanced = not any(np.ptp(own) for own in counts.values())
         self.n: Any = (
             pd.Series({label: own.flat[0] for label, own in counts.items()}, dtype=int)
@@ -133,7 +134,7 @@ class ModelTables(Printable):
 
 
 def model_tables(
-    x: Fit, type: str = "effects", se: bool = False, cterms: str | Sequence[str] | None = None
+    x: Model, type: str = "effects", se: bool = False, cterms: str | Sequence[str] | None = None
 ) -> ModelTables:
     """Tables of each term's effects or means. A term is adjusted for the terms before it, and no others.
 
@@ -153,8 +154,8 @@ def model_tables(
     >>> model_tables(lm("weight ~ group", data("PlantGrowth")), "means").tables["group"].round(3).to_dict()
     {'ctrl': 5.032, 'trt1': 4.661, 'trt2': 5.526}
     """
-    require_fit(x, "model_tables", one_response=True)
-    terms = chosen_terms(x, cterms, "cterms")
+    fit = least_squares_of(x, "model_tables", one_response=True)
+    terms = chosen_terms(fit, cterms, "cterms")
     if not terms:
         raise PylmValueError("There are no terms to tabulate. Add a factor to the formula.")
-    return ModelTables(x, match_arg("type", type, ("effects", "means")), terms, se)
+    return ModelTables(fit, match_arg("type", type, ("effects", "means")), terms, se)

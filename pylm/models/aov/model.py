@@ -36,15 +36,15 @@ class AnovaModel(LinearModel):
     summary = summarise_anova  # type: ignore[assignment]
 
     @classmethod
-    def of(cls, specification: ModelCall, surroundings: Surroundings | None = None) -> Self:
-        for variable in specification.terms.variables:
+    def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Self:
+        for variable in call.terms.variables:
             if isinstance(variable, Call) and variable.function == "Error":
                 raise FormulaError(
                     f"{deparse(variable)} asks for error strata, which aov() does not support. For effects "
                     "within subjects or blocks, add those as a factor, as in y ~ subject + treatment. "
                     "For effects between them, use a mixed model such as statsmodels' MixedLM."
                 )
-        return super().of(specification, surroundings)
+        return super().of(call, surroundings)
 
     def __init__(self, data: ModelData, solution: Solution, written: Call | None = None) -> None:
         """`written` is the call to show, if it is not the one that was fitted."""
@@ -63,18 +63,18 @@ class AnovaModel(LinearModel):
         columns = [(name, np.square(own).sum(axis=0), len(own)) for name, own in effects.items()]
         if self.df_residual or not columns:
             columns.append(
-                ("Residuals" if self.df_residual else "<empty>", self.solution.rss, self.df_residual)
+                ("Residuals" if self.df_residual else "<empty>", self._working.rss, self.df_residual)
             )
         names, squares, df = zip(*columns, strict=True)
-        texts = format_numbers(zapsmall(squares)) if effects else [*map(format_number, self.solution.rss)]
+        texts = format_numbers(zapsmall(squares)) if effects else [*map(format_number, self._working.rss)]
         cells = np.column_stack([np.reshape(texts, (len(names), -1)), format_numbers(df)])
-        responses = self.response_names or ["Sum of Squares"]
+        responses = self._data.response_names or ["Sum of Squares"]
         rows = responses if any(responses) else [f"resp {at + 1}" for at in range(len(responses))]
         return Grid([*rows, "Deg. of Freedom"], names, cells.tolist())
 
     def _notes_on_effects(self) -> list[str]:
-        kept = self.solution.kept
-        sizes = np.abs(self.solution.factor[:, kept])
+        kept = self._working.kept
+        sizes = np.abs(self._working.factor[:, kept])
         is_orthogonal = np.triu(sizes, 1).sum() <= np.sqrt(EPSILON) * sizes.trace()
         notes = [
             "" if kept.all() else f"{len(kept) - self.rank} out of {len(kept)} effects not estimable",
@@ -90,8 +90,8 @@ class AnovaModel(LinearModel):
         if effects or self.df_residual:
             parts.append("")
         if self.df_residual:
-            errors = " ".join(map(format_number, np.sqrt(self.residual_variance)))
-            parts.append(f"Residual standard error{'s' if self.response_names else ''}: {errors}")
+            errors = " ".join(map(format_number, np.sqrt(self._working.dispersion)))
+            parts.append(f"Residual standard error{'s' if self._data.response_names else ''}: {errors}")
         return [*parts, *self._notes_on_effects()] if effects else parts
 
 
@@ -125,6 +125,6 @@ def aov(
     fitted = least_squares_of(formula, "aov").data
     assert isinstance(formula, LinearModel)
     written = Call("aov", (Argument(shown_as(formula, "formula", "aov", 0), "formula"),))
-    model = AnovaModel(replace(fitted, call=replace(fitted.call, function="aov")), formula.solution, written)
+    model = AnovaModel(replace(fitted, call=replace(fitted.call, function="aov")), formula._solution, written)
     changes = {name: value for name, value in arguments.items() if value is not None}
     return update(model, env=env, **changes) if changes else model

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.data import ModelData
 from pylm.core.distributions import f_upper
-from pylm.core.fit import Fit
+from pylm.core.model import Model, least_squares_of
 from pylm.core.results import AnovaTable, check_digits
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.methods.coefficients import chosen_positions
 from pylm.models.lm.anova import sequential_table
@@ -55,30 +57,30 @@ class AnovaSummaries(Printable, Mapping[str, AnovaSummary]):
         return [*parts, *filter(None, [self.note])]
 
 
-def _split_columns(fit: Fit, split: Split, expand: bool) -> Iterator[tuple[str, str, np.ndarray]]:
+def _split_columns(data: ModelData, split: Split, expand: bool) -> Iterator[tuple[str, str, np.ndarray]]:
     """Each part's term, its name and its columns of the design."""
     if not (isinstance(split, Mapping) and all(isinstance(parts, Mapping) for parts in split.values())):
         raise PylmTypeError(
             'split must map terms to named parts, as in {"dose": {"linear": 0, "rest": [1, 2]}}.'
         )
-    labels = fit.terms.term_labels
+    labels, design = data.terms.term_labels, data.problem.design
     chosen: dict[str, dict[str, list[int]]] = {}
     for number in chosen_positions(list(split), labels, "split"):
-        label, term = labels[number], fit.design.term_columns[number]
-        names = fit.design.column_names[term.start : term.start + term.width]
+        label, term = labels[number], design.term_columns[number]
+        names = design.column_names[term.start : term.start + term.width]
         chosen[label] = {
             name: sorted(set(chosen_positions(own, names, f"split['{label}']")))
             for name, own in split[label].items()
         }
-    for label, term in zip(labels, fit.design.term_columns, strict=True):
+    for label, term in zip(labels, design.term_columns, strict=True):
         columns = term.start + np.arange(term.width)
-        variables = [fit.terms.variable_labels[position] for position in term.variables]
+        variables = [data.terms.variable_labels[position] for position in term.variables]
         if label in chosen:
             yield from ((label, name, columns[own]) for name, own in chosen[label].items())
         elif expand and chosen.keys() & set(variables):
             choices = []
             for variable, width in zip(variables, term.widths, strict=True):
-                if variable in chosen and width != fit.design.term_columns[labels.index(variable)].width:
+                if variable in chosen and width != design.term_columns[labels.index(variable)].width:
                     raise PylmValueError(
                         f"'{label}' codes '{variable}' differently. Pass expand_split=False."
                     )
@@ -89,14 +91,16 @@ def _split_columns(fit: Fit, split: Split, expand: bool) -> Iterator[tuple[str, 
                 yield label, ".".join(filter(None, reversed(part_names))), picked.ravel()
 
 
-def _with_parts(table: pd.DataFrame, fit: Fit, response: int, split: Split, expand: bool) -> pd.DataFrame:
+def _with_parts(
+    table: pd.DataFrame, fit: LeastSquares, response: int, split: Split, expand: bool
+) -> pd.DataFrame:
     rows = {label: [(label, *row)] for label, *row in table.itertuples()}
-    for label, name, columns in _split_columns(fit, split, expand):
-        effects = fit.solution.effects[np.isin(np.flatnonzero(fit.solution.kept), columns), response]
+    for label, name, columns in _split_columns(fit.data, split, expand):
+        effects = fit.effects[np.isin(np.flatnonzero(fit.kept), columns), response]
         if df := len(effects):
             squares = effects @ effects
             with np.errstate(all="ignore"):
-                ratio = squares / df / fit.residual_variance[response]
+                ratio = squares / df / fit.dispersion[response]
             p_value = f_upper(ratio, df, fit.df_residual)
             rows[label].append((f"  {label}: {name}", df, squares, squares / df, ratio, p_value))
     records = [row for own in rows.values() for row in own]
@@ -104,7 +108,7 @@ def _with_parts(table: pd.DataFrame, fit: Fit, response: int, split: Split, expa
 
 
 def summarise_anova(
-    fit: Fit,
+    object: Model,
     intercept: bool = False,
     split: Split | None = None,
     expand_split: bool = True,
@@ -124,16 +128,17 @@ def summarise_anova(
     expand_split : bool
         Split the interactions of a factor that is split.
     """
-    responses, note = fit.response_names, fit._data.omitted_note
+    fit = least_squares_of(object, "summary")
+    responses, note = fit.data.response_names, fit.data.omitted_note
     shown_digits = check_digits((5 if responses else 4) if digits is None else digits)
 
     def summary_of(response: int, note: str) -> AnovaSummary:
-        table = sequential_table(fit._working, response, intercept)
+        table = sequential_table(fit, response, intercept)
         if split is not None:
             table = _with_parts(table, fit, response, split, expand_split)
         table = table if fit.df_residual else table.iloc[:-1, :3]
         return AnovaSummary(
-            table, (), shown_digits, signif_stars, len("(Intercept)") * fit.terms.intercept, note
+            table, (), shown_digits, signif_stars, len("(Intercept)") * fit.data.terms.intercept, note
         )
 
     if responses is None:

@@ -7,18 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, least_squares_of
 from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.errors import PylmValueError, check_level
-from pylm.models.aov.cells import (
-    Cells,
-    chosen_terms,
-    crossed_names,
-    factor_terms,
-    list_tag,
-    term_cells,
-    unweighted_variance,
-)
+from pylm.methods.dummy_coefficients import crossed_names, list_tag
+from pylm.models.aov.cells import Cells, chosen_terms, factor_terms, term_cells, unweighted_variance
 from pylm.plots.intervals import plot_intervals
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.printing.numbers import NA, format_number, round_half_even
@@ -86,7 +79,7 @@ def _pairs(cells: Cells, variance: float, df: int, ordered: bool, conf_level: fl
 
 
 def TukeyHSD(
-    x: Any, which: str | Sequence[str] | None = None, ordered: bool = False, conf_level: float = 0.95
+    x: Model, which: str | Sequence[str] | None = None, ordered: bool = False, conf_level: float = 0.95
 ) -> TukeyIntervals:
     """Simultaneous confidence intervals for all differences between the means of a factor's levels.
 
@@ -110,16 +103,16 @@ def TukeyHSD(
     >>> TukeyHSD(lm("weight ~ group", data("PlantGrowth")))["group"]["p adj"].round(3).to_dict()
     {'trt1-ctrl': 0.391, 'trt2-ctrl': 0.198, 'trt2-trt1': 0.012}
     """
-    require_fit(x, "TukeyHSD", one_response=True)
+    fit = least_squares_of(x, "TukeyHSD", one_response=True)
     check_level(conf_level, "conf_level")
-    terms = factor_terms(x, chosen_terms(x, which, "which"))
+    terms = factor_terms(fit.data, chosen_terms(fit, which, "which"))
     if not terms:
         fault = "There are no factors in the fitted model" if which is None else "which names no factors"
         raise PylmValueError(f"{fault}. To compare the groups that a number stands for, fit factor(name).")
-    variance = unweighted_variance(x)
+    variance = unweighted_variance(fit)
     tables = {
         x.terms.term_labels[term]: _pairs(
-            term_cells(x, term, True), variance, x.df_residual, ordered, conf_level
+            term_cells(fit, term, True), variance, fit.df_residual, ordered, conf_level
         )
         for term in terms
     }

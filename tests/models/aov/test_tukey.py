@@ -123,5 +123,5 @@ def test_refusals(formula, options, message):
 
 
 def test_only_fits_are_taken():
-    with pytest.raises(PylmError, match=r"takes a fit from lm\(\) or aov\(\), not AnovaSummary"):
+    with pytest.raises(PylmError, match=r"takes a fit from lm\(\) or the like, not AnovaSummary"):
         TukeyHSD(aov("weight ~ group", data("PlantGrowth")).summary())
