@@ -40,7 +40,8 @@ from pylm.methods.influence.table import influence_measures
 from pylm.methods.likelihood import AIC, BIC, extractAIC, logLik
 from pylm.methods.predict.residuals import residuals
 from pylm.methods.predict.values import predict
-from pylm.methods.selection.stepwise import add1, drop1, step
+from pylm.methods.selection.single_terms import add1, drop1
+from pylm.methods.selection.stepwise import step
 from pylm.methods.simulation import simulate
 from pylm.methods.statsmodels_export import to_statsmodels
 from pylm.methods.updating import update

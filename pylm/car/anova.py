@@ -55,7 +55,7 @@ def _hypotheses(fit: LeastSquares, type: str) -> Iterator[_Hypothesis]:
 
 def _by_comparison(fit: Any, type: str) -> list[tuple[str, float, int]]:
     message("Note: model has aliased coefficients\n      sums of squares computed by model comparison")
-    reduction, terms = Reduction(fit), fit.terms.term_sets
+    reduction, terms = Reduction(least_squares_of(fit, "Anova")), fit.terms.term_sets
     rows = []
     for label, term in zip(fit.terms.term_labels, terms, strict=True):
         others = (other for other in terms if type == "III" or not term < other)

@@ -13,7 +13,7 @@ WEIGHTED = "weights", "zero weights"
 def test_boxcox(key):
     found = mass.boxcox(fit_model(key), plotit=False)
     assert_numbers(found.y, "MASS::boxcox(fit, plotit = FALSE)$y")
-    assert_prints(found, "MASS::boxcox(fit, plotit = FALSE)")
+    assert repr(found) == f"Box-Cox profile of 41 powers, highest at lambda = {found.x[found.y.argmax()]:g}"
     assert not pyplot.get_fignums()
 
 

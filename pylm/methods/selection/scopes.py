@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import Formula, Terms, TermSet, parse_formula, terms_of, updated
 from pylm.methods.updating import as_formula
@@ -41,21 +41,23 @@ def addable(terms: Terms, upper: Sequence[Candidate]) -> list[Candidate]:
     ]
 
 
-def scope_terms(fit: Fit, scope: Any) -> Terms:
+def scope_terms(fit: Model, scope: Any) -> Terms:
     return updated(fit.terms.formula, Formula(None, as_formula(scope).right))
 
 
 def is_labels(scope: Any) -> bool:
-    return not isinstance(scope, Fit) and not (isinstance(scope, str) and "~" in scope)
+    return not isinstance(scope, Model) and not (isinstance(scope, str) and "~" in scope)
 
 
-def named_terms(fit: Fit, labels: Any) -> list[Candidate]:
-    """The terms that a label or a list of labels names, in that order."""
-    formulas = [parse_formula(f"~ {label}") for label in ([labels] if isinstance(labels, str) else labels)]
+def listed_terms(fit: Model, scope: Any) -> list[Candidate]:
+    """The terms of a formula, or those that a label or a list of labels names, in that order."""
+    if not is_labels(scope):
+        return candidates_of(scope_terms(fit, scope))
+    formulas = [parse_formula(f"~ {label}") for label in ([scope] if isinstance(scope, str) else scope)]
     return [found for formula in formulas for found in candidates_of(terms_of(formula))]
 
 
-def bounds_of(fit: Fit, scope: Any) -> tuple[Sequence[TermSet], list[Candidate]]:
+def bounds_of(fit: Model, scope: Any) -> tuple[Sequence[TermSet], list[Candidate]]:
     """The terms that must stay, and those that may come in."""
     if scope is None:
         return (), candidates_of(fit.terms)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pylm.core.fit import Fit
+from pylm.core.working import LeastSquares
 from pylm.design.columns import codings
 from pylm.formulas.terms import Terms, TermSet
 
@@ -54,24 +54,18 @@ def _rest(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
 class Reduction:
     """A fit boiled down to F, Q'y and its RSS."""
 
-    def __init__(self, fit: Fit) -> None:
-        solution = fit.solution
-        if fit.rank < min(len(solution.kept), fit.tally.n_weighted_rows):
+    def __init__(self, fit: LeastSquares) -> None:
+        self.data = data = fit.data
+        if fit.rank < min(data.n_columns, data.n_counted):
             # An aliased column may count again once another is dropped, so F must hold all of it.
-            solution = fit.problem.solved(_FINEST_TOL)
-        self.tally, self.factor, self.effects = fit.tally, solution.factor, solution.effects[:, 0]
-        self.rss = float(solution.rss[0])
-        self.limits = max(fit.specification.tol, _FINEST_TOL) * np.linalg.norm(self.factor, axis=0)
-        design = fit.design
-        spans = (term.span for term in design.term_columns)
-        self.columns = dict(zip(fit.terms.term_sets, spans, strict=True))
-        self._intercept = np.arange(fit.terms.intercept)
-        self._factors = {
-            fit.terms.variable_labels[position]
-            for term in design.term_columns
-            for position, _ in term.factors
-        }
-        self._codings = codings(fit.terms, self._factors)
+            fit = LeastSquares(data, data.problem.solved(_FINEST_TOL))
+        self.factor, self.effects, self.rss = fit.factor, fit.effects[:, 0], float(fit.rss[0])
+        self.limits = max(data.call.tol, _FINEST_TOL) * np.linalg.norm(self.factor, axis=0)
+        self.columns = dict(zip(data.terms.term_sets, data.term_spans, strict=True))
+        self._intercept = np.arange(data.terms.intercept)
+        labels = zip(data.terms.variable_labels, data.terms.frame_labels, strict=True)
+        self._factors = {label for label, name in labels if name in data.factors}
+        self._codings = codings(data.terms, self._factors)
 
     def covers(self, terms: Terms) -> bool:
         """Whether the model's columns are among those here. A factor's depend on the other terms."""
@@ -85,8 +79,8 @@ class Submodel:
     """The fit on some of a reduction's terms."""
 
     def __init__(self, reduction: Reduction, terms: Iterable[TermSet]) -> None:
-        self.reduction, self._terms = reduction, list(terms)
-        self._positions = reduction.positions(self._terms)
+        self.reduction, self.terms = reduction, tuple(terms)
+        self._positions = reduction.positions(self.terms)
         self._basis, self._upper = _basis(
             reduction.factor[:, self._positions], reduction.limits[self._positions]
         )
@@ -105,7 +99,7 @@ class Submodel:
 
     def without(self, term: TermSet) -> Change:
         if self._upper is None:
-            smaller = Submodel(self.reduction, (other for other in self._terms if other != term))
+            smaller = Submodel(self.reduction, (other for other in self.terms if other != term))
             df = self.rank - smaller.rank
             squares = float(np.square(smaller._residual - self._residual).sum()) if df else 0.0
             return Change(df, squares, self.rss + squares)

@@ -1,8 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 
 import pylm
-from pylm import PylmError, PylmWarning, add1, data, drop1, lm, step, update
+from pylm import PylmError, PylmWarning, add1, data, drop1, lm, mass, step, update
 from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model, r
 
 OPTIONS = {
@@ -13,7 +15,7 @@ OPTIONS = {
 }
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [key for key in MODELS if key != "zero weights"])
 def test_single_terms(model):
     fit = fit_model(model)
     scope = {"warpbreaks": "~ . + sin(breaks)", "mtcars": "~ .^2 + drat + factor(carb)"}.get(
@@ -23,6 +25,24 @@ def test_single_terms(model):
         assert_prints(drop1(fit, **options), f"drop1(fit, {code})")
         assert_prints(add1(fit, scope, **options), f"add1(fit, {scope}, {code})")
     assert_numbers(drop1(fit, "~ .", test="F").table, "drop1(fit, ~ ., test = 'F')", zero=1e-12)
+
+
+def test_rows_of_zero_weight_count_in_no_test():
+    fit = fit_model("zero weights")
+    r("counted <- update(fit, subset = carb > 1)")
+    assert_prints(drop1(fit, test="F"), "drop1(fit, test = 'F')")
+    assert_prints(add1(fit, "~ .^2 + drat", test="F"), "add1(fit, ~ .^2 + drat, test = 'F')")
+    assert_numbers(drop1(fit, test="Chisq")["Pr(>Chi)"], "drop1(counted, test = 'Chisq')[['Pr(>Chi)']]")
+    assert_prints(lambda: mass.stepAIC(fit, "~ . + drat").anova, "MASS::stepAIC(counted, ~ . + drat)$anova")
+
+
+def test_the_path_is_on_a_fit_of_its_own_whose_anova_still_works():
+    fit = fit_model("plain")
+    chosen = pickle.loads(pickle.dumps(step(step(fit, trace=0), trace=0)))
+    assert len(chosen.anova.table) == 1
+    assert not hasattr(fit.anova, "table")
+    assert repr(pylm.anova(chosen)) == repr(fit.anova())
+    assert pylm.anova(chosen, update(chosen, ". ~ wt"))["Res.Df"].tolist() == [29, 30]
 
 
 def test_terms_by_label():
@@ -85,6 +105,8 @@ def test_missing_values_that_change_the_rows():
     assert_prints(found, "add1(update(fit, data = na.omit(d)), ~ . + Solar.R + Temp, test = 'F')")
     with pytest.raises(PylmError, match="rows in use has changed"):
         step(lm("Wind ~ Solar.R + Temp", data("airquality")), trace=0)
+    with pytest.raises(PylmError, match="rows in use has changed"):
+        step(fit, "~ . + Solar.R + Temp", trace=0, steps=1)
 
 
 def test_step_drops_a_comparison_whole():
