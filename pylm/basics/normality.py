@@ -4,22 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from pylm.core.call_line import shown_as
-from pylm.core.fit import Fit
+from pylm.basics.inputs import as_column, data_name
 from pylm.core.results import HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.rlang.deparse import deparse
 from pylm.rlang.values import Numeric, type_name
-from pylm.sources.columns import to_vector
 
 _FEWEST, _MOST = 3, 5000
 
 
 def _sample(x: Any) -> np.ndarray:
-    vector = None if isinstance(x, Fit) else to_vector(x, "x")
+    vector = as_column(x, "x")
     if not isinstance(vector, Numeric) or vector.kind == "logical":
-        kind = "a fit" if vector is None else type_name(vector)
-        raise PylmTypeError(f"shapiro_test() takes numbers, such as residuals(fit), and x is {kind}.")
+        raise PylmTypeError(f"shapiro_test() takes numbers, and x is {type_name(vector)}.")
     values = vector.values[~np.isnan(vector.values)]
     if not _FEWEST <= len(values) <= _MOST:
         way_out = " For more, look at qqnorm(x)." * (len(values) > _MOST)
@@ -49,5 +45,5 @@ def shapiro_test(x: Any) -> HypothesisTest:
     statistic, p_value = shapiro((values - np.median(values)) / np.ptp(values))
     if len(values) == _FEWEST and p_value < 1e-15:  # three values with a tie: exactly zero, but for rounding
         p_value = 0
-    name = deparse(shown_as(x, "x", "shapiro_test", 0))
+    name = data_name("shapiro_test", x=x)
     return HypothesisTest("Shapiro-Wilk normality test", name, "W", float(statistic), float(p_value))

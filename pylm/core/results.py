@@ -1,6 +1,5 @@
 """The two shapes of result that many functions share: an ANOVA table and a test."""
 
-import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,11 +7,14 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from pylm.errors import PylmValueError
+from pylm.printing.labelled import RVector
 from pylm.printing.layout import Part, Printable
-from pylm.printing.numbers import format_number, format_pvalue
+from pylm.printing.numbers import format_number, format_numbers, format_pvalue
+from pylm.printing.objects import value_parts
 from pylm.printing.tables import anova_table
 
 _WRAPPED_WIDTH = 71
+_RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 
 
 def check_digits(digits: int) -> int:
@@ -39,7 +41,20 @@ class AnovaTable(Printable):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HypothesisTest(Printable):
-    """R's `htest`. `parameters` maps names such as "df" to values, and `parameter` is their Series."""
+    """R's `htest`. What a test does not have is None.
+
+    Attributes
+    ----------
+    statistic, statistic_name
+        NaN and "" for a test that has no statistic.
+    parameter : RVector
+        The degrees of freedom or the like. `parameters` has them as a mapping.
+    estimate, null_value : RVector
+    conf_int : RVector
+        The lower and the upper limit, at the level `conf_level`.
+    alternative : str
+        "two.sided", "less", "greater", or a description.
+    """
 
     method: str
     data_name: str
@@ -48,19 +63,43 @@ class HypothesisTest(Printable):
     p_value: float
     parameters: Mapping[str, float] = field(default_factory=dict)
     alternative: str | None = None
+    estimate: RVector | None = field(default=None, kw_only=True)
+    null_value: RVector | None = field(default=None, kw_only=True)
+    conf_int: RVector | None = field(default=None, kw_only=True)
+    conf_level: float | None = field(default=None, kw_only=True)
 
     @property
-    def parameter(self) -> pd.Series:
-        return pd.Series(self.parameters, dtype=float)
+    def parameter(self) -> RVector:
+        return RVector(self.parameters, dtype=float)
+
+    def _results(self) -> str:
+        results = [f"{self.statistic_name} = {format_number(self.statistic, 5)}"] * bool(self.statistic_name)
+        cells = format_numbers(list(self.parameters.values()), 5)
+        results += [f"{name} = {cell.strip()}" for name, cell in zip(self.parameters, cells, strict=True)]
+        p_value = format_pvalue(self.p_value, 4)
+        return ", ".join([*results, f"p-value {p_value}" if p_value[0] == "<" else f"p-value = {p_value}"])
+
+    def _hypothesis(self) -> list[Part]:
+        if not self.alternative:
+            return []
+        start, null = "alternative hypothesis:", self.null_value
+        if null is None:
+            return [f"{start} {self.alternative}"]
+        if len(null) > 1:
+            return [f"{start} {self.alternative}", "null values:", *value_parts(null)]
+        return [
+            f"{start} true {null.index[0]} is {_RELATIONS[self.alternative]} {format_number(null.iloc[0])}"
+        ]
 
     def printout(self) -> list[Part]:
-        named = {self.statistic_name: self.statistic, **self.parameters}
-        p_value = "NA" if math.isnan(self.p_value) else format_pvalue(self.p_value, 4)
-        results = [f"{name} = {format_number(value, 5)}" for name, value in named.items()]
-        results.append(f"p-value {p_value}" if p_value.startswith("<") else f"p-value = {p_value}")
-        alternative = [f"alternative hypothesis: {self.alternative}"] if self.alternative else []
         method = (f"\t{line}" for line in _wrapped(self.method))
-        return ["", *method, "", f"data:  {self.data_name}", *_wrapped(", ".join(results)), *alternative, ""]
+        parts = ["", *method, "", f"data:  {self.data_name}", *_wrapped(self._results()), *self._hypothesis()]
+        if self.conf_int is not None and self.conf_level is not None:
+            parts.append(f"{format_number(100 * self.conf_level)} percent confidence interval:")
+            parts.append(" " + " ".join(format_numbers(self.conf_int)))
+        if self.estimate is not None:
+            parts += ["sample estimates:", *value_parts(self.estimate)]
+        return [*parts, ""]
 
 
 def _wrapped(text: str) -> list[str]:

@@ -119,7 +119,8 @@ class NamedVector:
 class Grid:
     """A matrix of cells, given by column. Columns that pass the line width continue below.
 
-    `shape` is that of the whole matrix, where only its `shown_positions` are given.
+    `shape` is that of the whole matrix, where only its `shown_positions` are given. `variables` name
+    what the rows and the columns stand for, as in a table of counts.
     """
 
     row_names: Sequence[str]
@@ -128,6 +129,7 @@ class Grid:
     right: bool = True
     gap: int = 1
     shape: tuple[int, int] | None = None
+    variables: tuple[str, str] | None = None
 
     def shortened(self) -> list["Part"]:
         n_rows, n_columns = self.shape or (len(self.row_names), len(self.columns))
@@ -140,21 +142,34 @@ class Grid:
             notes.append(omission(n_columns, "columns"))
         return [replace(self, row_names=rows, column_names=names, columns=columns, shape=None), *notes]
 
+    def _margin(self) -> list[str]:
+        labels = pad_all(map(escaped, self.row_names))
+        if not labels:
+            return ["    "]
+        if self.variables is None:
+            return pad_all(["", *labels])
+        title = escaped(self.variables[0])
+        width = max(display_width(title), display_width(labels[0]) + 2)
+        return [pad(title, width, right=False), *(pad(label, width) for label in labels)]
+
     def lines(self) -> list[str]:
-        margin = pad_all(["", *map(escaped, self.row_names)]) if len(self.row_names) else ["    "]
+        margin = self._margin()
+        above = [" " * display_width(margin[0]) + escaped(self.variables[1])] if self.variables else []
         lines: list[str] = []
         current = margin
         for name, cells in zip(self.column_names, self.columns, strict=True):
             column = [" " * self.gap + text for text in pad_all(map(escaped, [name, *cells]), self.right)]
             if current is not margin and display_width(current[0] + column[0]) >= LINE_WIDTH:
-                lines, current = lines + current, margin
+                lines, current = lines + above + current, margin
             current = [start + cell for start, cell in zip(current, column, strict=True)]
-        return lines + current
+        return lines + above + current
 
     def html(self) -> str:
         cells = zip(*self.columns, strict=True)
         rows = "".join(_html_row(row, "td", name) for name, row in zip(self.row_names, cells, strict=False))
-        return f"<table><thead>{_html_row(self.column_names, 'th', '')}</thead><tbody>{rows}</tbody></table>"
+        head = _html_row(self.column_names, "th", self.variables[0] if self.variables else "")
+        head = _html_row(self.variables[1:], "th", "") + head if self.variables else head
+        return f"<table><thead>{head}</thead><tbody>{rows}</tbody></table>"
 
 
 Part = str | NamedVector | Grid
