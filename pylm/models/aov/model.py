@@ -17,7 +17,7 @@ from pylm.methods.updating import update
 from pylm.models.aov.summary import summarise_anova
 from pylm.models.lm.model import LinearModel
 from pylm.printing.layout import Grid, Part
-from pylm.printing.numbers import EPSILON, format_number, format_numbers, zapsmall
+from pylm.printing.numbers import format_number, format_numbers, zapsmall
 from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Argument, Call
 from pylm.solver.solve import Solution
@@ -74,8 +74,9 @@ class AnovaModel(LinearModel):
 
     def _notes_on_effects(self) -> list[str]:
         kept = self._working.kept
-        sizes = np.abs(self._working.factor[:, kept])
-        is_orthogonal = np.triu(sizes, 1).sum() <= np.sqrt(EPSILON) * sizes.trace()
+        # Only if the columns are orthogonal is each coefficient as precise as its column is long.
+        inflation = (self._working.root.lengths * self._estimates.column_norms)[kept]
+        is_orthogonal = (inflation < 1 + 1e-12).all()
         notes = [
             "" if kept.all() else f"{len(kept) - self.rank} out of {len(kept)} effects not estimable",
             f"Estimated effects {'are balanced' if is_orthogonal else 'may be unbalanced'}",

@@ -1,5 +1,6 @@
-"""Tukey's honest significant differences, with Kramer's allowance for unequal counts."""
+"""Tukey's honest significant differences, with Kramer's allowance for unequal errors."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,9 +10,11 @@ import pandas as pd
 
 from pylm.core.model import Model, least_squares_of
 from pylm.core.studentised_range import ptukey_upper, qtukey
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, check_level
 from pylm.methods.dummy_coefficients import crossed_names, list_tag
-from pylm.models.aov.cells import Cells, chosen_terms, factor_terms, term_cells, unweighted_variance
+from pylm.models.aov.adjusted import AdjustedCells
+from pylm.models.aov.choice import chosen_terms, factor_terms, warn_unlike_r
 from pylm.plots.intervals import plot_intervals
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.printing.numbers import NA, format_number, round_half_even
@@ -57,25 +60,34 @@ class TukeyIntervals(Printable, Mapping[str, pd.DataFrame]):
         return parts
 
 
-def _pairs(cells: Cells, variance: float, df: int, ordered: bool, conf_level: float) -> pd.DataFrame:
-    means, counts = cells.values.ravel(order="F"), cells.counts.ravel(order="F")
-    if len(means) > _MOST_MEANS:
+def _pairs(cells: AdjustedCells, fit: LeastSquares, ordered: bool, level: float) -> tuple[pd.DataFrame, bool]:
+    """The table, and whether it is R's, which takes its errors from the counts of rows alone."""
+    n_means = math.prod(cells.shape)
+    if n_means > _MOST_MEANS:
         raise PylmValueError(
-            f"'{':'.join(cells.levels)}' has {len(means):,} means, and TukeyHSD() compares at most "
-            f"{_MOST_MEANS:,}. Name other terms in which."
+            f"'{cells.label}' has {n_means:,} means, and TukeyHSD() compares at most {_MOST_MEANS:,}. "
+            "Name other terms in which."
         )
-    order = np.argsort(means, kind="stable") if ordered else np.arange(len(means))
-    earlier, later = (order[side] for side in np.triu_indices(len(means), 1))
-    differences = means[later] - means[earlier]
+    differences, variances = cells.differences()
+    weights = fit.data.weights_or_ones[fit.data.is_counted]
+    by_counts = np.add.outer(1 / cells.counts, 1 / cells.counts) * (1 - np.eye(len(cells.counts)))
+    is_as_in_r = not np.ptp(weights) and np.allclose(variances * weights[0], by_counts, 1e-9, 0)
+
+    means = cells.table(cells.rows @ cells.estimates.values[:, 0]).ravel(order="F")
+    order = np.argsort(means, kind="stable") if ordered else np.arange(n_means)
+    earlier, later = (order[side] for side in np.triu_indices(n_means, 1))
+    found = np.full((2, n_means, n_means), NA)
+    found[:, cells.present[:, None], cells.present] = differences, variances
+    differences, variances = found[:, later, earlier]
     with np.errstate(all="ignore"):
-        errors = np.sqrt(variance / 2 * (1 / counts[later] + 1 / counts[earlier]))
-        p_values = ptukey_upper(np.abs(differences) / errors, len(means), df)
-        margins = qtukey(conf_level, len(means), df) * errors
-    values = np.column_stack([differences, differences - margins, differences + margins, p_values])
+        errors = np.sqrt(fit.dispersion[0] * variances / 2)
+        p_values = ptukey_upper(np.abs(differences) / errors, n_means, fit.df_residual)
+        margins = qtukey(level, n_means, fit.df_residual) * errors
+        values = np.column_stack([differences, differences - margins, differences + margins, p_values])
     values[np.isnan(differences)] = NA
     names = crossed_names(list(cells.levels.values()))
     rows = [f"{names[second]}-{names[first]}" for first, second in zip(earlier, later, strict=True)]
-    return pd.DataFrame(values, rows, ["diff", "lwr", "upr", "p adj"])
+    return pd.DataFrame(values, rows, ["diff", "lwr", "upr", "p adj"]), bool(is_as_in_r)
 
 
 def TukeyHSD(
@@ -83,8 +95,8 @@ def TukeyHSD(
 ) -> TukeyIntervals:
     """Simultaneous confidence intervals for all differences between the means of a factor's levels.
 
-    The means are those of `model_tables`, so each term is adjusted only for the terms before it. With
-    covariates, weights or much imbalance, `pylm.emmeans` is the better tool.
+    They are least-squares differences, adjusted for the terms before the factor, and their errors respect
+    weights. A difference that the data cannot determine is NaN.
 
     Parameters
     ----------
@@ -109,11 +121,10 @@ def TukeyHSD(
     if not terms:
         fault = "There are no factors in the fitted model" if which is None else "which names no factors"
         raise PylmValueError(f"{fault}. To compare the groups that a number stands for, fit factor(name).")
-    variance = unweighted_variance(fit)
-    tables = {
-        x.terms.term_labels[term]: _pairs(
-            term_cells(fit, term, True), variance, fit.df_residual, ordered, conf_level
-        )
-        for term in terms
-    }
+    tables, unlike_r = {}, []
+    for term in terms:
+        cells = AdjustedCells(x, term, "TukeyHSD")
+        tables[cells.label], is_as_in_r = _pairs(cells, fit, ordered, conf_level)
+        unlike_r += [cells.label] * (not is_as_in_r)
+    warn_unlike_r(unlike_r)
     return TukeyIntervals(tables, conf_level, bool(ordered), x.call)

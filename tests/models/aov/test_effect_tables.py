@@ -1,14 +1,14 @@
 import pytest
 
 from pylm import PylmError, PylmWarning, model_tables
-from tests.models.aov.cases import CARS, aov_both
+from tests.models.aov.cases import ADJUSTED, CARS, aov_both, set_cell_rows
 from tests.support import assert_numbers, assert_prints
 
 LONG_LABELS = "transform(ChickWeight[ChickWeight$Time == 0, ], g = paste('group', 1:25), h = gl(2, 25))"
 FOUR_WAY = "transform(expand.grid(a = gl(2, 1), b = gl(3, 1), c = gl(2, 1), e = gl(2, 2)), y = sin((1:48)^2))"
 
 
-@pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
+@pytest.mark.filterwarnings("ignore::pylm.PylmWarning", "error:R would print")
 @pytest.mark.parametrize("type", ["effects", "means"])
 @pytest.mark.parametrize(
     ("formula", "frame", "arguments"),
@@ -16,15 +16,15 @@ FOUR_WAY = "transform(expand.grid(a = gl(2, 1), b = gl(3, 1), c = gl(2, 1), e = 
         ("breaks ~ wool * tension", "warpbreaks", {}),
         ("breaks ~ wool / tension", "warpbreaks", {}),
         ("log(yield) ~ block + N * P * K", "npk", {}),
-        ("log(yield) ~ N * P * K", "npk[-1, ]", {}),
+        ("log(yield) ~ N:P:K", "npk[-1, ]", {}),
         ("y ~ a * b * c * e", FOUR_WAY, {}),
         ("log(weight) ~ g + h", LONG_LABELS, {}),
-        ("log(mpg) ~ cyl * gear + vs", CARS, {}),
-        ("log(mpg) ~ 0 + am + cyl + offset(wt / 9)", CARS, {}),
-        ("weight ~ group", "PlantGrowth", {"weights": "1:30"}),
+        ("log(mpg) ~ cyl / gear", CARS, {}),
+        ("log(mpg) ~ 0 + am + offset(wt / 9)", CARS, {}),
+        ("weight ~ group", "PlantGrowth", {"weights": "rep(2, 30)"}),
         ("log(len) ~ supp * dose", "ToothGrowth", {}),
         ("log(weight) ~ Chick", "ChickWeight", {}),
-        ("mpg ~ cyl + am", CARS, {}),
+        ("log(uptake) ~ Type + Plant", "CO2", {}),
         ("uptake ~ Type:Plant", "CO2", {}),
         ("log(Ozone) ~ factor(Month)", "airquality", {"na_action": "na.exclude"}),
     ],
@@ -47,6 +47,40 @@ def test_numbers_of_a_balanced_design():
     assert ">K 1</th>" in result._repr_html_()
 
 
+@pytest.mark.parametrize(("formula", "shorter", "term", "frame", "arguments"), ADJUSTED)
+def test_adjusted_means(formula, shorter, term, frame, arguments):
+    with pytest.warns(PylmWarning, match=f"R would print other numbers for {term}"):
+        result = model_tables(aov_both(formula, frame, **arguments), "means", cterms=term)
+    set_cell_rows(shorter, term)
+    assert_numbers(result.tables[term].to_numpy().ravel("F"), "c(L %*% coef(shorter))")
+
+
+@pytest.mark.filterwarnings("ignore:R would print")
+@pytest.mark.parametrize(
+    ("formula", "arguments"), [("len ~ supp", {"weights": "dose"}), ("len ~ sin(len) + supp", {})]
+)
+def test_errors_respect_weights_and_covariates(formula, arguments):
+    fit = aov_both(formula, "ToothGrowth", **arguments)
+    means, effects = (model_tables(fit, type, True, "supp") for type in ("means", "effects"))
+    assert_numbers(means.se, "unname(sqrt(vcov(fit)['suppVC', 'suppVC']))")
+    assert_numbers(effects.tables["supp"].diff().iloc[1], "unname(coef(fit)['suppVC'])")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_nested_factor_is_averaged_within_its_own_group():
+    fit = aov_both("uptake ~ Type / Plant + Type * conc", "transform(CO2, conc = factor(conc))")
+    found = model_tables(fit, "means").tables["Type:conc"]
+    assert_numbers(found, "with(d, tapply(uptake, list(Type, conc), mean))")
+
+
+def test_errors_that_differ_between_pairs_are_called_averages():
+    with pytest.warns(PylmWarning, match="R would print"):
+        result = model_tables(aov_both("weight ~ group", "PlantGrowth", weights="1:30"), "means", se=True)
+    assert_numbers(result.se, "sqrt(mean(summary(pairs(emmeans::emmeans(fit, 'group')))$SE^2))")
+    assert str(result).endswith("For group, the root mean square over all pairs of cells")
+
+
+@pytest.mark.filterwarnings("ignore:R would print")
 def test_an_unbalanced_design_has_counts_and_no_errors():
     with pytest.warns(PylmWarning, match="unbalanced"):
         result = model_tables(aov_both("mpg ~ cyl * gear", CARS), se=True)

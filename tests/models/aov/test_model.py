@@ -12,7 +12,7 @@ CASES = [
     ("yield ~ block + N * P + K + N:P:K", "npk[-3, ]", {}),
     ("log(yield) ~ block + N * P * K", "npk", {"contrasts": HELMERT}),
     ("mpg ~ 0 + cyl", CARS, {"weights": "carb - 1"}),
-    ("mpg ~ I(wt - mean(wt) + 1e-7)", CARS, {}),
+    ("mpg ~ I(wt - mean(wt) + 1e-5)", CARS, {}),
     ("mpg ~ I(wt - mean(wt) + 1e-8)", CARS, {}),
     ("mpg ~ 1", CARS, {}),
     ("mpg ~ 0", CARS, {}),

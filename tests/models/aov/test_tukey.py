@@ -3,25 +3,24 @@ import pytest
 from scipy import stats
 
 from pylm import PylmError, PylmWarning, TukeyHSD, aov, confint, data, lm
-from tests.models.aov.cases import CARS, aov_both
-from tests.support import assert_numbers, assert_prints, fit_both, r, r_numbers
+from tests.models.aov.cases import ADJUSTED, CARS, aov_both, set_cell_rows
+from tests.support import assert_numbers, assert_prints, fit_both, r, r_frame, r_numbers
 
 CASES = [
     ("breaks ~ wool * tension", "warpbreaks", {}, ["wool", "tension", "wool:tension"]),
-    ("mpg ~ cyl * gear", CARS, {}, ["gear", "cyl:gear"]),
-    ("mpg ~ wt + cyl * am + vs", CARS, {}, ["vs", "cyl:am", "cyl"]),
+    ("mpg ~ cyl * gear", CARS, {}, ["cyl", "cyl:gear"]),
     ("mpg ~ cyl * wt", CARS, {"contrasts": {"cyl": "contr.sum"}}, ["cyl"]),
-    ("mpg ~ 0 + am + cyl", CARS, {}, ["am", "cyl"]),
+    ("mpg ~ 0 + am + cyl", CARS, {}, ["am"]),
     ("mpg ~ am / cyl + offset(wt)", CARS, {}, ["am:cyl"]),
-    ("mpg ~ am + cyl", CARS, {"weights": "hp"}, ["am", "cyl"]),
+    ("mpg ~ cyl", CARS, {"weights": "0 * hp + 3"}, ["cyl"]),
     ("yield ~ N * P * K", "npk[-1, ]", {}, ["N:P:K"]),
+    ("log(yield) ~ block + N * P * K", "npk", {}, ["K", "N:K", "P:K"]),
+    ("uptake ~ Type / Plant + Type * conc", "transform(CO2, conc = factor(conc))", {}, ["conc"]),
     ("Ozone ~ factor(Month)", "airquality", {"na_action": "na.exclude"}, ["factor(Month)"]),
-    # The logarithm parts chicks of equal mean weight, whose order would be rounding noise.
-    ("log(weight) ~ Time + Chick", "ChickWeight", {}, ["Chick"]),
 ]
 
 
-@pytest.mark.filterwarnings("ignore:As in R")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("formula", "frame", "arguments", "which"), CASES)
 @pytest.mark.parametrize(("ordered", "level"), [(False, 0.95), (True, 0.9)])
 def test_numbers(formula, frame, arguments, which, ordered, level):
@@ -54,9 +53,7 @@ def test_printouts(formula, frame):
     assert_prints(TukeyHSD(aov_both(formula, frame)), "TukeyHSD(fit)")
 
 
-@pytest.mark.parametrize(
-    ("formula", "frame"), [("mpg ~ cyl * gear", CARS), ("yield ~ block + N * P * K", "npk")]
-)
+@pytest.mark.parametrize(("formula", "frame"), [("mpg ~ cyl", CARS), ("yield ~ block + N * P * K", "npk")])
 def test_layout_where_the_last_digit_of_r_is_inexact(formula, frame):
     fit = aov_both(formula, frame)
     result = TukeyHSD(fit)
@@ -88,15 +85,48 @@ def test_covariates_are_passed_over():
     assert_numbers(result["cyl"]["diff"], "TukeyHSD(aov(mpg ~ cyl + wt + I(wt^2), d), 'cyl')$cyl[, 1]")
 
 
-def test_zero_weights_leave_rows_out():
-    with pytest.warns(PylmWarning, match="no account of the weights"):
-        result = TukeyHSD(aov_both("mpg ~ cyl", CARS, weights="carb - 1"))
-    r("wanted <- TukeyHSD(update(fit, subset = carb > 1))$cyl")
-    assert_numbers(result["cyl"].iloc[:, :3], "wanted[, 1:3]", rtol=1e-6)
-    # R takes the upper tail as 1 minus the lower, so it is the lower tail that has its digits.
-    assert_numbers(1 - result["cyl"]["p adj"], "1 - wanted[, 4]", rtol=1e-9)
+@pytest.mark.parametrize(("formula", "shorter", "term", "frame", "arguments"), ADJUSTED)
+def test_adjusted_differences(formula, shorter, term, frame, arguments):
+    with pytest.warns(PylmWarning, match=f"R would print other numbers for {term}"):
+        table = TukeyHSD(aov_both(formula, frame, **arguments), term)[term]
+    set_cell_rows(shorter, term)
+    r("""pairs <- combn(nrow(L), 2); D <- L[pairs[2, ], , drop = FALSE] - L[pairs[1, ], , drop = FALSE]
+        diff <- c(D %*% coef(shorter))
+        se <- sigma(fit) * sqrt(diag(D %*% summary.lm(shorter)$cov.unscaled %*% t(D)) / 2)""")
+    assert_numbers(table["diff"], "diff")
+    assert_numbers(table["upr"] - table["diff"], "unname(se) * qtukey(0.95, nrow(L), fit$df.residual)", 1e-6)
+    below = r_numbers("ptukey(abs(diff) / se, nrow(L), fit$df.residual)")
+    np.testing.assert_allclose(table["p adj"], 1 - below, atol=1e-6)  # all the digits that R has
 
 
+@pytest.mark.filterwarnings("ignore:R would print")
+def test_known_differences():
+    y = [1.1, 1.9, 3.2, 9, 10.1, 10.8, 17.2, 17.9, 19.1]
+    after_x = aov("y ~ x + g", {"x": range(1, 10), "g": list("aaabbbccc"), "y": y})
+    assert TukeyHSD(after_x, "g")["g"]["diff"].tolist() == pytest.approx([5, 10.2, 5.2])
+    weighted = aov("mpg ~ factor(am)", data("mtcars"), weights="1/disp")
+    assert TukeyHSD(weighted)["factor(am)"]["p adj"].item() == pytest.approx(
+        weighted.anova()["Pr(>F)"].iloc[0]
+    )
+
+
+def test_blocks_that_share_no_treatment_determine_no_difference():
+    d = {"block": list("11223344"), "t": list("ABABCDCD"), "y": [1, 3, 2, 4.5, 7, 9, 6, 8.5]}
+    with pytest.warns(PylmWarning, match="R would print"):
+        found = TukeyHSD(aov("y ~ block + t", d), "t")["t"]
+    assert found.dropna(how="all")["diff"].to_dict() == pytest.approx({"B-A": 2.25, "D-C": 2.25})
+
+
+@pytest.mark.filterwarnings("ignore:R would print")
+def test_coding_aliased_columns_and_units_of_weights_change_nothing():
+    cars, sums = r_frame(CARS), {"am": "contr.sum", "cyl": "contr.helmert"}
+    plain = aov("mpg ~ wt * am + cyl * am", cars, weights="carb - 1", subset="carb > 0")
+    other = aov("mpg ~ wt * am + I(2 * wt) + cyl * am", cars, weights="(carb - 1) / 1e6", contrasts=sums)
+    for term in ("cyl", "am:cyl"):
+        np.testing.assert_allclose(TukeyHSD(other, term)[term], TukeyHSD(plain, term)[term], 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:R would print")
 def test_data_in_parts():
     import dask.dataframe as dd
 
