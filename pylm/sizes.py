@@ -1,6 +1,6 @@
 """How much data is handled at once, and the sizes at which one method gives way to another.
 
-None of these changes a result. Tests shrink them, to send small data along the paths of large data:
+Tests shrink them, to send small data along the paths of large data and find the same results:
 `monkeypatch.setattr(SIZES, "chunk_rows", 200)`. So read a size where it is used, not on import.
 """
 
@@ -29,6 +29,8 @@ class Sizes:
     fewest_grouped_columns: int = 4
 
     # The solver
+    fewest_eliminated_levels: int = 150  # a factor with so many columns stays out of the dense matrices
+    most_dense_columns: int = 12_000  # more are refused wherever a matrix of columns by columns is needed
     most_thorough_cells: int = 100_000  # up to this size of X, twice the digits cost next to nothing
 
 

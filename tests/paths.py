@@ -16,7 +16,7 @@ def choose_sizes(monkeypatch, **sizes):
 
 
 def as_large(monkeypatch):
-    """Treat any data as large: many blocks, threads, group sums, and refinement only where it is needed."""
+    """Treat any data as large: many blocks, threads, group sums, an eliminated factor, little refinement."""
     choose_sizes(
         monkeypatch,
         most_cells_in_memory=-1,
@@ -26,6 +26,7 @@ def as_large(monkeypatch):
         fewest_grouped_cells=0,
         fewest_grouped_columns=1,
         most_thorough_cells=0,
+        fewest_eliminated_levels=3,
     )
 
 

@@ -24,6 +24,8 @@ from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Call, Expr
 from pylm.rlang.values import Vector, as_numeric, doubles
 from pylm.solver.blocks import Block
+from pylm.solver.crossproducts import Passes
+from pylm.solver.limits import require_dense, require_room
 from pylm.sources.columns import concatenated, concatenated_labels
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Merge, Partitions
@@ -140,12 +142,18 @@ class ModelData:
         """combinations @ X'"""
         return self.per_row(partial(Block.combine, coefficients=combinations), len(combinations))
 
+    def cross_products(self) -> np.ndarray:
+        """[X y]'W[X y] in plain floats, with any offset taken off y."""
+        require_dense(self.n_columns)
+        return Passes(self.problem, plain=True).run().products
+
     def column_means(self) -> np.ndarray:
         """Unweighted."""
         return self.problem.column_means()
 
     def matrix(self) -> np.ndarray:
         """All of X, for a result that is as large. Anything else works on blocks."""
+        require_room(self.n_rows, self.n_columns)
         return self.per_row(partial(_columns, self.n_columns), self.n_columns).T
 
     # The responses

@@ -9,35 +9,10 @@ import numpy as np
 from pylm.core.data import ModelData
 from pylm.printing.numbers import NA
 from pylm.solver.blocks import Block
+from pylm.solver.root import Root
 from pylm.solver.solve import Solution
 
-
-@dataclass(frozen=True, eq=False)
-class Root:
-    """The S of a covariance S·S', with a row for each coefficient and zeros in those that are aliased.
-
-    Products with S keep the digits that products with the covariance itself would lose.
-    """
-
-    matrix: np.ndarray  # ask for it only where the result is as large
-
-    def of_rows(self, rows: np.ndarray) -> np.ndarray:
-        """rows @ S"""
-        return rows @ self.matrix
-
-    def of_block(self, block: Block) -> np.ndarray:
-        """(X @ S)' for some rows of X."""
-        return block.combine(self.matrix.T)
-
-    def variances(self, block: Block) -> np.ndarray:
-        """x'SS'x for each row x of the block."""
-        rotated = self.of_block(block)
-        return np.einsum("ij,ij->j", rotated, rotated)
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        """The roots of the diagonal of S·S'."""
-        return np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
+__all__ = ["Estimability", "Estimates", "Root"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +75,7 @@ class Estimates:
 
     def covariance(self) -> np.ndarray:
         """In the order of `stacked_names`, and zero where aliased."""
-        return np.kron(self.scale, self.root.matrix @ self.root.matrix.T)
+        return np.kron(self.scale, self.root.squared())
 
     def df_of(self, rows: np.ndarray | None = None) -> float | np.ndarray:
         """The degrees of freedom of each linear function of the coefficients, or of each coefficient."""
@@ -108,19 +83,23 @@ class Estimates:
 
     def dependencies(self) -> np.ndarray:
         """For each aliased column, the combination of all columns that equals it: (p, aliased)."""
-        return self._solution.inverse @ self._solution.factor[:, ~self.kept]
+        return self._dependencies(np.flatnonzero(~self.kept))
 
-    @cached_property
+    def _dependencies(self, columns: np.ndarray) -> np.ndarray:
+        return self._solution.triangle.dependencies(self._solution.root, columns)
+
+    @property
     def column_norms(self) -> np.ndarray:
         """The length of each weighted column of X."""
-        return np.linalg.norm(self._solution.factor, axis=0)
+        return self._solution.column_norms
 
     def estimability(self, tol: float = 1e-6) -> "Estimability":
-        scales = np.where(self.column_norms > 0, self.column_norms, 1)
-        null = -self.dependencies()
-        null[~self.kept] = np.eye(null.shape[1])
+        empty = self.column_norms == 0  # as are the columns of cells without rows, of which there may be many
+        scales, aliased = np.where(empty, 1, self.column_norms), np.flatnonzero(~self.kept & ~empty)
+        null = -self._dependencies(aliased)
+        null[aliased, np.arange(len(aliased))] = 1
         null *= scales[:, None]
-        return Estimability(null / np.linalg.norm(null, axis=0), scales, tol)
+        return Estimability(null / np.linalg.norm(null, axis=0), empty, scales, tol)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,14 +107,22 @@ class Estimability:
     """Tests linear functions against the null space of the design, with columns on a common scale."""
 
     _null: np.ndarray
+    _empty: np.ndarray
     _scales: np.ndarray
     _tol: float
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """Whether the data determines each row of a matrix with a column for each coefficient."""
         scaled = rows / self._scales
-        outside = np.abs(scaled @ self._null).max(axis=1, initial=0)
+        along = np.abs(scaled @ self._null).max(axis=1, initial=0)
+        outside = np.maximum(along, np.linalg.norm(scaled[:, self._empty], axis=1))
         return ~(outside > self._tol * np.linalg.norm(scaled, axis=1))
 
+    @cached_property
+    def _in_own_units(self) -> np.ndarray:
+        return (self._null / self._scales[:, None]).T
+
     def of_block(self, block: Block) -> np.ndarray:
-        return self(block.columns()[: len(self._scales)].T)
+        along = np.abs(block.combine(self._in_own_units)).max(axis=0, initial=0)
+        outside = np.maximum(along, block.lengths(self._empty * 1.0))
+        return ~(outside > self._tol * block.lengths(1 / self._scales))

@@ -112,28 +112,35 @@ class WorkingFit(ABC):
         """(p, k), zero where aliased."""
         return self._solution.coefficients
 
-    @cached_property
+    @property
     def root(self) -> Root:
         """S, so that (X'WX)⁻¹ = S·S'."""
-        return Root(self._solution.inverse)
+        return self._solution.root
 
     @property
     def factor(self) -> np.ndarray:
         """F, (rank, p). Its kept columns form an upper triangle with a positive diagonal."""
         return self._solution.factor
 
+    @property
+    def log_determinant(self) -> float:
+        """Of F's kept columns, which is half that of X'WX."""
+        return self._solution.triangle.log_determinant(self.kept)
+
     def leverages(self) -> np.ndarray:
-        hat = self.data.per_row(self.root.variances, self.rank)
+        hat = self.data.per_row(self.root.variances, self.root.width)
         if self.weights is not None:
             hat *= self.weights
         # A row that has a coefficient to itself has leverage 1, whatever rounding made of it.
-        cancellation = (np.linalg.norm(self.factor, axis=0) @ np.abs(self.root.matrix)).max(initial=1)
+        cancellation = (self._solution.column_norms @ np.abs(self.root.shared)).max(initial=1)
         hat[hat > 1 - min(1e-7, 64 * EPSILON * cancellation)] = 1
         return hat
 
     @property
     def _pieces(self) -> Callable[[ModelFrame], Iterator[Piece]]:
-        return partial(_pieces, self.data.problem.design, self.data.n_rows, self.piece_of)
+        # Short pieces stay in the cache, but sums by level need long ones to be worth their tables.
+        width = self.root.width * (32 if self.root.own is None else 1)
+        return partial(_pieces, self.data.problem.design, self.data.n_rows, self.piece_of, width)
 
     def fold(
         self,
@@ -161,10 +168,10 @@ class WorkingFit(ABC):
 
 
 def _pieces(
-    design: Design, n_rows: int, piece_of: Callable[[Block], Piece], frame: ModelFrame
+    design: Design, n_rows: int, piece_of: Callable[[Block], Piece], width: int, frame: ModelFrame
 ) -> Iterator[Piece]:
     matrix, at = ModelMatrix(design, frame, grouped_terms(design, n_rows)), 0
-    for block in matrix.blocks(width=32 * len(design.column_names)):
+    for block in matrix.blocks(width):
         piece, rows, at = piece_of(block), slice(at, at + block.n_rows), at + block.n_rows
         if frame.beside:
             picked = np.arange(rows.start, rows.stop) if frame.rows is None else frame.rows[rows]
@@ -231,6 +238,10 @@ class LeastSquares(WorkingFit):
         """Q'√W·y, (rank, k), with any offset taken off y."""
         return self._solution.effects
 
+    def explained_squares(self, intercept: bool) -> np.ndarray:
+        """For each response the sum of its squared effects, less the first if that is the `intercept`'s."""
+        return self._solution.triangle.explained_squares(intercept)
+
     def term_effects(self) -> dict[str, np.ndarray]:
         """The effects of the intercept and of each term that has any."""
         labels = ("(Intercept)", *self.data.terms.term_labels)
@@ -240,7 +251,7 @@ class LeastSquares(WorkingFit):
     @property
     def is_essentially_perfect(self) -> bool:
         """Whether the first response leaves too little for F tests or selection to mean anything."""
-        return bool(self.rss[0] < 1e-10 * np.square(self.effects).sum())
+        return bool(self.rss[0] < 1e-10 * self.explained_squares(False).sum())
 
     def residual_quartiles(self, response: int = 0) -> np.ndarray:
         """The least, the quartiles and the greatest of the weighted residuals, exactly, in bounded memory."""

@@ -7,13 +7,17 @@ from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
-from pylm.design.schema import MAX_COLUMNS, FactorVariable, NumericVariable, Schema
+from pylm.design.schema import FactorVariable, NumericVariable, Schema
 from pylm.errors import PylmValueError
 from pylm.formulas.terms import Terms, TermSet
 from pylm.rlang.contrasts import Contrasts, indicators, named_contrasts
+from pylm.sizes import SIZES
 from pylm.solver.blocks import Coding
 
 INTERCEPT = "(Intercept)"
+_MOST_ELIMINATED_COLUMNS = 1_000_000
+_MOST_MEANS = 100_000_000  # of the other columns within levels; the fit takes about 25 bytes for each
+_MOST_CACHED_LEVELS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,21 @@ class TermColumns:
     @cached_property
     def n_cells(self) -> int:
         return math.prod(contrasts.n_levels for _, contrasts in self.factors)
+
+    @property
+    def suits_group_sums(self) -> bool:
+        """Not so if many two-level factors are crossed, which makes far more cells than columns."""
+        n_columns = math.prod(
+            w for w, own in zip(self.widths, self.contrasts, strict=True) if own is not None
+        )
+        return bool(self.factors) and SIZES.fewest_grouped_columns <= n_columns >= self.n_cells / 8
+
+    @property
+    def is_indicators(self) -> bool:
+        """Whether each column marks one cell of the term's factors, and is held as such."""
+        return (
+            all(own is not None and own.kept is not None for own in self.contrasts) and self.suits_group_sums
+        )
 
     @cached_property
     def level_columns(self) -> tuple[np.ndarray | None, ...]:
@@ -119,16 +138,33 @@ def codings(terms: Terms, factors: Container[str]) -> dict[TermSet, set[str]]:
     return found
 
 
-@lru_cache(maxsize=16)
-def lay_out(terms: Terms, schema: Schema) -> Design:
-    """The design for these terms and variables. It is cached for loops of small fits."""
+def _check_size(terms: Terms, term_columns: list[TermColumns], n_columns: int) -> None:
+    """Past the limit for dense matrices, one term must be a factor that the solver can eliminate."""
+    by_width = sorted(zip(terms.term_labels, term_columns, strict=True), key=lambda pair: -pair[1].width)
+    label, apart = next((pair for pair in by_width if pair[1].is_indicators), (None, None))
+    if apart is None or not SIZES.fewest_eliminated_levels <= apart.width <= _MOST_ELIMINATED_COLUMNS:
+        raise PylmValueError(
+            f"With the term '{by_width[0][0]}' the model has {n_columns:,} columns, and the limit is "
+            f"{SIZES.most_dense_columns:,} besides one factor in treatment coding, which may have "
+            f"{_MOST_ELIMINATED_COLUMNS:,}. Remove the term, or merge some levels."
+        )
+    n_others, most = n_columns - apart.width, min(SIZES.most_dense_columns, _MOST_MEANS // apart.width)
+    if n_others > most:
+        second = next(name for name, _ in by_width if name != label)
+        raise PylmValueError(
+            f"Beside the {apart.width:,} columns of '{label}' the limit is {most:,} others, and with the "
+            f"term '{second}' there are {n_others:,}. Only one factor can have very many levels: remove "
+            "that term, or merge some of its levels."
+        )
+
+
+def _design(terms: Terms, schema: Schema) -> Design:
     coded = {
         i: contrasts_of(variable) for i, variable in enumerate(schema) if isinstance(variable, FactorVariable)
     }
     labels = terms.variable_labels
     all_levels = codings(terms, {labels[position] for position in coded})
-    names = [INTERCEPT] if terms.intercept else []
-    term_columns = []
+    n_columns, term_columns, term_suffixes = int(terms.intercept), [], []
     for number, term in enumerate(terms.terms):
         contrasts: list[Contrasts | None] = []
         suffixes = []
@@ -145,14 +181,22 @@ def lay_out(terms: Terms, schema: Schema) -> Design:
             elif isinstance(variable, NumericVariable):
                 contrasts.append(None)
                 suffixes.append(variable.suffixes)
-        columns = TermColumns(term, tuple(contrasts), tuple(map(len, suffixes)), len(names))
-        if len(names) + columns.width > MAX_COLUMNS:
-            raise PylmValueError(
-                f"With the term '{terms.term_labels[number]}' the model has {len(names) + columns.width:,} "
-                "columns, "
-                f"and the limit is {MAX_COLUMNS:,}. Remove it, or merge some levels."
-            )
-        parts = [[labels[i] + end for end in ends] for i, ends in zip(term, suffixes, strict=True)]
+        term_columns.append(TermColumns(term, tuple(contrasts), tuple(map(len, suffixes)), n_columns))
+        n_columns += term_columns[-1].width
+        term_suffixes.append(suffixes)
+    if n_columns > SIZES.most_dense_columns:
+        _check_size(terms, term_columns, n_columns)
+    names = [INTERCEPT] if terms.intercept else []
+    for term, suffixes in zip(terms.terms, term_suffixes, strict=True):
+        parts = [list(map(labels[i].__add__, ends)) for i, ends in zip(term, suffixes, strict=True)]
         names += reduce(lambda fast, slow: [f"{first}:{second}" for second in slow for first in fast], parts)
-        term_columns.append(columns)
     return Design(terms, schema, tuple(term_columns), tuple(names))
+
+
+_cached_design = lru_cache(maxsize=16)(_design)
+
+
+def lay_out(terms: Terms, schema: Schema) -> Design:
+    """The design for these terms and variables. Small ones are cached, for loops of small fits."""
+    n_levels = sum(len(variable.levels) for variable in schema if isinstance(variable, FactorVariable))
+    return (_cached_design if n_levels <= _MOST_CACHED_LEVELS else _design)(terms, schema)

@@ -1,8 +1,8 @@
 """A design applied to a frame: the model matrix, one block of rows at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.rlang.values import Coded, Numeric, Vector, type_name
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
+from pylm.solver.limits import require_room
 from pylm.solver.products import MOST_TILED_VECTORS
 
 T = TypeVar("T")
@@ -54,12 +55,7 @@ def grouped_terms(design: Design, n_rows: int) -> frozenset[int]:
     n_columns = len(design.column_names)
     if n_rows * n_columns < SIZES.fewest_grouped_cells and n_columns < 500:
         return frozenset()
-    return frozenset(
-        number
-        for number, term in enumerate(design.term_columns)
-        # Crossing many two-level factors makes far more cells than columns.
-        if term.factors and SIZES.fewest_grouped_columns <= term.positions.shape[1] >= term.n_cells / 8
-    )
+    return frozenset(number for number, term in enumerate(design.term_columns) if term.suits_group_sums)
 
 
 class ModelMatrix:
@@ -101,9 +97,9 @@ class ModelMatrix:
     def _block_rows(self, width: int) -> int:
         n_dense = max(1, len(self._dense_positions))
         rows = max(SIZES.fewest_block_rows, SIZES.block_cells // (n_dense + len(self._grouped_terms)))
-        # Each block fills tables for its dense columns and its pairs of groups, so it needs rows to match.
-        table_cells = sum(a.n_cells * b.n_cells for a, b in combinations(self._grouped_terms, 2))
-        rows = max(rows, min(max(4 * n_dense, 2 * table_cells), _MOST_BLOCK_CELLS // n_dense))
+        # Each block fills tables for its dense columns and its cells, so it needs rows to match.
+        n_cells = max((term.n_cells for term in self._grouped_terms), default=0)
+        rows = max(rows, min(max(4 * n_dense, 2 * n_cells), _MOST_BLOCK_CELLS // n_dense))
         return min(rows, max(1, _MOST_BLOCK_CELLS // max(1, width)))
 
     def _spans(self, block_rows: int) -> list[slice]:
@@ -132,6 +128,7 @@ class ModelMatrix:
         def gather(pieces: Iterator[tuple[slice, np.ndarray]]) -> np.ndarray:
             for span, piece in pieces:
                 if span.start == 0:
+                    require_room(self.frame.n_rows, math.prod(piece.shape[:-1]))
                     result = np.empty((*piece.shape[:-1], self.frame.n_rows))
                 result[..., span] = piece
             return result

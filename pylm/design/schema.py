@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from pylm.errors import PylmValueError, did_you_mean, listed, warn
 from pylm.formulas.terms import Terms
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.contrasts import Contrasts, matrix_contrasts
+from pylm.rlang.functions.factors import MAX_LEVELS
 from pylm.rlang.syntax import variable_names
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
+from pylm.sizes import SIZES
 
-MAX_COLUMNS = 12_000
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 
 
@@ -52,7 +54,7 @@ class RowTally:
             if isinstance(value, Coded):
                 counts = np.bincount(frame.used(value.codes))
                 _check_level_count(terms.frame_labels[position], int(np.count_nonzero(counts)))
-                used_levels[position] = {value.levels[code] for code in counts.nonzero()[0].tolist()}
+                used_levels[position] = set(compress(value.levels, counts.tolist()))
         if frame.weights is None:
             return cls(frame.n_rows, frame.n_rows, frame.n_omitted, (1, 1), used_levels)
         weights = frame.used(frame.weights)
@@ -77,10 +79,12 @@ class RowTally:
         )
 
 
-def _check_level_count(name: str, n_levels: int) -> None:
-    if n_levels > MAX_COLUMNS:
+def _check_level_count(name: str, n_levels: int, n_rows: int | None = None) -> None:
+    """Refuse more levels than a factor may have, and very many that each have one row."""
+    if n_levels > MAX_LEVELS or (n_levels == n_rows and n_levels > SIZES.most_dense_columns):
+        fault = "one for each row" if n_levels == n_rows else f"and the limit is {MAX_LEVELS:,}"
         raise PylmValueError(
-            f"'{name}' has {n_levels:,} levels, and a model is limited to {MAX_COLUMNS:,} columns. "
+            f"'{name}' has {n_levels:,} levels, {fault}. "
             "If it is an ID, leave it out; if it holds numbers, use as.numeric(as.character(x))."
         )
 
@@ -101,7 +105,7 @@ def _factor_variable(
 ) -> FactorVariable:
     own = None
     if isinstance(value, Factor):
-        levels = tuple(level for level in value.levels if level in used)
+        levels = tuple(filter(used.__contains__, value.levels))
         kind, own = "ordered" if value.ordered else "factor", value.contrasts
         if own is not None and chosen is None and len(levels) < len(value.levels):
             warn(
@@ -162,7 +166,7 @@ def learn_schema(
                 )
             schema[position] = numeric_variable(value)
         elif value is not None:
-            schema[position] = _factor_variable(
-                name, value, tally.used_levels.get(position, set()), chosen.get(name)
-            )
+            used = tally.used_levels.get(position, set())
+            _check_level_count(name, len(used), tally.n_rows)
+            schema[position] = _factor_variable(name, value, used, chosen.get(name))
     return tuple(schema)

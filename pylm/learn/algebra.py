@@ -14,8 +14,6 @@ from pylm.learn.costs import paired
 from pylm.methods.generics import coef
 from pylm.printing.layout import LINE_WIDTH, Part, Printable
 from pylm.printing.objects import value_parts
-from pylm.solver.blocks import Block
-from pylm.solver.crossproducts import Basis, cross_products
 
 _ROUNDING_SHARE = 1e-12
 
@@ -106,9 +104,8 @@ def normal_equation(fit: Fit) -> NormalEquation:
     [864.0, 153829.0]
     """
     require_fit(fit, "normal_equation", one_response=True)
-    problem, kept, names = fit.problem, fit.solution.kept, pd.Index(fit.design.column_names)
-    unshifted = Basis(None, np.empty((0, problem.n_columns)))
-    products = cross_products(problem, problem.on_sample(Block.without_rows), unshifted)
+    kept, names = fit.solution.kept, pd.Index(fit.design.column_names)
+    products = fit._data.cross_products()
     multiples = _dependencies(fit, max(fit.specification.tol, _ROUNDING_SHARE))[kept]
     return NormalEquation(
         pd.DataFrame(products[:-1, :-1], names, names),

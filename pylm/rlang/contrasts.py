@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pylm.errors import PylmValueError, did_you_mean
+from pylm.sizes import SIZES
 
 CONTRAST_NAMES = ("contr.treatment", "contr.sum", "contr.helmert", "contr.poly", "contr.SAS")
 MAX_POLYNOMIAL_LEVELS = 95
@@ -41,8 +42,11 @@ def level_label(level: Any) -> str:
 
 def indicators(levels: Sequence[Any], without: int | None = None) -> Contrasts:
     """One column for each level, but for the one at `without`."""
-    kept = [position for position in range(len(levels)) if position != without]
-    return Contrasts(len(levels), tuple(level_label(levels[i]) for i in kept), kept=np.array(kept, np.intp))
+    labels, kept = list(map(level_label, levels) if None in levels else levels), np.arange(len(levels))
+    if without is not None:
+        del labels[without]
+        kept = kept[kept != without]
+    return Contrasts(len(levels), tuple(labels), kept=kept)
 
 
 def polynomial(scores: np.ndarray) -> Contrasts:
@@ -81,6 +85,11 @@ def named_contrasts(name: str, levels: Sequence[Any], base: int = 1) -> Contrast
         return indicators(levels, n_levels - 1 if name == "contr.SAS" else base - 1)
     if name == "contr.poly":
         return polynomial(np.arange(1.0, n_levels + 1))
+    if n_levels > SIZES.most_dense_columns:
+        raise PylmValueError(
+            f"{name} is limited to {SIZES.most_dense_columns:,} levels, and this factor has {n_levels:,}. "
+            "Use contr.treatment or contr.SAS, which give the same fit."
+        )
     if name == "contr.sum":
         weights = np.eye(n_levels, n_levels - 1)
         weights[-1] = -1

@@ -7,6 +7,7 @@ import numpy as np
 
 from pylm.solver import exact
 from pylm.solver.exact import Pair, SlicedMatrix
+from pylm.solver.limits import require_room
 from pylm.solver.products import combined, dots
 
 
@@ -21,6 +22,21 @@ class Coding:
     def to_columns(self, by_cell: np.ndarray) -> np.ndarray:
         """by_cell @ C"""
         return by_cell[:, self.kept] if self.matrix is None else by_cell @ self.matrix
+
+    def to_rows(self, by_cell: np.ndarray) -> np.ndarray:
+        """C.T @ by_cell"""
+        if self.matrix is not None:
+            return self.matrix.T @ by_cell
+        kept = np.asarray(self.kept)
+        is_one_run = kept[-1] - kept[0] == len(kept) - 1
+        return by_cell[kept[0] : kept[-1] + 1] if is_one_run else by_cell[kept]
+
+    @cached_property
+    def column_of_cell(self) -> np.ndarray:
+        """The column that marks each cell, or -1."""
+        columns = np.full(self.n_cells, -1)
+        columns[self.kept] = np.arange(len(np.asarray(self.kept)))
+        return columns
 
     def to_cells(self, by_column: np.ndarray) -> np.ndarray:
         """by_column @ C.T"""
@@ -60,6 +76,16 @@ class Group:
     coding: Coding
     positions: np.ndarray
 
+    def combined(self, coefficients: np.ndarray) -> np.ndarray:
+        """Each row's part in each combination of the columns, before it is multiplied by its value."""
+        coding = self.coding
+        if coding.matrix is not None or coding.n_cells <= len(self.cells):
+            return coding.to_cells(coefficients[:, self.positions]).take(self.cells, axis=1)
+        columns = coding.column_of_cell.take(self.cells)
+        part = coefficients.T[self.positions.take(columns)]
+        part[columns < 0] = 0
+        return part.T
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -86,8 +112,11 @@ class Block:
 
     def without_rows(self) -> "Block":
         """The layout alone."""
-        groups = tuple(Group(group.cells[:0], None, group.coding, group.positions) for group in self.groups)
-        return Block(self.dense[:, :0], self.dense_positions, groups, None, self.width)
+        groups = tuple(
+            replace(group, cells=np.empty(0, np.intp), values=None if group.values is None else np.empty(0))
+            for group in self.groups
+        )
+        return Block(np.empty((len(self.dense), 0)), self.dense_positions, groups, None, self.width)
 
     def with_response(self, n_columns: int, response: np.ndarray, weights: np.ndarray | None) -> "Block":
         """X with one other response and other weights. A writeable `dense` is overwritten."""
@@ -102,7 +131,7 @@ class Block:
         positions = self.dense_positions[: len(self.dense) - (self.width - coefficients.shape[1])]
         result = combined(coefficients[:, positions], self.dense[: len(positions)])
         for group in self.groups:
-            part = group.coding.to_cells(coefficients[:, group.positions]).take(group.cells, axis=1)
+            part = group.combined(coefficients)
             result += part if group.values is None else part * group.values
         return result
 
@@ -114,6 +143,20 @@ class Block:
             result[:, group.positions] = group.coding.to_columns(cell_sums(group, vectors))
         return result
 
+    def lengths(self, scales: np.ndarray) -> np.ndarray:
+        """The length of each row of X, once each column is multiplied by its scale."""
+        positions = self.dense_positions[self.dense_positions < len(scales)]
+        squares = np.square(self.dense[: len(positions)] * scales[positions, None]).sum(axis=0)
+        for group in self.groups:
+            coding, own = group.coding, scales[group.positions]
+            by_cell = (
+                coding.to_cells(own[None])[0]
+                if coding.matrix is None
+                else np.linalg.norm(coding.matrix * own, axis=1)
+            )
+            squares += np.square(by_cell.take(group.cells) * (1 if group.values is None else group.values))
+        return np.sqrt(squares)
+
     def column_sums(self) -> np.ndarray:
         """The unweighted sum of each column of [X y]."""
         return self.dot(np.ones((1, self.n_rows)))[0]
@@ -122,6 +165,7 @@ class Block:
         """[X y].T in full."""
         if not self.groups:
             return self.dense
+        require_room(self.n_rows, self.width)
         result = np.empty((self.width, self.n_rows))
         result[self.dense_positions] = self.dense
         for group in self.groups:

@@ -8,10 +8,10 @@ import numpy as np
 
 from pylm.solver import exact
 from pylm.solver.blocks import Block
-from pylm.solver.decompose import Decomposition
+from pylm.solver.decomposition import Decomposition
 from pylm.solver.exact import Pair
 from pylm.solver.problem import Problem
-from pylm.solver.products import dots
+from pylm.solver.products import combined, dots
 
 _EPSILON = sys.float_info.epsilon
 _MOST_STEPS = 8
@@ -82,10 +82,13 @@ def _needs_refinement(found: Decomposition, n_rows: int, cancelling: np.ndarray)
         return True
     norms = np.sqrt(found.centred_squares)
     size = np.sqrt(np.square(found.coefficients[1:] * norms[1:p, None]).sum(axis=0) + norms[p:] ** 2)
-    # An error in X'y of the centred columns reaches the coefficients through (X'X)⁻¹ = S·S'.
-    errors = np.resize(_probes(), (p, 4)) * norms[:p, None]
-    spread = np.sqrt(np.square(found.inverse @ (found.inverse[1:].T @ errors[1:])).mean(axis=1))
-    standard_errors = np.outer(np.linalg.norm(found.inverse, axis=1), np.sqrt(rough_rss / n_rows))
+    # An error in X'y of the centred columns reaches the coefficients through (X'X)⁻¹ = S·S'. Those of
+    # the intercept and of an eliminated factor's columns only move a mean.
+    shared, own = found.root.shared, found.root.own
+    rows = np.arange(1, p) if own is None else 1 + np.flatnonzero(found.kept[1:] & (own[1:] == 0))
+    errors = np.resize(_probes(), (len(rows), 4)) * norms[rows, None]
+    spread = np.sqrt(np.square(combined(errors.T @ shared[rows], shared.T)).mean(axis=0))
+    standard_errors = np.outer(found.root.lengths, np.sqrt(rough_rss / n_rows))
     allowed = np.maximum(1e-12 * np.abs(found.coefficients), 1e-10 * standard_errors)
     return bool((_EPSILON * np.outer(spread, size) > allowed).any())
 
@@ -95,23 +98,23 @@ def settle(
 ) -> tuple[np.ndarray, Residualiser, ResidualPass, np.ndarray]:
     """The final coefficients, how to get residuals, the last pass, and the noise in the fitted norm."""
     p, residualiser = len(found.kept), Residualiser.of(found.coefficients)
-    cancelling = np.sqrt(np.square(residualiser.weights[0]) @ found.squares)
+    cancelling = np.sqrt((np.square(residualiser.weights[0]) * found.squares).sum(axis=1))
     if thorough or _needs_refinement(found, problem.n_weighted_rows, cancelling):
         residualiser = Residualiser(residualiser.weights, True)
 
     def measure() -> ResidualPass:
         return problem.fold(partial(_measure, residualiser, problem.in_memory), _merge)
 
-    floor, previous = _NOISE * cancelling, np.inf
+    floor, previous = _NOISE * cancelling, np.full(1, np.inf)
     for _ in range(_MOST_STEPS):
         last = measure()
         if last.gradient is None:
             return found.coefficients, residualiser, last, floor
-        step = last.gradient[0][:, :p] @ found.inverse
-        moved, norm = np.sqrt(np.square(step).sum(axis=1)), np.sqrt(last.products.diagonal())
+        gradient = last.gradient[0][:, :p]
+        moved, norm = found.root.lengths_of(gradient), np.sqrt(last.products.diagonal())
         high, low = residualiser.weights
         low = low.copy()
-        low[:, :p] -= step @ found.inverse.T
+        low[:, :p] -= found.root.solved(gradient)
         residualiser = Residualiser(exact.two_sum(high, low), True)
         if ((moved <= (1e-13 if thorough else 1e-11) * norm + floor) | (moved > previous / 2)).all():
             break

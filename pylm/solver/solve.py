@@ -10,10 +10,14 @@ import numpy as np
 from pylm.errors import PylmValueError
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
-from pylm.solver.decompose import Decomposer, Decomposition
+from pylm.solver.crossproducts import Passes
+from pylm.solver.decomposition import Decomposition, dense_decomposition, squares_of
+from pylm.solver.elimination import Elimination
 from pylm.solver.exact import power_of_two_above
 from pylm.solver.problem import Problem
 from pylm.solver.residuals import Residualiser, ResidualPass, settle
+from pylm.solver.root import Root
+from pylm.solver.triangle import LevelTriangle, Triangle
 
 T = TypeVar("T")
 
@@ -31,14 +35,12 @@ class Solution:
         False for aliased columns.
     coefficients : (p, k)
         Zero for aliased columns.
-    factor : (rank, p)
-        F in √W·X = Q·F. Its kept columns form an upper triangle with a positive diagonal.
-    inverse : (p, rank)
-        S in √W·X·S = Q, so that (X'WX)⁻¹ = S·S'. Aliased columns have rows of zeros.
-    unscaled_errors : (p,)
-        The lengths of the rows of S.
-    effects : (rank, k)
-        Q'√W·y.
+    root : Root
+        S in √W·X·S = Q, so that (X'WX)⁻¹ = S·S'.
+    triangle
+        F in √W·X = Q·F, and Q'√W·y.
+    column_norms : (p,)
+        The length of each column of √W·X.
     residual_products : (k, k)
         r'Wr.
     residuals : (k, n) or None
@@ -49,17 +51,35 @@ class Solution:
 
     kept: np.ndarray
     coefficients: np.ndarray
-    factor: np.ndarray
-    inverse: np.ndarray
-    unscaled_errors: np.ndarray
-    effects: np.ndarray
+    root: Root
+    triangle: Triangle | LevelTriangle
+    column_norms: np.ndarray
     residual_products: np.ndarray
     residuals: np.ndarray | None
     residuals_of: Callable[[Block], np.ndarray]
 
-    @property
+    @cached_property
     def rank(self) -> int:
-        return len(self.factor)
+        return int(np.count_nonzero(self.kept))
+
+    @property
+    def factor(self) -> np.ndarray:
+        """F, (rank, p). Its kept columns form an upper triangle with a positive diagonal."""
+        return self.triangle.factor
+
+    @property
+    def inverse(self) -> np.ndarray:
+        """S, (p, rank). Aliased columns have rows of zeros."""
+        return self.root.matrix
+
+    @property
+    def unscaled_errors(self) -> np.ndarray:
+        return self.root.lengths
+
+    @property
+    def effects(self) -> np.ndarray:
+        """Q'√W·y, (rank, k)."""
+        return self.triangle.effects
 
     @property
     def rss(self) -> np.ndarray:
@@ -99,10 +119,8 @@ def _in_original_units(solution: Solution, divisors: np.ndarray) -> Solution:
     return replace(
         solution,
         coefficients=solution.coefficients / of_x[:, None] * of_y,
-        factor=solution.factor * of_x,
-        inverse=solution.inverse / of_x[:, None],
-        unscaled_errors=solution.unscaled_errors / of_x,
-        effects=solution.effects * of_y,
+        root=solution.root.divided(of_x),
+        column_norms=solution.column_norms * of_x,
         residual_products=solution.residual_products * of_y * of_y[:, None],
         residuals=None if solution.residuals is None else solution.residuals * of_y[:, None],
         residuals_of=partial(_rescaled_residuals, divisors, solution.residuals_of),
@@ -123,20 +141,27 @@ class Solver:
 
     def __init__(self, problem: Problem, tol: float, thorough: bool) -> None:
         self._problem, self._tol, self._thorough = problem, tol, thorough
-        self._decomposer = Decomposer(problem, thorough)
+        self._passes = Passes(problem)
+        self._first = self._passes.run()
         self._divisors: np.ndarray | None = None
 
     @cached_property
     def _found(self) -> Decomposition:
-        squares = self._decomposer.squares
+        passes, first = self._passes, self._first
+        squares = squares_of(first.products, passes.shift)
         if not _SAFE_SQUARES[0] < squares.min() <= squares.max() < _SAFE_SQUARES[1]:
             self._divisors = _divisors(self._problem)
-        if self._divisors is not None:
-            self._problem = _Rescaled(self._problem, self._divisors)
-            self._decomposer = Decomposer(self._problem, self._thorough)
-        if not np.isfinite(self._decomposer.squares).all():
-            raise PylmValueError("The weights are too large for their sums to fit in a float. Rescale them.")
-        return self._decomposer.finish(self._tol)
+            if self._divisors is not None:
+                self._problem = _Rescaled(self._problem, self._divisors)
+                passes = Passes(self._problem)
+                first = passes.run()
+            if not np.isfinite(squares_of(first.products, passes.shift)).all():
+                raise PylmValueError(
+                    "The weights are too large for their sums to fit in a float. Rescale them."
+                )
+        if passes.apart is None:
+            return dense_decomposition(passes, first, self._tol, self._thorough)
+        return Elimination(passes, first, self._thorough).decomposition(self._tol)
 
     @property
     def kept(self) -> np.ndarray:
@@ -163,15 +188,14 @@ class Solver:
         self, coefficients: np.ndarray, residuals_of: Residualiser, last: ResidualPass, noise: np.ndarray
     ) -> Solution:
         found = self._found
-        errors = np.sqrt(np.einsum("ij,ij->i", found.inverse, found.inverse))
+        errors = found.root.lengths
         solution = Solution(
             kept=found.kept,
             # What lies below the noise of twice the digits is a zero.
             coefficients=np.where(np.abs(coefficients) <= errors[:, None] * noise, 0.0, coefficients),
-            factor=found.factor,
-            inverse=found.inverse,
-            unscaled_errors=errors,
-            effects=np.where(np.abs(found.effects) <= noise, 0.0, found.effects),
+            root=found.root,
+            triangle=found.triangle.finished(noise, self._divisors),
+            column_norms=np.sqrt(np.maximum(found.squares[: len(errors)], 0)),
             residual_products=last.products,
             residuals=np.concatenate(last.pieces, axis=1) if last.pieces else None,
             residuals_of=residuals_of,

@@ -67,7 +67,7 @@ def test_long_vectors_share_one_budget(side, monkeypatch):
     "side", ["factor(id)", "as.factor(id / 3)", "ordered(id)", "C(id)", "reorder(id, y)"]
 )
 def test_an_id_is_refused_before_it_is_labelled(side):
-    with pytest.raises(PylmError, match="over 100,000 levels"):
+    with pytest.raises(PylmError, match="over 500,000 levels"):
         lm(f"y ~ {side}", {"y": np.zeros(10**6), "id": np.arange(10**6)})
 
 

@@ -59,7 +59,7 @@ def effects(object: Model, set_sign: bool = False) -> RVector:
 def projected(fit: LeastSquares, parts: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     """For each mask over the effects, what those add to the fitted values of the rows in use."""
     chosen = np.reshape(parts, (len(parts), fit.rank)) * fit.effects[:, 0]
-    return fit.data.combined(chosen @ fit.root.matrix.T)
+    return fit.data.combined(fit.root.to_coefficients(chosen))
 
 
 def proj(object: Model, onedf: bool = False, unweighted_scale: bool = False) -> RMatrix:

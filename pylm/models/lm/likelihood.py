@@ -36,7 +36,7 @@ class NormalLikelihood:
         n = fit.df_residual if restricted else data.n_counted
         log_weights = data.fold(_log_weights, np.add) if data.is_weighted else 0
         value = 0.5 * (log_weights - n * (math.log(2 * math.pi) + 1 - _log(n) + _log(fit.rss[0])))
-        return value - np.log(fit.factor[:, fit.kept].diagonal()).sum() if restricted else value
+        return value - fit.log_determinant if restricted else value
 
     def criterion(self, scale: float, k: float) -> tuple[float, float]:
         n_values = self.fit.data.n_rows * len(self.fit.rss)

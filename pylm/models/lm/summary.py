@@ -64,8 +64,7 @@ class Summary(Printable):
         self.rss = float(fit.rss[response])
         variance = self.rss / df_residual if df_residual else math.nan
         self.sigma = math.sqrt(variance)
-        squares = np.square(fit.effects[:, response])
-        if variance < 1e-30 * squares.sum() / data.n_counted or variance == 0:
+        if variance < 1e-30 * fit.explained_squares(False)[response] / data.n_counted or variance == 0:
             warn("essentially perfect fit: summary may be unreliable")
 
         self._table = table = np.empty((4, self.df[2]))
@@ -76,7 +75,7 @@ class Summary(Printable):
             self.r_squared = self.adj_r_squared = 0.0
             self._f_value: float | None = None
             if fit.rank > intercept:
-                explained = squares[intercept:].sum()
+                explained = fit.explained_squares(data.terms.intercept)[response]
                 total = explained + self.rss
                 self.r_squared = float(explained / total)
                 self.adj_r_squared = float(1 - variance / total * (data.n_counted - intercept))
@@ -149,9 +148,8 @@ class Summary(Printable):
         return self._covariance(self.sigma**2, complete)
 
     def _covariance(self, variance: float, complete: bool) -> RMatrix:
-        root = self._fit.root.matrix
         return labelled_covariance(
-            variance * (root @ root.T), self._data.column_names, self._fit.kept, complete
+            variance * self._fit.root.squared(), self._data.column_names, self._fit.kept, complete
         )
 
     @cached_property

@@ -34,7 +34,7 @@ from pylm.rlang.values import (
 
 Transform = Callable[..., Vector]
 stateful = partial(r_function, reach=Reach.STATEFUL)
-MAX_LEVELS = 100_000
+MAX_LEVELS = 500_000
 _NA = numbers(np.nan, "logical")
 
 

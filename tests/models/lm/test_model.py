@@ -139,7 +139,7 @@ def test_designs_past_the_limit_are_refused():
     with pytest.raises(PylmError, match="1,000,000 levels"):
         lm("y ~ id", frame)
     with pytest.raises(PylmError, match="limit is 12,000"):
-        lm("y ~ id * rev(id)", frame[:200])
+        lm("y ~ id * rev(id)", frame[:2000])
 
 
 def test_slips_get_a_hint():
