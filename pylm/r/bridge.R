@@ -85,7 +85,14 @@ send <- function(object) {
     })
     is_plain <- function(value) is.numeric(value) || is.character(value) || is.logical(value) ||
       inherits(value, c("factor", "Date", "POSIXct"))
-    environment(object$terms) <- list2env(Filter(is_plain, found), parent = emptyenv())
+    # A function of the user's own goes as a mark, so that pylm does not take it for one of that name.
+    is_own <- function(name) {
+      own <- get0(name, home, mode = "function")
+      !is.null(own) && !is.primitive(own) && !isNamespace(topenv(environment(own)))
+    }
+    own <- Filter(is_own, setdiff(all.names(attr(object$terms, "predvars")), names))
+    marks <- lapply(stats::setNames(nm = own), function(name) c)
+    environment(object$terms) <- list2env(c(Filter(is_plain, found), marks), parent = emptyenv())
     if (!is.null(object$model)) attr(object$model, "terms") <- NULL
     if (inherits(object$call$formula, "formula")) attributes(object$call$formula) <- NULL
     object$qr <- object$qr["tol"]

@@ -43,7 +43,7 @@ def check_functions(model: ModelData) -> None:
     called = _called([*model.call.expressions.every, *model.expressions.every, model.call.formula.expr])
     if names := called & model.call.captured.functions.keys():
         raise PylmValueError(
-            f"The model calls the Python function(s) {listed(sorted(names))}, which R cannot run. "
+            f"The model calls your own function(s) {listed(sorted(names))}, which cannot be sent to R. "
             "Store the result as a column of the data, and fit with that."
         )
     if names := called - FUNCTIONS.keys():

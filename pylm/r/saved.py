@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -108,25 +109,30 @@ def _as_fitted(value: Vector, levels: list[str], contrast: str | Numeric | None)
     return Factor(value.codes_in(kept), kept, isinstance(value, Factor) and value.ordered, own)
 
 
-def _local_values(environment: RObject, names: set[str]) -> dict[str, Value]:
-    """Values of the function in which the fit was made. R saves those, though not global ones."""
-    found: dict[str, Value] = {}
+def _local_objects(environment: RObject) -> dict[str, RObject]:
+    """The variables of the function in which the fit was made. R saves those, though not global ones."""
+    found: dict[str, RObject] = {}
     seen = set()
     while environment.kind == Kind.ENVIRONMENT and environment not in seen:
         seen.add(environment)
         environment, variables = environment.value
-        for name in names & variables.keys() - found.keys():
-            item = variables[name]
-            item = item.value[0] if item.kind == Kind.PROMISE else item  # an argument's value
-            if item.kind in VECTOR_KINDS:
-                found[name] = to_value(item)
-    return found
+        found = variables | found
+    # A promise holds an argument's value.
+    return {name: item.value[0] if item.kind == Kind.PROMISE else item for name, item in found.items()}
+
+
+def _function_of_r(name: str, *_arguments: Any, **_keywords: Any) -> None:
+    raise PylmValueError(f"In R, {name}() was a function of your own. Read the fit with one like it in env=.")
 
 
 def _captured(
-    expressions: list[Expr], local: dict[str, Value], data: SavedFrame, env: Mapping[str, Any] | None
+    expressions: list[Expr], objects: dict[str, RObject], data: SavedFrame, env: Mapping[str, Any] | None
 ) -> Captured:
     """The constants and functions that new data will need, and the `d` of any `d$x`."""
+    named = {name: objects.get(name, NULL) for name in variable_names(*expressions)}
+    local: dict[str, Value] = {
+        name: to_value(item) for name, item in named.items() if item.kind in VECTOR_KINDS
+    }
     captured = Captured(
         {name: value for name, value in local.items() if (n_rows_of(value) or 0) < data.n_rows}
     )
@@ -141,6 +147,8 @@ def _captured(
             given.find(node.name)
         elif isinstance(node, Call):
             given.function(node.function)
+            if node.package is None and objects.get(node.function, NULL).kind == Kind.FUNCTION:
+                given.captured.functions.setdefault(node.function, partial(_function_of_r, node.function))
         elif isinstance(node, Member) and isinstance(node.target, Name):
             column = data.column(f"{node.target.name}${node.name}")
             frames.setdefault(node.target.name, {})[node.name] = column
@@ -216,8 +224,7 @@ def _saved_call(item: RObject, function: str, env: Mapping[str, Any] | None) -> 
     } | {"subset": given.get("subset")}
     data = SavedFrame([], columns, labels, dict(zip(terms.variables, predvars, strict=True)), arguments)
     needed = [*predvars, *filter(None, [arguments["offset"]])]
-    local = _local_values(about.get(".Environment", NULL), set(variable_names(*needed)))
-    captured = _captured(needed, local, data, env)
+    captured = _captured(needed, _local_objects(about.get(".Environment", NULL)), data, env)
     data.names += _columns_behind(needed, captured)
     tol = item.member("qr").members.get("tol")
     is_padded = "exclude" in item.member("na.action").classes

@@ -7,7 +7,7 @@ can be seen with `serialize(x, NULL, ascii = TRUE)`.
 import io
 import re
 import struct
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from pylm.rfiles.objects import (
 MOST_DEPTH = 100_000  # R nests a formula once for each term
 _OBJECT_BYTES, _STRING_BYTES = 100, 64  # roughly what each takes in memory
 _TYPES = {Kind.LOGICAL: "i4", Kind.INTEGER: "i4", Kind.DOUBLE: "f8", Kind.COMPLEX: "c16", Kind.RAW: "u1"}
+_STRING = int(Kind.STRING)  # quicker to reach, for millions of strings
 _CELLS = (Kind.PAIRLIST, Kind.CALL, Kind.DOTS)
 _CELLS_WITH_ATTRIBUTES = (Kind.PAIRLIST_WITH_ATTRIBUTES, Kind.CALL_WITH_ATTRIBUTES)
 _CONSTANTS: dict[int, RObject] = {
@@ -39,12 +40,13 @@ _ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 
 # A step yields the steps for the objects inside it, and is sent their results.
 Step = Generator[Any, RObject, RObject]
+Decoder = Callable[[int, bytes | None], str | None]
 
 
 class _Binary:
     def __init__(self, content: bytes, start: int, order: str) -> None:
         self._content, self._at, self._order = content, start, order
-        self._one, self._two = struct.Struct(f"{order}i").unpack_from, struct.Struct(f"{order}2i").unpack_from
+        self._one = struct.Struct(f"{order}i").unpack_from
 
     def integer(self) -> int:
         self._at += 4
@@ -58,15 +60,21 @@ class _Binary:
     def text(self, length: int) -> bytes:
         return self.array(length, "u1").tobytes()
 
-    def string(self) -> tuple[int, bytes | None]:
-        flags, length = self._two(self._content, self._at)
-        start = self._at = self._at + 8
-        if length < 0:
-            return flags, None
-        self._at += length
-        if self._at > len(self._content):
+    def strings(self, count: int, decoded: Decoder) -> list[str | None]:
+        """A string that comes again is decoded once, and then shared."""
+        content, at, integer = self._content, self._at, self._one
+        known: dict[bytes, str | None] = {}
+        found = []
+        for _ in range(count):
+            (length,) = integer(content, at + 4)
+            whole = content[at : (at := at + 8 + length if length > 0 else at + 8)]
+            if whole not in known:
+                known[whole] = decoded(integer(whole)[0], None if length < 0 else whole[8:])
+            found.append(known[whole])
+        if at > len(content):
             raise EOFError
-        return flags, self._content[start : self._at]
+        self._at = at
+        return found
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
@@ -100,9 +108,9 @@ class _Ascii:
     def text(self, length: int) -> bytes:
         return re.sub(rb"\\(?:([0-7]{3})|(.))", _unescaped, self._line())[:length]
 
-    def string(self) -> tuple[int, bytes | None]:
-        flags, length = self.integer(), self.integer()
-        return flags, None if length < 0 else self.text(length)
+    def strings(self, count: int, decoded: Decoder) -> list[str | None]:
+        heads = ((self.integer(), self.integer()) for _ in range(count))
+        return [decoded(flags, None if length < 0 else self.text(length)) for flags, length in heads]
 
 
 def _number_labels(numbers: np.ndarray, penalty: int) -> list[str | None]:
@@ -167,15 +175,10 @@ class _Parser:
 
     def _strings(self, length: int) -> list[str | None]:
         self._spend(8 * length)
-        known: dict[tuple[int, bytes | None], str | None] = {}
-        read = self._stream.string
-        return [
-            known[key] if (key := read()) in known else known.setdefault(key, self._decoded(*key))
-            for _ in range(length)
-        ]
+        return self._stream.strings(length, self._decoded)
 
     def _decoded(self, flags: int, content: bytes | None) -> str | None:
-        if flags & 0xFF != Kind.STRING:
+        if flags & 0xFF != _STRING:
             raise ValueError("a string is expected")
         if content is None:
             return None
@@ -203,7 +206,7 @@ class _Parser:
         elif kind in (Kind.LIST, Kind.EXPRESSION):
             item.value = yield from self._several(self._length())
         elif kind == Kind.SYMBOL:
-            item.value = self._decoded(*stream.string())
+            item.value = self._strings(1)[0]
             self._shared.append(item)
         elif kind == Kind.ENVIRONMENT:
             self._shared.append(item)

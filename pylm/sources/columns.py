@@ -271,6 +271,10 @@ def conformed(value: Vector, model: Vector) -> Vector | None:
     if {value.kind, model.kind} == {"Date", "POSIXct"}:
         days = SECONDS["days"]
         return replace(model, stored=value.values * days if value.kind == "Date" else value.values / days)
+    if {value.kind, model.kind} <= {"difftime", "timedelta"}:
+        return replace(
+            model, stored=value.values * SECONDS[value.unit or "secs"] / SECONDS[model.unit or "secs"]
+        )
     if value.kind == model.kind or {value.kind, model.kind} == {"integer", "double"}:
         return replace(value, kind=model.kind, unit=model.unit)
     return None

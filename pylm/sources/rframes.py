@@ -88,9 +88,9 @@ def _series(item: RObject) -> pd.Series:
     """A vector, or a matrix column after column."""
     if item.kind == Kind.COMPLEX:
         return pd.Series(item.value.astype(complex))
-    value = to_value(item)
-    if isinstance(value, Text):
-        return to_series(pa.array(value.strings(), pa.string()))
+    value = None if item.kind == Kind.CHARACTER and not item.classes else to_value(item)
+    if value is None or isinstance(value, Text):
+        return to_series(pa.array(item.value if value is None else value.strings(), pa.string()))
     if not isinstance(value, Numeric):
         return pd.Series(to_column(value))
     numbers = value.values.ravel(order="F")
@@ -214,5 +214,5 @@ def to_pandas(item: RObject) -> pd.Series | pd.DataFrame:
         rows, names = dimnames(item)
         matrix = pd.DataFrame(dict(enumerate(map(_series, _matrix_columns(item, width)))))
         return matrix.set_axis(names or range(width), axis=1).set_axis(rows or range(len(matrix)))
-    column, names = _series(item), item.attribute("names").strings
+    column, names = _series(item), item.names or dimnames(item)[0]
     return column.set_axis(names) if names and item.kind != Kind.LIST else column

@@ -138,8 +138,8 @@ def test_fails_on_a_wrong_printout(monkeypatch):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: lm("y ~ twice(x)", sample(), env={"twice": lambda x: 2 * x}), "Python function.* twice"),
-        (lambda: lm("y ~ x", sample(), weights="log(w)", env={"log": np.exp}), "Python function.* log"),
+        (lambda: lm("y ~ twice(x)", sample(), env={"twice": lambda x: 2 * x}), "your own function.* twice"),
+        (lambda: lm("y ~ x", sample(), weights="log(w)", env={"log": np.exp}), "your own function.* log"),
         (lambda: lm("y ~ g", sample().replace({"g": {"b": "b\0"}})), "null or invalid character"),
         (lambda: Summary, "fit"),
     ],

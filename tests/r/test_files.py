@@ -19,7 +19,7 @@ from pylm import (
     step,
     update,
 )
-from pylm.r import crosscheck, to_r, write_script
+from pylm.r import crosscheck, from_r, to_r, write_script
 from tests.support import assert_numbers, assert_prints, r, r_frame
 
 DATA = """
@@ -144,6 +144,19 @@ def test_global_function_and_constant_come_from_env(saved):
         predict(readRDS(path), r_frame("new"))
     fit = readRDS(path, env={"cube": lambda x: x**3, "power": 2})
     assert_numbers(predict(fit, r_frame("new")), "predict(fit, new)")
+
+
+def test_own_function_under_a_known_name(saved):
+    path = saved("local({sqrt <- function(x) x^3; lm(mpg ~ sqrt(wt), d)})")
+    for fit in (readRDS(path), from_r(r("fit"))):
+        with pytest.raises(PylmError, match="function of your own"):
+            predict(fit, r_frame("new"))
+    assert_numbers(predict(readRDS(path, env={"sqrt": lambda x: x**3}), r_frame("new")), "predict(fit, new)")
+
+
+def test_vectors_keep_their_names(saved):
+    counts, named = readRDS(saved("list(table(d$cyl), c(a = 1))"))
+    assert counts.to_dict() == {"4": 11, "6": 7, "8": 14} and named.to_dict() == {"a": 1}
 
 
 def test_code_in_a_file_is_never_run(saved, tmp_path):

@@ -167,7 +167,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
     path = tmp_path / "kept.rds"
     saveRDS(sample(), path)
     before = path.read_bytes()
-    with pytest.raises(PylmError, match=r"Python function.* twice"):
+    with pytest.raises(PylmError, match=r"your own function.* twice"):
         saveRDS(lm("y ~ twice(x)", sample(), env={"twice": lambda x: 2 * x}), path)
 
     def full_disk(_):

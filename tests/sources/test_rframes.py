@@ -98,6 +98,15 @@ def test_missing_codes_among_text(routes):
     assert d.v.isna().tolist() == [False, False, True] * 4
 
 
+def test_new_durations_take_the_fitted_unit(routes):
+    fit = lm("y ~ v", routes('as.difftime(1:12, units = "weeks")')[0])
+    for new in (
+        {"v": pd.to_timedelta([14], "D")},
+        from_r(r("data.frame(v = as.difftime(14, units = 'days'))")),
+    ):
+        np.testing.assert_allclose(predict(fit, new), fit.fitted_values[2])
+
+
 def test_odd_dates_are_still_dates(routes):
     d = routes('as.Date("2024-01-01") + c(Inf, 0.5, 1:10)')[0]
     assert d.v.tolist()[:2] == [datetime.date.max, datetime.date(2024, 1, 1)]
