@@ -214,5 +214,5 @@ def to_pandas(item: RObject) -> pd.Series | pd.DataFrame:
         rows, names = dimnames(item)
         matrix = pd.DataFrame(dict(enumerate(map(_series, _matrix_columns(item, width)))))
         return matrix.set_axis(names or range(width), axis=1).set_axis(rows or range(len(matrix)))
-    column, names = _series(item), item.names or dimnames(item)[0]
-    return column.set_axis(names) if names and item.kind != Kind.LIST else column
+    column, labels = _series(item), item.names or dimnames(item)[0]
+    return column.set_axis(labels) if labels and item.kind != Kind.LIST else column

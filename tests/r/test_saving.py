@@ -9,6 +9,7 @@ from rpy2 import robjects
 
 from pylm import PylmError, aov, data, lm, predict, readRDS, residuals, saveRDS, termplot, update
 from pylm.r import to_r
+from tests.paths import PATHS, routed
 from tests.r.cases import CASES, sample
 from tests.support import MODELS, assert_numbers, fit_both, printed, r, r_frame, r_strings
 
@@ -145,11 +146,10 @@ def test_only_the_fitted_rows_and_columns_are_written():
     assert b"bb" in file.getvalue() and not any(word in file.getvalue() for word in (b"secret", b"private"))
 
 
-def test_a_fit_from_files_in_parts(stored, tmp_path, monkeypatch):
-    monkeypatch.setattr("pylm.sources.file_partitions.MOST_CELLS_IN_MEMORY", 0)
-    for number, part in enumerate((sample()[:12], sample()[12:])):
-        part.to_parquet(tmp_path / f"{number}.parquet", index=False)
-    fit = lm("y ~ poly(x, k) + g + gap", tmp_path / "*.parquet", weights="w", env={"k": 2})
+@pytest.mark.parametrize("path", PATHS)
+def test_a_fit_from_any_source(stored, tmp_path, monkeypatch, path):
+    d = routed(path, sample(), tmp_path, monkeypatch)
+    fit = lm("y ~ poly(x, k) + g + I(gap - mean(x))", d, weights="w", env={"k": 2})
     back = stored(fit)
     assert printed(back.summary()) == printed(fit.summary())
     np.testing.assert_allclose(predict(back, sample()), predict(fit, sample()))
