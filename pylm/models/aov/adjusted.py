@@ -15,6 +15,7 @@ from pylm.core.model import Model, data_of, estimates_of, refit
 from pylm.design.columns import TermColumns
 from pylm.errors import PylmValueError
 from pylm.methods.dummy_coefficients import level_names
+from pylm.models.aov.error_spaces import crossed
 from pylm.printing.numbers import NA
 from pylm.rlang.values import Coded, Numeric, as_factor, doubles
 
@@ -34,14 +35,6 @@ def level_codes(data: ModelData, position: int) -> tuple[np.ndarray, list[str]]:
     return factor.codes, list(factor.levels)
 
 
-def _crossed(codes: list[np.ndarray], n_rows: int) -> np.ndarray:
-    """A number for each combination that occurs."""
-    cells = np.zeros(n_rows, np.intp)
-    for own in codes:
-        cells = np.unique(cells * (own.max() + 1) + own, return_inverse=True)[1]
-    return cells
-
-
 def _mean_columns(data: ModelData, term: TermColumns, held: tuple[int, ...], at: np.ndarray) -> np.ndarray:
     """A term's average columns, with the variables in `held` as they are in each of the rows `at`."""
     n_rows, weights = data.n_rows, data.weights_or_ones
@@ -55,9 +48,9 @@ def _mean_columns(data: ModelData, term: TermColumns, held: tuple[int, ...], at:
     factors = [own for own in contrasts if own not in held]
     numbers = [own for own in term.variables if own not in held and own not in contrasts]
     # A factor that is nested in a held one is averaged within it, since its other levels cannot occur.
-    inner = _crossed([values[own] for own in factors], n_rows)
+    inner = crossed([values[own] for own in factors], n_rows)
     outer = [values[own] for own in contrasts if own in held]
-    groups = _crossed([own for own in outer if _crossed([inner, own], n_rows).max() == inner.max()], n_rows)
+    groups = crossed([own for own in outer if crossed([inner, own], n_rows).max() == inner.max()], n_rows)
 
     shape = (groups.max() + 1, *(contrasts[own].n_levels for own in factors))
     cells = np.ravel_multi_index([groups, *(values[own] for own in factors)], shape)

@@ -1,23 +1,23 @@
 """`aov`: a linear model that prints and summarises as an analysis of variance."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
-
-import numpy as np
+from typing import Any
 
 from pylm.core.call import ModelCall
 from pylm.core.call_line import shown_as
 from pylm.core.data import ModelData
 from pylm.core.estimates import Estimates
 from pylm.core.model import Model, least_squares_of
-from pylm.errors import FormulaError
 from pylm.methods.updating import update
-from pylm.models.aov.summary import summarise_anova
+from pylm.models.aov.printout import squares_parts
+from pylm.models.aov.strata import StrataSummary, Stratum, fitted_strata, has_strata
+from pylm.models.aov.summary import Split, summarise_anova
 from pylm.models.lm.model import LinearModel
-from pylm.printing.layout import Grid, Part
-from pylm.printing.numbers import format_number, format_numbers, zapsmall
+from pylm.printing.layout import Part, number_vector
+from pylm.printing.numbers import format_number
 from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Argument, Call
 from pylm.solver.solve import Solution
@@ -36,15 +36,12 @@ class AnovaModel(LinearModel):
     summary = summarise_anova  # type: ignore[assignment]
 
     @classmethod
-    def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Self:
-        for variable in call.terms.variables:
-            if isinstance(variable, Call) and variable.function == "Error":
-                raise FormulaError(
-                    f"{deparse(variable)} asks for error strata, which aov() does not support. For effects "
-                    "within subjects or blocks, add those as a factor, as in y ~ subject + treatment. "
-                    "For effects between them, use a mixed model such as statsmodels' MixedLM."
-                )
-        return super().of(call, surroundings)
+    def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Any:
+        return (
+            StratifiedModel(*fitted_strata(call, surroundings))
+            if has_strata(call.terms)
+            else super().of(call, surroundings)
+        )
 
     def __init__(self, data: ModelData, solution: Solution, written: Call | None = None) -> None:
         """`written` is the call to show, if it is not the one that was fitted."""
@@ -59,41 +56,65 @@ class AnovaModel(LinearModel):
     def _estimates(self) -> Estimates:
         return replace(super()._estimates, complete=self._data.response_names is not None)
 
-    def _squares_grid(self, effects: Mapping[str, np.ndarray]) -> Grid:
-        columns = [(name, np.square(own).sum(axis=0), len(own)) for name, own in effects.items()]
-        if self.df_residual or not columns:
-            columns.append(
-                ("Residuals" if self.df_residual else "<empty>", self._working.rss, self.df_residual)
-            )
-        names, squares, df = zip(*columns, strict=True)
-        texts = format_numbers(zapsmall(squares)) if effects else [*map(format_number, self._working.rss)]
-        cells = np.column_stack([np.reshape(texts, (len(names), -1)), format_numbers(df)])
-        responses = self._data.response_names or ["Sum of Squares"]
-        rows = responses if any(responses) else [f"resp {at + 1}" for at in range(len(responses))]
-        return Grid([*rows, "Deg. of Freedom"], names, cells.tolist())
+    def printout(self) -> list[Part]:
+        call, data = "   " + "\n".join(deparse_lines(self._call)), self._data
+        return ["Call:", call, *squares_parts(self._working, data.n_columns, data.omitted_note)]
 
-    def _notes_on_effects(self) -> list[str]:
-        kept = self._working.kept
-        # Only if the columns are orthogonal is each coefficient as precise as its column is long.
-        inflation = (self._working.root.lengths * self._estimates.column_norms)[kept]
-        is_orthogonal = (inflation < 1 + 1e-12).all()
-        notes = [
-            "" if kept.all() else f"{len(kept) - self.rank} out of {len(kept)} effects not estimable",
-            f"Estimated effects {'are balanced' if is_orthogonal else 'may be unbalanced'}",
-            self._data.omitted_note,
-        ]
-        return [note for note in notes if note]
+
+class StratifiedModel(Model):
+    """A fit from `aov` with an `Error()` term. `fit["Within"]` is one of its `strata`."""
+
+    _kind = (
+        "a fit with Error() strata. Its tests are in summary(fit). For effects within subjects or blocks, "
+        "fit those as a factor, as in y ~ subject + treatment. For effects between them, fit their means"
+    )
+
+    def __init__(self, data: ModelData, strata: dict[str, Stratum]) -> None:
+        super().__init__(data)
+        self.strata = strata
+
+    @classmethod
+    def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Any:
+        return AnovaModel.of(call, surroundings)
+
+    def __getitem__(self, name: str) -> Stratum:
+        return self.strata[name]
+
+    @property
+    def _tested(self) -> dict[str, Stratum]:
+        return {name: own for name, own in self.strata.items() if name != "(Intercept)"}
+
+    def summary(
+        self,
+        *,
+        split: Split | None = None,
+        expand_split: bool = True,
+        digits: int | None = None,
+        signif_stars: bool = True,
+    ) -> StrataSummary:
+        """A sequential table for each stratum. The options are those of `AnovaModel.summary`."""
+        options: dict[str, Any] = {"digits": digits, "signif_stars": signif_stars}
+        return StrataSummary(
+            {name: own.summary(split, expand_split, **options) for name, own in self._tested.items()}
+        )
 
     def printout(self) -> list[Part]:
-        effects = {name: own for name, own in self._working.term_effects().items() if name != "(Intercept)"}
-        call = "   " + "\n".join(deparse_lines(self._call))
-        parts: list[Part] = ["Call:", call, "", "Terms:", self._squares_grid(effects)]
-        if effects or self.df_residual:
-            parts.append("")
-        if self.df_residual:
-            errors = " ".join(map(format_number, np.sqrt(self._working.dispersion)))
-            parts.append(f"Residual standard error{'s' if self._data.response_names else ''}: {errors}")
-        return [*parts, *self._notes_on_effects()] if effects else parts
+        data = self._data
+        parts: list[Part] = ["", "Call:", *data.call_lines]
+        if data.terms.intercept:
+            means = [
+                math.fsum(own) / data.n_rows
+                for own in data.response - (0 if data.offset is None else data.offset)
+            ]
+            names = data.response_names
+            parts += (
+                ["\nGrand Means:", number_vector(names, means)]
+                if names
+                else [f"\nGrand Mean: {format_number(means[0])}"]
+            )
+        for number, (name, own) in enumerate(self._tested.items(), 1):
+            parts += [f"\nStratum {number}: {name}", *own.printout()]
+        return parts
 
 
 def aov(
@@ -109,7 +130,8 @@ def aov(
     Parameters
     ----------
     formula : str or fit
-        A fit is used as it stands, unless other arguments change it. `Error()` terms are refused.
+        A fit is used as it stands, unless other arguments change it. With an `Error()` term, as in
+        "y ~ dose + Error(subject/dose)", the result is a `StratifiedModel`, which only prints and summarises.
     data, contrasts, env, **arguments
         As for `lm`, whose other arguments, such as `subset` and `weights`, are given by name.
 

@@ -129,20 +129,30 @@ def summarise_anova(
         Split the interactions of a factor that is split.
     """
     fit = least_squares_of(object, "summary")
-    responses, note = fit.data.response_names, fit.data.omitted_note
+    return summary_of(fit, intercept, split, expand_split, digits, signif_stars, fit.data.omitted_note)
+
+
+def summary_of(
+    fit: LeastSquares,
+    intercept: bool,
+    split: Split | None,
+    expand: bool,
+    digits: int | None,
+    signif_stars: bool,
+    note: str = "",
+) -> AnovaSummary | AnovaSummaries:
+    responses, margin = fit.data.response_names, len("(Intercept)") * ("(Intercept)" in fit.term_effects())
     shown_digits = check_digits((5 if responses else 4) if digits is None else digits)
 
-    def summary_of(response: int, note: str) -> AnovaSummary:
+    def of_response(response: int, note: str) -> AnovaSummary:
         table = sequential_table(fit, response, intercept)
         if split is not None:
-            table = _with_parts(table, fit, response, split, expand_split)
+            table = _with_parts(table, fit, response, split, expand)
         table = table if fit.df_residual else table.iloc[:-1, :3]
-        return AnovaSummary(
-            table, (), shown_digits, signif_stars, len("(Intercept)") * fit.data.terms.intercept, note
-        )
+        return AnovaSummary(table, (), shown_digits, signif_stars, margin, note)
 
     if responses is None:
-        return summary_of(0, note)
+        return of_response(0, note)
     return AnovaSummaries(
-        [(name or str(at + 1), summary_of(at, "")) for at, name in enumerate(responses)], note
+        [(name or str(at + 1), of_response(at, "")) for at, name in enumerate(responses)], note
     )

@@ -68,14 +68,6 @@ def test_variables_of_the_caller():
     assert_prints(aov("weight ~ group"), "with(d, aov(weight ~ group))")
 
 
-def test_error_strata_are_refused():
-    npk = r_frame("npk")
-    with pytest.raises(PylmError, match=r"Error\(block/N\) asks for error strata"):
-        aov("yield ~ N * P + Error(block/N)", npk)
-    with pytest.raises(PylmError, match="error strata"):
-        update(aov("yield ~ N", npk), ". ~ . + Error(block)")
-
-
 @pytest.mark.parametrize("formula", ["dist ~ speed", lm("dist ~ speed", data("cars"))], ids=["text", "fit"])
 def test_unknown_arguments_are_refused(formula):
     with pytest.raises(PylmError, match=r"no argument 'weight'\. Did you mean 'weights'"):
