@@ -51,9 +51,9 @@ def _pseudo_inverse(products: csr_array) -> tuple[csr_array, int]:
         own = vectors * (kept / np.where(kept, values, 1))[:, None] @ vectors.swapaxes(1, 2)
         inverse, rank = (
             inverse + sparse.csr_array((own.ravel(), (rows, columns)), products.shape),
-            rank + kept.sum(),
+            rank + int(kept.sum()),
         )
-    return inverse, int(rank)
+    return inverse, rank
 
 
 class ErrorSpace:
