@@ -1,0 +1,106 @@
+"""From data and a family to a fit: R's path where that ends well, and a safe one elsewhere."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pylm.core.data import Block, ModelData
+from pylm.errors import PylmValueError, listed
+from pylm.models.glm.call import Control, GlmCall
+from pylm.models.glm.columns import SomeColumns
+from pylm.models.glm.families import Family
+from pylm.models.glm.newton import safe_path
+from pylm.models.glm.response import GlmData, Survey, surveyed
+from pylm.models.glm.rows import Means
+from pylm.models.glm.scoring import Closing, Path, allowance, deviance_alone, fisher_scoring
+from pylm.printing.numbers import EPSILON
+from pylm.solver.problem import Problem
+
+
+def maximised(
+    problem: Problem,
+    family: Family,
+    control: Control,
+    start: np.ndarray | None = None,
+    closing: Closing | None = None,
+    ceiling: float = math.inf,
+) -> Path | None:
+    """None if no coefficients give valid means. `ceiling` is a deviance that the model can reach."""
+    closing = closing or partial(deviance_alone, family)
+    if not problem.n_columns:
+        path = fisher_scoring(problem, family, replace(control, maxit=1, trace=False), np.zeros(0), closing)
+        return path and replace(path, n_steps=0, converged=True)
+    path = fisher_scoring(problem, family, control, start, closing)
+    if path and path.converged and not path.deviance > ceiling + allowance(ceiling, control):
+        return path
+    if path and not path.converged and path.n_steps == control.maxit < Control.maxit:
+        return path  # a few steps are all that was asked for
+    safe = safe_path(
+        problem, family, control, closing, path.coefficients if path and path.descended else None
+    )
+    if path and path.converged and not (safe and safe.deviance < path.deviance - allowance(ceiling, control)):
+        return path
+    return safe or path
+
+
+def _closing(
+    family: Family, null_mean: float | None, before: np.ndarray | None, after: np.ndarray, block: Block
+) -> np.ndarray:
+    """The deviance, Pearson's statistic as R has it, and the deviance of a constant mean."""
+    means = Means.of(family, after, block)
+    pearson = math.nan
+    if family.dispersion != 1:
+        pearson = means.where_counted(Means.of(family, before, block).weights * means.residuals**2).sum()
+    return np.array([means.deviance, pearson, 0 if null_mean is None else means.deviances(null_mean).sum()])
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All that is found while the data is at hand, so that printing never needs the rows again."""
+
+    data: GlmData
+    family: Family
+    control: Control
+    survey: Survey
+    path: Path
+    pearson: float
+    null_deviance: float
+
+
+def _null_deviance(data: ModelData, family: Family, control: Control) -> float:
+    columns = SomeColumns(data.problem, np.arange(data.n_columns) < data.terms.intercept)
+    path = maximised(columns, family, replace(control, maxit=max(control.maxit, Control.maxit), trace=False))
+    return math.nan if path is None else path.deviance
+
+
+def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fitted:
+    """Call it within `problem.solving()`."""
+    call = given.call
+    assert isinstance(call, GlmCall)
+    survey, control = surveyed(given, family), call.settings
+    data = GlmData.counting(given, survey.n_rows)
+    if start is not None and len(start) != data.n_columns:
+        raise PylmValueError(
+            f"start has {len(start)} values, and the model has {data.n_columns} coefficients: "
+            f"{listed(data.column_names)}."
+        )
+    null_mean, variance = None, family.variance
+    if data.terms.intercept and not data.has_offset:
+        null_mean = min(max(survey.mean, variance.lowest + EPSILON**2), variance.highest - EPSILON / 2)
+    closing = partial(_closing, family, null_mean)
+    path = maximised(data.problem, family, control, start, closing)
+    if path is None:
+        raise PylmValueError(
+            f"No coefficients were found for which the {family.link} link gives every row a mean that the "
+            f"{family.family} family allows. Pass start=, add an intercept, or choose another link."
+        )
+    null_deviance = _null_deviance(data, family, control) if null_mean is None else float(path.sums[2])
+    if path.deviance > null_deviance + allowance(null_deviance, control):
+        path = maximised(data.problem, family, control, start, closing, null_deviance) or path
+    if survey.lowest == survey.highest and null_mean is not None:
+        null_deviance = 0
+    solution = replace(path.solution, coefficients=path.coefficients[:, None])
+    path = replace(path, solution=solution)
+    return Fitted(data, family, control, survey, path, float(path.sums[1]), null_deviance)

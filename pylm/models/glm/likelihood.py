@@ -1,0 +1,154 @@
+"""The likelihood of a glm, fits on some of its columns, and score tests."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pylm.core.data import Block
+from pylm.core.deviance import Deviances
+from pylm.core.working import WorkingFit
+from pylm.errors import PylmValueError
+from pylm.models.glm.call import ALIASING_TOL
+from pylm.models.glm.columns import SomeColumns
+from pylm.models.glm.families import Family, factorial_rest
+from pylm.models.glm.fitting import Fitted, maximised
+from pylm.models.glm.rows import Means
+from pylm.models.glm.scoring import Path
+from pylm.models.glm.working import piece
+from pylm.solver.problem import Problem
+from pylm.solver.steps import Step, Working
+
+T = TypeVar("T")
+
+
+def _rounded_binomial(family: Family, coefficients: np.ndarray, block: Block) -> float:
+    """R's log-likelihood where the counts are not whole: that of the nearest whole ones."""
+    means = Means.of(family, coefficients, block)
+    y, weights, trials = means.rows
+    weights = np.ones_like(y) if weights is None else weights
+    trials = weights if trials is None else trials
+    whole, successes = np.rint(trials), np.rint(trials * y)
+    logs = factorial_rest(whole) - factorial_rest(successes) - factorial_rest(whole - successes)
+    logs -= family.dev_resids(successes / np.maximum(whole, 1), means.mu, whole) / 2
+    return means.where_counted(logs * weights / trials).sum()
+
+
+def _explained(problem: Problem, working: Callable[[Block], Working]) -> float:
+    """The sum of squares that the columns explain of a working response, beyond any intercept."""
+    effects = Step(problem, working, ALIASING_TOL).solution().effects
+    return float(np.square(effects[problem.has_intercept :]).sum())
+
+
+def _at(family: Family, weighed_at: np.ndarray | None, coefficients: np.ndarray, block: Block) -> Working:
+    found = piece(family, weighed_at, coefficients, block)
+    return Working(found.residuals[0], np.asarray(found.weights), np.zeros(1))
+
+
+def _as_given(block: Block) -> Working:
+    return Working(np.asarray(block.response)[0], np.asarray(block.weights), np.zeros(1))
+
+
+class _WithResponse:
+    """A fit's columns, beside a response and weights that are arrays over its rows."""
+
+    def __init__(self, fit: WorkingFit, response: np.ndarray, weights: np.ndarray) -> None:
+        self._fit, self._response, self._weights = fit, response, weights
+        self.n_columns, self.n_weighted_rows = fit.data.n_columns, fit.data.n_counted
+        self.has_intercept, self.in_memory = fit.data.terms.intercept, fit.data.in_memory
+
+    def _blocks(self) -> Any:
+        for span, own in self._fit.in_order():
+            yield replace(own.block, response=self._response[:, span], weights=self._weights[span])
+
+    def on_sample(self, task: Callable[[Block], T]) -> T:
+        return task(next(self._blocks()))
+
+    def fold(self, task: Callable[[Block], T], merge: Callable[[Any, Any], Any]) -> T:
+        return reduce(merge, map(task, self._blocks()))
+
+
+def _mask(columns: np.ndarray, n_columns: int) -> np.ndarray:
+    mask, columns = np.zeros(n_columns, dtype=bool), np.asarray(columns)
+    mask[columns if columns.dtype == bool else columns.astype(int)] = True
+    return mask
+
+
+@dataclass(frozen=True, eq=False)
+class _Submodel:
+    """`path` is None if the columns cannot give valid means, as when none is left for an inverse link."""
+
+    fitted: Fitted
+    columns: SomeColumns
+    path: Path | None
+
+    @property
+    def deviance(self) -> float:
+        return math.nan if self.path is None else self.path.deviance
+
+    @property
+    def rank(self) -> int:
+        return self.columns.n_columns if self.path is None else self.path.solution.rank
+
+    def score(self, columns: np.ndarray | None = None) -> float:
+        path, problem = self.path, self.fitted.data.problem
+        if path is None:
+            return math.nan
+        everything = np.arange(problem.n_columns)
+        larger = SomeColumns(problem, _mask(everything if columns is None else columns, len(everything)))
+        if (self.columns.mask > larger.mask).any():
+            raise PylmValueError("A score test needs one model to be nested in the other.")
+        before, after = (
+            own if own is None else self.columns.widened(own)[larger.mask]
+            for own in (path.weighed_at, path.coefficients)
+        )
+        with problem.solving():
+            return _explained(larger, partial(_at, self.fitted.family, before, np.asarray(after)))
+
+
+class GlmLikelihood(Deviances):
+    family: Family
+
+    def __init__(self, fitted: Fitted, working: WorkingFit) -> None:
+        self._fitted, self._working = fitted, working
+        data, family, survey = fitted.data, fitted.family, fitted.survey
+        self.family, self.dispersion_is_fixed = family, family.dispersion == 1
+        self.null_deviance, self.df_null = fitted.null_deviance, data.n_counted - data.terms.intercept
+        self.deviance = np.array([fitted.path.deviance])
+        self.n_parameters = working.rank + family.n_extra_parameters
+        self._value = family.log_likelihood(fitted.path.deviance, survey.totals)
+        if survey.n_fractional and family.family == "binomial":
+            self._value = data.fold(partial(_rounded_binomial, family, fitted.path.coefficients), np.add)
+        elif survey.n_fractional:
+            self._value = -math.inf
+
+    def log_likelihood(self, restricted: bool = False) -> float:
+        if restricted:
+            raise PylmValueError("A glm has no restricted likelihood. Leave out REML.")
+        return float(self._value)
+
+    @property
+    def aic(self) -> float:
+        return self._value if math.isnan(self._value) else float(2 * (self.n_parameters - self._value))
+
+    def criterion(self, scale: float, k: float) -> tuple[float, float]:
+        """As in R, `scale` plays no part."""
+        return float(self._working.rank), self.aic + (k - 2) * self._working.rank
+
+    def on_columns(self, columns: np.ndarray) -> _Submodel:
+        fitted, problem = self._fitted, self._fitted.data.problem
+        chosen = SomeColumns(problem, _mask(columns, problem.n_columns))
+        if chosen.mask.all():
+            return _Submodel(fitted, chosen, fitted.path)
+        ceiling = self.null_deviance if chosen.has_intercept == problem.has_intercept else math.inf
+        with problem.solving():
+            path = maximised(chosen, self.family, replace(fitted.control, trace=False), ceiling=ceiling)
+        return _Submodel(fitted, chosen, path)
+
+    def score_from(self, smaller: WorkingFit) -> float:
+        residuals = np.where(smaller.data.is_counted, smaller.residuals, 0)
+        with self._fitted.data.problem.solving():
+            return _explained(_WithResponse(self._working, residuals, np.asarray(smaller.weights)), _as_given)
