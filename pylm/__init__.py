@@ -84,6 +84,20 @@ from pylm.methods.updating import update
 from pylm.models.aov.effect_tables import model_tables
 from pylm.models.aov.model import aov
 from pylm.models.aov.tukey import TukeyHSD
+from pylm.models.glm.call import glm_control
+from pylm.models.glm.families import (
+    Family,
+    Gamma,
+    binomial,
+    gaussian,
+    inverse_gaussian,
+    poisson,
+    quasi,
+    quasibinomial,
+    quasipoisson,
+)
+from pylm.models.glm.links import make_link, power
+from pylm.models.glm.model import GeneralizedLinearModel, confint_default, family, glm
 from pylm.models.lm.effects import effects, kappa, proj
 from pylm.models.lm.model import LinearModel, lm
 from pylm.plots import abline, plot, plot_fit, qqline, qqnorm, termplot
@@ -99,7 +113,10 @@ coefficients, fitted_values, influence, resid = coef, fitted, lm_influence, resi
 __all__ = [
     "AIC",
     "BIC",
+    "Family",
     "FormulaError",
+    "Gamma",
+    "GeneralizedLinearModel",
     "LinearModel",
     "Model",
     "PylmError",
@@ -114,11 +131,13 @@ __all__ = [
     "aov",
     "bartlett_test",
     "binom_test",
+    "binomial",
     "case_names",
     "chisq_test",
     "coef",
     "coefficients",
     "confint",
+    "confint_default",
     "contr_SAS",
     "contr_helmert",
     "contr_poly",
@@ -147,14 +166,19 @@ __all__ = [
     "dummy_coef",
     "effects",
     "extractAIC",
+    "family",
     "fisher_test",
     "fitted",
     "fitted_values",
     "fligner_test",
     "formula",
+    "gaussian",
+    "glm",
+    "glm_control",
     "hatvalues",
     "influence",
     "influence_measures",
+    "inverse_gaussian",
     "kappa",
     "kruskal_test",
     "ks_test",
@@ -163,6 +187,7 @@ __all__ = [
     "lm_influence",
     "load",
     "logLik",
+    "make_link",
     "mcnemar_test",
     "model_frame",
     "model_matrix",
@@ -180,6 +205,8 @@ __all__ = [
     "plot",
     "plot_fit",
     "pnorm",
+    "poisson",
+    "power",
     "ppois",
     "predict",
     "proj",
@@ -194,6 +221,9 @@ __all__ = [
     "qqline",
     "qqnorm",
     "qt",
+    "quasi",
+    "quasibinomial",
+    "quasipoisson",
     "read",
     "readRDS",
     "resid",
