@@ -76,7 +76,9 @@ def parquet_files(folder: Path, size: float) -> None:
     n_rows = int(size * PARQUET_ROWS)
     n_files = max(1, round(size * PARQUET_FILES))
     for number in range(n_files):
-        numbers(n_rows // n_files, 9, seed=number).to_parquet(folder / f"{number}.parquet", use_dictionary=False)
+        numbers(n_rows // n_files, 9, seed=number).to_parquet(
+            folder / f"{number}.parquet", use_dictionary=False
+        )
     compare(f"Parquet, {n_rows:,} rows of 10 numbers", folder)
 
 

@@ -16,7 +16,6 @@ class Sizes:
     chunk_characters: int = 1 << 23  # small chunks reuse their memory; wide tables get four times this
     most_spooled_bytes: int = 1 << 27  # parsed text beyond this goes to a temporary file
     most_cells_in_memory: int = 20_000_000  # files with more are read afresh in each pass
-    most_values_gathered: int = 200_000  # in the search for a quantile of data in parts
 
     # Frames in memory
     most_copied_rows: int = 5_000  # longer columns are shared with the user, and watched for changes

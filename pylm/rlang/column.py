@@ -4,6 +4,7 @@ Functions that learn from the data are written against `Column` alone, so the sa
 vector in memory and a column spread over files.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -13,12 +14,9 @@ import numpy as np
 
 from pylm.rlang.values import Numeric, Text, Vector, as_factor, as_numeric, as_text, doubles, is_missing, take
 from pylm.rlang.values import text as text_vector
-from pylm.sizes import SIZES
 
 T = TypeVar("T")
-
-_BITS_PER_PASS = 20
-_SIGN = np.uint64(1 << 63)
+Keep = Callable[[Iterable[np.ndarray]], Callable[[], Iterable[np.ndarray]]]
 
 
 def _present(value: Vector) -> np.ndarray:
@@ -51,26 +49,25 @@ def _changed(change: Callable[[Vector], Vector], function: Callable[[Vector], T]
     return function(change(value))
 
 
-def _sort_keys(value: Vector) -> np.ndarray:
-    """Unsigned integers in the same order as the numbers."""
-    bits = (_present(value) + 0.0).view(np.int64)
-    bits ^= (bits >> 63) | np.iinfo(np.int64).min  # flips every bit of a negative, and the sign of the rest
-    return bits.view(np.uint64)
+def _sorted(value: Vector) -> np.ndarray:
+    run = np.sort(doubles(value), axis=None)
+    return run[: np.searchsorted(run, np.nan)]
 
 
-def _number_of(key: int) -> float:
-    bits = np.uint64(key)
-    return float((bits ^ _SIGN if bits >= _SIGN else ~bits).view(float))
+def _on_sorted(function: Callable[[np.ndarray], T], value: Vector) -> T:
+    return function(_sorted(value))
 
 
-def _digit_counts(requests: list[tuple[int, int, int]], value: Vector) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each (prefix, bits left, bits wanted): the next digits of keys with that prefix, counted."""
-    keys, found = _sort_keys(value), []
-    for prefix, left, wanted in requests:
-        inside = keys if left == 64 else keys[keys >> np.uint64(left) == prefix]
-        digits = (inside >> np.uint64(left - wanted)) & np.uint64((1 << wanted) - 1)
-        found.append(np.unique(digits, return_counts=True))
-    return found
+def _fences(run: np.ndarray) -> tuple[np.ndarray, int]:
+    """Evenly spaced values of a sorted run, each the last of so many."""
+    step = max(1, math.isqrt(len(run)))
+    return run[step - 1 :: step].copy(), step
+
+
+def _inside(lows: np.ndarray, highs: np.ndarray, run: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """For each pair of bounds, the count up to the lower one and the values strictly between them."""
+    starts, stops = np.searchsorted(run, lows, "right"), np.searchsorted(run, highs, "left")
+    return [(int(start), run[start:stop].copy()) for start, stop in zip(starts, stops, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -83,10 +80,14 @@ class Extent:
 
 @dataclass(frozen=True)
 class Column:
-    """`sample` is the first part, or all of it if `parts` is None. `parts` maps a function over them."""
+    """`sample` is the first part, or all of it if `parts` is None. `parts` maps a function over them.
+
+    `keep` stores arrays outside memory and gives a way to go through them, which saves a second pass.
+    """
 
     sample: Vector
     parts: Callable[[Callable[[Vector], Any]], Iterable[Any]] | None = None
+    keep: Keep | None = None
 
     def map(self, function: Callable[[Vector], T]) -> Iterable[T]:
         return [function(self.sample)] if self.parts is None else self.parts(function)
@@ -133,45 +134,35 @@ class Column:
         position = 1 + (n_present - 1) * probabilities
         below, above = np.floor(position).astype(int) - 1, np.ceil(position).astype(int) - 1
         ranks = np.union1d(below, above)
-        ordered = (
-            np.sort(_present(self.sample))[ranks] if self.parts is None else self._select(ranks, n_present)
-        )
+        ordered = _sorted(self.sample)[ranks] if self.parts is None else self._select(ranks)
         low, high = ordered[np.searchsorted(ranks, below)], ordered[np.searchsorted(ranks, above)]
         share = position - np.floor(position)
         with np.errstate(invalid="ignore"):
             return np.where(low == high, low, (1 - share) * low + share * high)
 
-    def _select(self, ranks: np.ndarray, n_present: int) -> np.ndarray:
-        """The values at some ranks, by narrowing down their leading bits one pass at a time."""
-        # Each search: the bits known, the bits left, the rank among keys with that prefix, their number.
-        searches = [(0, 64, int(rank), max(n_present, SIZES.most_values_gathered + 1)) for rank in ranks]
-        while any(left for _, left, _, _ in searches):
-            asked = [
-                (prefix, left, left if size <= SIZES.most_values_gathered else min(left, _BITS_PER_PASS))
-                for prefix, left, _, size in searches
-            ]
-            requests = sorted({request for request in asked if request[1]})
-            merged = [(np.empty(0, np.uint64), np.empty(0))] * len(requests)
-            for part in self.map(partial(_digit_counts, requests)):
-                merged = [_merge_counts(*pair) for pair in zip(merged, part, strict=True)]
-            for number, ((prefix, left, wanted), search) in enumerate(zip(asked, searches, strict=True)):
-                if left:
-                    digits, counts = merged[requests.index((prefix, left, wanted))]
-                    at = int(np.searchsorted(np.cumsum(counts), search[2], side="right"))
-                    rank = search[2] - int(counts[:at].sum())
-                    searches[number] = (
-                        prefix << wanted | int(digits[at]),
-                        left - wanted,
-                        rank,
-                        int(counts[at]),
-                    )
-        return np.array([_number_of(key) for key, *_ in searches])
+    def _select(self, ranks: np.ndarray) -> np.ndarray:
+        """The values at some ranks. Fences in each sorted part bracket them, for a second look."""
+        kept = self.keep and self.keep(self.map(_sorted))
 
+        def on_runs(function: Callable[[np.ndarray], T]) -> list[T]:
+            return list(map(function, kept()) if kept else self.map(partial(_on_sorted, function)))
 
-def _merge_counts(*tallies: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    digits, counts = (np.concatenate(arrays) for arrays in zip(*tallies, strict=True))
-    distinct, position = np.unique(digits, return_inverse=True)
-    return distinct, np.bincount(position, counts)
+        runs, steps = zip(*on_runs(_fences), strict=True)
+        fences = np.concatenate(runs)
+        order = np.argsort(fences)
+        # So many values surely lie at or below each fence. Each part may hide up to a step more.
+        at_least = np.repeat(steps, list(map(len, runs)))[order].cumsum()
+        bounds = np.concatenate([[-np.inf], fences[order], [np.inf]])
+        lows = bounds[np.searchsorted(at_least, ranks - sum(steps), "right")]
+        highs = bounds[np.searchsorted(at_least, ranks, "right") + 1]
+        values = []
+        for rank, low, high, *found in zip(
+            ranks, lows, highs, *on_runs(partial(_inside, lows, highs)), strict=True
+        ):
+            counts, pieces = zip(*found, strict=True)
+            near = np.concatenate([[low], np.sort(np.concatenate(pieces)), [high]])
+            values.append(near[np.clip(rank - sum(counts) + 1, 0, len(near) - 1)])
+        return np.array(values)
 
 
 def between(low: float, high: float, value: Vector) -> Vector:

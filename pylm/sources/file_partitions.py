@@ -9,6 +9,7 @@ import pandas as pd
 
 from pylm.rlang.values import Vector
 from pylm.sizes import SIZES
+from pylm.sources.ahead import read_ahead
 from pylm.sources.files import open_tables
 from pylm.sources.files.source import PathOrFile
 from pylm.sources.folders import find_files
@@ -24,9 +25,10 @@ class Files(Partitions):
 
     def __init__(self, path: PathOrFile, options: dict[str, Any], first_row: int = 0) -> None:
         from pylm.sources.files.table import check_same_columns
+        from pylm.sources.spool import spooled
 
         self.path = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-        self._first_row = first_row
+        self._first_row, self.keep = first_row, spooled
         paths, keys = ([path], {}) if self.path is None else find_files(self.path)
         self._tables = first, *others = open_tables(paths, **options)
         check_same_columns([(table.source, table.names) for table in self._tables])
@@ -47,13 +49,13 @@ class Files(Partitions):
                     # Rows count from 0 in most files, and from 1 in R's.
                     shift = {rows.start: self._first_row + n_before, rows.start + 1: n_before}
                     frame.index = labels + shift.get(labels.start, 0)
-                for name, values in keys.items():
+                if keys:
                     files = (
-                        n_files
+                        np.searchsorted(table.file_starts, np.arange(rows.start, rows.stop), "right")
+                        + n_files
                         - 1
-                        + np.searchsorted(table.file_starts, np.arange(rows.start, rows.stop), "right")
                     )
-                    frame[name] = values.array.take(files)
+                    frame = frame.assign(**{name: values.array.take(files) for name, values in keys.items()})
                 n_rows += len(rows)
                 yield frame
             n_files += len(table.file_starts)
@@ -62,7 +64,7 @@ class Files(Partitions):
     def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> Iterator[T]:
         self.n_passes += 1
         with progress_bar(self.n_passes, "rows", self._n_rows) as bar:
-            for frame in self._frames(columns):
+            for frame in read_ahead(self._frames(columns)):
                 yield task(frame)
                 bar.update(len(frame.index))
 
@@ -92,7 +94,7 @@ class _Frames(Partitions):
         self._frames = frames
 
     def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> Iterator[T]:
-        return (task(frame[list(columns)]) for frame in self._frames)
+        return map(task, self._frames)
 
 
 def scan(path: PathOrFile, **options: Any) -> Files:

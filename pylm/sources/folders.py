@@ -68,7 +68,7 @@ def _partition_columns(paths: list[tuple[str, ...]]) -> dict[str, pd.Series]:
     import pyarrow as pa
     from pyarrow import dataset
 
-    from pylm.sources.files.table import to_series
+    from pylm.sources.chunks import to_series
 
     names = dict.fromkeys(
         unquote(part.partition("=")[0]) for parts in paths for part in parts[:-1] if "=" in part

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmValueError
+from pylm.rlang.column import Keep
 from pylm.rlang.values import Factor, Numeric, Text, Vector, is_missing, take, type_name
 from pylm.sources.columns import concatenated, concatenated_labels, conformed, to_vector
 from pylm.sources.frames import Table
@@ -49,15 +50,15 @@ def _contents(table: Table) -> tuple[dict[str, Vector], pd.Index]:
     return table.converted, table.labels
 
 
-def _first_rows(part: pd.DataFrame) -> dict[str, Vector] | None:
+def _first_rows(names: list[str], part: pd.DataFrame) -> dict[str, Vector] | None:
     if not len(part.index):
         return None
-    return {name: take(to_vector(part[name], name), np.arange(1)) for name in part.columns}
+    return {name: take(to_vector(part[name], name), np.arange(1)) for name in names}
 
 
-def _sightings(part: pd.DataFrame) -> dict[str, list[Vector]]:
+def _sightings(names: list[str], part: pd.DataFrame) -> dict[str, list[Vector]]:
     """For each column, one value that is not missing, if there is any."""
-    values = {name: to_vector(part[name], name) for name in part.columns}
+    values = {name: to_vector(part[name], name) for name in names}
     present = {name: np.flatnonzero(~is_missing(value))[:1] for name, value in values.items()}
     return {name: [take(values[name], rows)] if rows.size else [] for name, rows in present.items()}
 
@@ -100,6 +101,8 @@ def _common_levels(orders: list[tuple[Any, ...]]) -> tuple[Any, ...]:
 class Partitions(ABC):
     """A table in parts. Tasks get each part that has rows, and may be sent to other processes."""
 
+    keep: Keep | None = None  # for results of a pass that are needed twice, if they can be kept here
+
     def __init__(self, names: list[str], types_may_differ: bool = False) -> None:
         self.names, self._types_may_differ = names, types_may_differ
         self.n_passes = 0
@@ -130,7 +133,7 @@ class Partitions(ABC):
             if self.names.count(name) > 1:
                 raise PylmValueError(f"More than one column is named '{name}'. Rename or drop one.")
         if unseen:
-            found = self._first(unseen, _first_rows)
+            found = self._first(unseen, partial(_first_rows, unseen))
             if found is None:
                 raise PylmValueError("The data has no rows.")
             self._samples |= found | self._survey(
@@ -147,7 +150,9 @@ class Partitions(ABC):
     def _survey(self, columns: list[str]) -> dict[str, Vector]:
         """Samples of the columns whose type or levels the first part does not settle."""
         samples: dict[str, Vector] = {}
-        for name, seen in (self._fold(columns, _sightings, _merge_sightings) if columns else {}).items():
+        for name, seen in (
+            self._fold(columns, partial(_sightings, columns), _merge_sightings) if columns else {}
+        ).items():
             factors = [value for value in seen if isinstance(value, Factor)]
             if factors:
                 levels = _common_levels([factor.levels for factor in factors])

@@ -18,8 +18,8 @@ from pylm.rfiles import encode
 from pylm.rfiles.decode import dimnames, row_labels, to_value
 from pylm.rfiles.objects import Kind, RObject
 from pylm.rlang.values import SECONDS, Numeric, Text, Vector, as_text
+from pylm.sources.chunks import to_series
 from pylm.sources.columns import DURATION_UNITS, to_column, to_vector
-from pylm.sources.files.table import to_series
 from pylm.sources.frames import Table
 
 MOST_MATRIX_COLUMNS = 100_000

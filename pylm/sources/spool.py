@@ -3,8 +3,10 @@
 import mmap
 import tempfile
 import weakref
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 
 from pylm.errors import PylmValueError
@@ -17,20 +19,18 @@ class Spool:
     It is read by mapping, which moves no shared position, so threads and forked processes can all read it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, most_in_memory: int) -> None:
         self._blocks: list[dict[str, pa.Array] | tuple[int, int]] = []
-        self._bytes = 0
+        self._room = most_in_memory
         self._file: IO[bytes] | None = None
 
     def __len__(self) -> int:
         return len(self._blocks)
 
     def append(self, columns: dict[str, pa.Array]) -> None:
-        self._bytes += sum(column.get_total_buffer_size() for column in columns.values())
+        self._room -= sum(column.get_total_buffer_size() for column in columns.values())
         try:
-            self._blocks.append(
-                columns if self._bytes <= SIZES.most_spooled_bytes else self._written(columns)
-            )
+            self._blocks.append(columns if self._room >= 0 else self._written(columns))
         except OSError as error:
             raise PylmValueError(
                 f"Cannot keep the parsed data in a temporary file ({error}). "
@@ -56,3 +56,11 @@ class Spool:
         mapped = mmap.mmap(self._file.fileno(), block[1], access=mmap.ACCESS_READ, offset=block[0])
         batch = pa.ipc.open_stream(pa.py_buffer(mapped)).read_next_batch()
         return dict(zip(batch.schema.names, batch.columns, strict=True))
+
+
+def spooled(arrays: Iterable[np.ndarray]) -> Callable[[], Iterator[np.ndarray]]:
+    """Keep vectors of numbers, and give a function that goes through them again."""
+    spool = Spool(SIZES.most_spooled_bytes // 4)
+    for array in arrays:
+        spool.append({"": pa.array(array)})
+    return lambda: (spool[number][""].to_numpy() for number in range(len(spool)))

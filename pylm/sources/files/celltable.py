@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from pylm.errors import PylmValueError, warn
 from pylm.sizes import SIZES
+from pylm.sources.ahead import read_ahead
+from pylm.sources.chunks import Chunk, shared_column
 from pylm.sources.files.cellcolumn import CellColumn, CellProblem
 from pylm.sources.files.cells import matches, tidy
 from pylm.sources.files.layout import Grid
 from pylm.sources.files.numerals import decimal_marks
 from pylm.sources.files.options import ReadOptions
-from pylm.sources.files.table import TableFile, check_same_columns, shared_column
+from pylm.sources.files.table import TableFile, check_same_columns
 from pylm.sources.spool import Spool
 
 _FEWEST_THREADED_ROWS = 2_000
@@ -37,7 +39,7 @@ class CellTable(TableFile):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kept": {}}
 
-    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
+    def _chunks(self, positions: list[int]) -> Iterator[Chunk]:
         for grid in self._grids:
             grid.source.check_unchanged()
         if unread := [position for position in (_ROW_NAMES, *positions) if position not in self._kept]:
@@ -48,7 +50,7 @@ class CellTable(TableFile):
             labels, *columns = (_as_type(blocks[spool][name], final) for name, spool, final in kept)
             rows = pd.RangeIndex(start, start := start + len(labels))
             index = pd.Index(shared_column(labels)) if self._has_row_names else rows
-            yield self._frame(positions, list(map(shared_column, columns)), index)
+            yield Chunk([self.names[position] for position in positions], columns, index)
 
     def _parse(self, positions: list[int]) -> None:
         sep, quoted = self._grids[0].sep, set(self.names).intersection(*(grid.quoted for grid in self._grids))
@@ -65,7 +67,7 @@ class CellTable(TableFile):
         self._kept[_ROW_NAMES] = spool, label_type
 
     def _one_pass(self, columns: dict[int, CellColumn]) -> tuple[Spool, pa.DataType]:
-        spool, label_type, start = Spool(), pa.int64(), 0
+        spool, label_type, start = Spool(SIZES.most_spooled_bytes), pa.int64(), 0
         first_rows: list[int] = []
 
         def refusal(column: CellColumn, fault: CellProblem) -> PylmValueError:
@@ -76,14 +78,15 @@ class CellTable(TableFile):
 
         def convert(column: CellColumn, cells: pa.ChunkedArray, start: int) -> pa.Array:
             try:
-                return column.convert(_joined(cells), start)
+                values = column.convert(_joined(cells), start)
+                return values.dictionary_encode() if values.type == pa.string() else values
             except CellProblem as fault:
                 raise refusal(column, fault) from None
 
         for column in columns.values():
             column.is_stale = False
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            for block in self._blocks(list(columns), first_rows):
+            for block in read_ahead(self._blocks(list(columns), first_rows)):
                 labels = tidy(_joined(block[0])) if self._has_row_names else pa.nulls(len(block))
                 if self._has_row_names and matches(labels, r"0|-?[1-9]\d{0,17}").false_count:
                     label_type = pa.string()
@@ -125,4 +128,4 @@ def _joined(cells: pa.ChunkedArray) -> pa.Array:
 
 def _as_type(values: pa.Array, final: pa.DataType) -> pa.Array:
     final = pa.float64() if final == pa.null() else final
-    return values if values.type == final else values.cast(final)
+    return values if values.type == final or pa.types.is_dictionary(values.type) else values.cast(final)

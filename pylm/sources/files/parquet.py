@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from pylm.errors import PylmError
 from pylm.sizes import SIZES
+from pylm.sources.chunks import Chunk, shared_column
 from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.source import Source
-from pylm.sources.files.table import TableFile, shared_column
+from pylm.sources.files.table import TableFile
 
 
 class ParquetFile(TableFile):
@@ -57,7 +58,7 @@ class ParquetFile(TableFile):
             # A buffer of fixed size keeps a huge row group from being loaded at once.
             # In nanoseconds, old 96-bit timestamps would wrap round after the year 2262.
             with parquet.ParquetFile(
-                self._source.expanded_path(),
+                self.source.expanded_path(),
                 buffer_size=2**20,
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",
@@ -66,7 +67,7 @@ class ParquetFile(TableFile):
         except PylmError:
             raise
         except (pa.ArrowException, OSError) as error:
-            raise self._source.damaged(error) from error
+            raise self.source.damaged(error) from error
 
     def _batches(self, fields: list[str]) -> Iterator[pa.RecordBatch | pa.Table]:
         with self._open() as file:
@@ -81,9 +82,9 @@ class ParquetFile(TableFile):
                 if rows >= SIZES.chunk_rows or group == file.num_row_groups - 1:
                     yield from file.iter_batches(SIZES.chunk_rows, row_groups=groups, columns=fields)
                     groups, rows = [], 0
-        self._source.check_unchanged()
+        self.source.check_unchanged()
 
-    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
+    def _chunks(self, positions: list[int]) -> Iterator[Chunk]:
         names = [self.names[position] for position in positions]
         if len(set(self.names)) < len(self.names):
             self._positions(names)  # refuses a repeated name, which Parquet cannot select
@@ -93,7 +94,7 @@ class ParquetFile(TableFile):
         start = 0
         for batch in self._batches(list(dict.fromkeys([*names, *self._index_names]))):
             columns = [self._column(name, batch.column(name)) for name in names]
-            yield self._frame(positions, columns, self._index(batch, start))
+            yield Chunk(names, columns, self._index(batch, start))
             start += batch.num_rows
 
     def _factor_type(self, name: str) -> pd.CategoricalDtype:
@@ -101,7 +102,7 @@ class ParquetFile(TableFile):
         levels: dict[Any, None] = {}
         has_order = True
         for batch in self._batches([name]):
-            values = pd.Series(shared_column(batch.column(name)))
+            values = batch.column(name).to_pandas()
             has_order = isinstance(values.dtype, pd.CategoricalDtype)  # Parquet keeps it only for strings
             levels.update(dict.fromkeys(values.cat.categories if has_order else values.dropna().unique()))
         return pd.CategoricalDtype(list(levels) if has_order else sorted(levels), self._is_ordered[name])
@@ -109,17 +110,15 @@ class ParquetFile(TableFile):
     def _column(self, name: str, values: pa.Array) -> Any:
         if name in self._factor_types:
             levels = self._factor_types[name]
-            return pd.Categorical(shared_column(values)).set_categories(levels.categories, levels.ordered)
+            return pd.Categorical(values.to_pandas()).set_categories(levels.categories, levels.ordered)
         if getattr(values.type, "extension_name", "").startswith("pandas."):
             return values.type.to_pandas_dtype().__from_arrow__(values)
-        return shared_column(
-            values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
-        )
+        return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
 
     def _index(self, batch: pa.RecordBatch, start: int) -> pd.Index:
         if not self._index_names:
             return self._range[start : start + batch.num_rows]
-        levels = [self._column("", batch.column(field)) for field in self._index_names]
+        levels = [shared_column(self._column("", batch.column(field))) for field in self._index_names]
         names = list(self._index_names.values())
         if len(levels) == 1:
             return pd.Index(levels[0]).rename(names[0])

@@ -54,7 +54,7 @@ class RDataFile(TableFile):
         self.names = self._stored.names
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        with reading(self._source.label):
+        with reading(self.source.label):
             frame = self._stored.columns_at(positions)
         yield frame
 

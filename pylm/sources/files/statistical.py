@@ -7,9 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 
+from pylm.sources.chunks import Chunk, to_series
 from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.source import Source
-from pylm.sources.files.table import TableFile, to_series
+from pylm.sources.files.table import TableFile
 
 _READERS = {b"$FL": "read_sav", b"HEA": "read_xport", b"\0\0\0": "read_sas7bdat"}
 
@@ -28,26 +29,26 @@ class StatisticalFile(TableFile):
         return vars(self) | {"_kept": {}}
 
     def _read(self, **arguments: Any) -> tuple[Any, Any]:
-        path = self._source.expanded_path()
+        path = self.source.expanded_path()
         try:
             return getattr(pyreadstat, self._reader)(path, encoding=self._encoding, **arguments)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
             if isinstance(error, UnicodeError) or "encoding" in str(error):
-                raise self._source.error(
+                raise self.source.error(
                     'its text is not in the encoding that it states. Name one, such as encoding="cp1252".'
                 ) from error
-            raise self._source.damaged(error) from error
+            raise self.source.damaged(error) from error
 
-    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
+    def _chunks(self, positions: list[int]) -> Iterator[Chunk]:
         names = [self.names[position] for position in positions]
         counted = names or self.names[:1]
         if unread := [name for name in dict.fromkeys(counted) if name not in self._kept]:
             frame, about = self._read(usecols=unread)
             labels = about.variable_value_labels
             self._kept |= {name: _column(frame[name], labels.get(name, {})) for name in unread}
-        self._source.check_unchanged()
+        self.source.check_unchanged()
         rows = pd.RangeIndex(len(self._kept[counted[0]]))
-        yield self._frame(positions, [self._kept[name] for name in names], rows)
+        yield Chunk(names, [self._kept[name] for name in names], rows)
 
 
 def _column(stored: pd.Series, labels: dict[Any, str]) -> pd.Series:

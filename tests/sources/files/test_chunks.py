@@ -34,7 +34,7 @@ def frame():
 
 def in_chunks(path, columns=None, **options):
     table = pickle.loads(pickle.dumps(open_table(path, **options)))
-    chunks = list(table.chunks(columns))
+    chunks = [chunk.frame() for chunk in table.chunks(columns)]
     assert len(chunks) > 2
     pd.testing.assert_frame_equal(pd.concat(chunks), table.read(columns), check_exact=True)
     return pd.concat(chunks)
