@@ -46,7 +46,6 @@ def open_tables(
 
 
 def open_table(path: PathOrFile, **options: Any) -> "TableFile":
-    """Open one file to read chosen columns, whole or in chunks."""
     return open_tables([path], **options)[0]
 
 

@@ -24,7 +24,7 @@ _ENOUGH_TO_JUDGE = 100
 
 
 class CellProblem(Exception):
-    """Its arguments are a row, counted from 0, and what is wrong there."""
+    """Its arguments are a column's name, a row counted from 0, and what is wrong there."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,11 @@ class CellColumn:
         self.doubt: CellProblem | None = None
         self.warnings: dict[str, None] = {}
 
-    def convert(self, cells: pa.Array, start: int) -> pa.Array:
+    def convert(self, block: pa.ChunkedArray, start: int) -> pa.Array:
         """A block's values, in a type that can be cast to the column's final one."""
+        cells = block.chunk(0) if block.num_chunks == 1 else block.combine_chunks()
+        if start == 0:
+            self._used, self.is_stale = None, False
         values = self._plain(cells)
         if values is None:
             values = self._read(without(tidy(cells), self._na_strings), start)
@@ -72,7 +75,7 @@ class CellColumn:
         self._used = self._readings[0]
         if self.type in (pa.null(), pa.int64(), pa.date32()) or values.type == pa.string():
             self.type = values.type
-        return values
+        return values.dictionary_encode() if values.type == pa.string() else values
 
     def _plain(self, cells: pa.Array) -> pa.Array | None:
         """The quick way, for bare numbers with one meaning."""
@@ -81,9 +84,7 @@ class CellColumn:
             return None
         cells = without(cells, (*self._na_strings, "NA", "NaN", "nan"))
         values = plain_numbers(cells, readings[0].dec)
-        if values is None or values.null_count == len(values):
-            return None
-        if len(readings) > 1 and values.type != pa.int64():
+        if not values or values.null_count == len(values) or (readings[1:] and values.type != pa.int64()):
             return None
         if not self._readings:
             self._warn_of_codes(cells[:_ENOUGH_TO_JUDGE].drop_null().to_pylist())
@@ -127,7 +128,7 @@ class CellColumn:
             if row >= 0 and isinstance(best, Numbers) and self._sep != ";" and "," not in cells[row].as_py():
                 self._readings = [best]  # only files with semicolons often group thousands by points
             elif row >= 0:
-                self.doubt = CellProblem(start + row, f"'{cells[row]}' {best.choice(rivals[0])}")
+                self.doubt = CellProblem(self.name, start + row, f"'{cells[row]}' {best.choice(rivals[0])}")
 
     def _suggested(self, cells: pa.Array) -> list[Any]:
         options, sample = self._options, Counter(cells[:: 1 + len(cells) // _SAMPLE_CELLS].to_pylist())
@@ -156,7 +157,7 @@ class CellColumn:
             f"'{cell}' {fault if isinstance(fault, str) else fault.complaint(cell)} Correct it, or use "
             f'na_strings=["NA", "{cell}"] if it means missing, or text=["{self.name}"] if the column is text.'
         )
-        return CellProblem(start + row, problem)
+        return CellProblem(self.name, start + row, problem)
 
     def _warn(self, remark: str) -> None:
         self.warnings[f"Column '{self.name}' {remark} text=[\"{self.name}\"] keeps it as it is."] = None

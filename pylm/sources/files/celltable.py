@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from pylm.errors import PylmValueError, warn
+from pylm.errors import warn
 from pylm.sizes import SIZES
 from pylm.sources.ahead import read_ahead
 from pylm.sources.chunks import Chunk, shared_column
@@ -42,8 +42,8 @@ class CellTable(TableFile):
     def _chunks(self, positions: list[int]) -> Iterator[Chunk]:
         for grid in self._grids:
             grid.source.check_unchanged()
-        if unread := [position for position in (_ROW_NAMES, *positions) if position not in self._kept]:
-            self._parse([position for position in dict.fromkeys(unread) if position != _ROW_NAMES])
+        if not self._kept or not self._kept.keys() >= set(positions):
+            self._parse([position for position in dict.fromkeys(positions) if position not in self._kept])
         kept, start = [(str(p), *self._kept[p]) for p in (_ROW_NAMES, *positions)], 0
         for number in range(len(kept[0][1])):
             blocks = {spool: spool[number] for spool in {spool for _, spool, _ in kept}}
@@ -54,76 +54,55 @@ class CellTable(TableFile):
 
     def _parse(self, positions: list[int]) -> None:
         sep, quoted = self._grids[0].sep, set(self.names).intersection(*(grid.quoted for grid in self._grids))
-        names = {position: self.names[position] for position in positions}
-        columns = {
-            p: CellColumn(name, self._options, sep, self._marks, name in quoted) for p, name in names.items()
-        }
-        spool, label_type = self._one_pass(columns)
-        while any(column.is_stale for column in columns.values()):
-            spool, label_type = self._one_pass(columns)
-        for message in (message for column in columns.values() for message in column.warnings):
-            warn(message)
-        self._kept |= {p: (spool, column.type) for p, column in columns.items()}
-        self._kept[_ROW_NAMES] = spool, label_type
-
-    def _one_pass(self, columns: dict[int, CellColumn]) -> tuple[Spool, pa.DataType]:
-        spool, label_type, start = Spool(SIZES.most_spooled_bytes), pa.int64(), 0
-        first_rows: list[int] = []
-
-        def refusal(column: CellColumn, fault: CellProblem) -> PylmValueError:
-            file = bisect_right(first_rows, fault.args[0]) - 1
-            row = fault.args[0] - first_rows[file] + 1
+        names = [self.names[position] for position in positions]
+        columns = [CellColumn(name, self._options, sep, self._marks, name in quoted) for name in names]
+        try:
+            spool, label_type = self._one_pass(positions, columns)
+            while any(column.is_stale for column in columns):
+                spool, label_type = self._one_pass(positions, columns)
+        except CellProblem as fault:
+            name, row, problem = fault.args
+            file = bisect_right(self._starts, row) - 1
+            row += 1 - self._starts[file]
             hint = " If the row belongs to the header, use skip_under=1 or skip=." if row == 1 else ""
-            return self._grids[file].source.error(f"column '{column.name}', row {row}: {fault.args[1]}{hint}")
+            raise self._grids[file].source.error(f"column '{name}', row {row}: {problem}{hint}") from None
+        for message in (message for column in columns for message in column.warnings):
+            warn(message)
+        self._kept |= {p: (spool, column.type) for p, column in zip(positions, columns, strict=True)}
+        self._kept[_ROW_NAMES], self.file_starts = (spool, label_type), self._starts
 
-        def convert(column: CellColumn, cells: pa.ChunkedArray, start: int) -> pa.Array:
-            try:
-                values = column.convert(_joined(cells), start)
-                return values.dictionary_encode() if values.type == pa.string() else values
-            except CellProblem as fault:
-                raise refusal(column, fault) from None
-
-        for column in columns.values():
-            column.is_stale = False
+    def _one_pass(self, positions: list[int], columns: list[CellColumn]) -> tuple[Spool, pa.DataType]:
+        spool, label_type, start = Spool(SIZES.most_spooled_bytes), pa.int64(), 0
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            for block in read_ahead(self._blocks(list(columns), first_rows)):
-                labels = tidy(_joined(block[0])) if self._has_row_names else pa.nulls(len(block))
+            for block in read_ahead(self._blocks(positions)):
+                labels = tidy(block[0].combine_chunks()) if self._has_row_names else pa.nulls(len(block))
                 if self._has_row_names and matches(labels, r"0|-?[1-9]\d{0,17}").false_count:
                     label_type = pa.string()
                 each: Any = pool.map if len(block) >= _FEWEST_THREADED_ROWS else map
-                values = each(convert, columns.values(), block.columns[1:], repeat(start))
+                values = each(CellColumn.convert, columns, block.columns[1:], repeat(start))
                 spool.append(dict(zip(block.column_names, [labels, *values], strict=True)))
                 start += len(block)
-        for column in columns.values():
-            if column.doubt:
-                raise refusal(column, column.doubt)
-        self.file_starts, self.n_rows = first_rows, start
+        for doubt in filter(None, (column.doubt for column in columns)):
+            raise doubt
         return spool, label_type
 
-    def _blocks(self, positions: list[int], first_rows: list[int]) -> Iterator[pa.Table]:
+    def _blocks(self, positions: list[int]) -> Iterator[pa.Table]:
         """Row names and the chosen cells. Small files share a block, so that they are judged together."""
         names = [str(position) for position in (_ROW_NAMES, *positions)]
-        tables, size, n_rows, n_given = [], 0, 0, 0
+        tables, size, n_rows, n_given, self._starts = [], 0, 0, 0, list[int]()
         for grid in self._grids:
-            layout = grid.layout
-            own = [
-                p if layout.names[p] == self.names[p] else layout.names.index(self.names[p])
-                for p in positions
-            ]
-            first_rows.append(n_rows)
+            own, fields = grid.layout.names, grid.layout.fields
+            fields = fields if own == self.names else [fields[own.index(name)] for name in self.names]
+            chosen = [grid.layout.row_name_field or 0, *(fields[position] for position in positions)]
+            self._starts.append(n_rows)
             for table in grid.blocks():
-                fields = [layout.row_name_field or 0, *(layout.fields[position] for position in own)]
-                tables.append(table.select(fields).rename_columns(names))
+                tables.append(table.select(chosen).rename_columns(names))
                 size, n_rows = size + table.get_total_buffer_size(), n_rows + len(table)
                 if 2 * size >= SIZES.chunk_characters or 2 * (n_rows - n_given) >= SIZES.chunk_rows:
                     yield pa.concat_tables(tables)
                     tables, size, n_given = [], 0, n_rows
         if tables:
             yield pa.concat_tables(tables)
-
-
-def _joined(cells: pa.ChunkedArray) -> pa.Array:
-    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 
 def _as_type(values: pa.Array, final: pa.DataType) -> pa.Array:

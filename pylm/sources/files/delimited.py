@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TextIO
 
 import pyarrow as pa
+from pyarrow.csv import ConvertOptions, ParseOptions, read_csv
 
 from pylm.sizes import SIZES
 from pylm.sources.files.dialect import find_dialect
@@ -23,9 +24,7 @@ MOST_COLUMNS = 50_000
 _FEWEST_BLOCK_ROWS = 5_000
 _HEAD_CHARACTERS = 2**18
 _OTHER_FORMAT = re.compile(r'\s*(<[?!]|<[a-z]+( \w+=|>\s*<)|[\[{]\s*(\{|"[^"\n]*"\s*:)|%PDF)|ARROW1')
-_COMMENTS = re.compile(
-    r"(?:#(?:[ \t#=*-].*)?\n+)+(?=#(?:[ \t#=*-].*)?\n)"
-)  # but the last, which may hold names
+_COMMENTS = re.compile(r"(#([ \t#=*-].*)?\n+)+(?=#([ \t#=*-].*)?\n)")  # less the last, which may hold names
 _NOT_TEXT = 'it is not {} text. Name its encoding, such as encoding="cp1252" (Windows) or encoding="utf-16".'
 _TOO_LONG = "Put quotes around a field that holds the separator, or use sep= or skip= to find the header."
 _TOO_SHORT = "The file may be truncated. fill=True reads absent fields as missing, and nrows= stops above."
@@ -58,9 +57,7 @@ class DelimitedFile(Grid):
         layout = self.layout = find_layout(rows, options, source)
         start = layout.first_data_row
         quoted = dialect.quoted_fields(head, start)
-        self.quoted = [
-            name for name, field in zip(layout.names, layout.fields, strict=True) if field in quoted
-        ]
+        self.quoted = [name for name, at in zip(layout.names, layout.fields, strict=True) if at in quoted]
         self._lines_above = numbered[start - 1][0] if start else self._lines_above
         row_size = len(head) // max(1, head.count("\n"))
         usual_size = max(SIZES.chunk_characters, _FEWEST_BLOCK_ROWS * row_size)
@@ -81,9 +78,7 @@ class DelimitedFile(Grid):
         """So many characters, and the rest of their line."""
         text, rest = stream.read(size), stream.readline(MOST_ROW_CHARACTERS)
         if len(rest) == MOST_ROW_CHARACTERS:
-            raise self.source.error(
-                f"a line has over {MOST_ROW_CHARACTERS:,} characters, which is the limit."
-            )
+            raise self.source.error(f"a line has over {MOST_ROW_CHARACTERS:,} characters, the limit.")
         return text + rest
 
     def blocks(self) -> Iterator[pa.Table]:
@@ -109,19 +104,12 @@ class DelimitedFile(Grid):
                 rest, is_first, wanted = text[end:] + rest, False, wanted and wanted - len(table)
 
     def _parse(self, text: str, lines_above: int, most: int | None) -> pa.Table:
-        from pyarrow import csv as arrow_csv
-
         quote, names = self._dialect.quote, [str(field) for field in range(self.layout.width)]
-        has_quotes = bool(quote) and quote in text
+        reading = pa.csv.ReadOptions(column_names=names, block_size=MOST_ROW_CHARACTERS)
+        fields = ParseOptions(delimiter=self.sep, quote_char=quote or False, newlines_in_values=quote in text)
+        as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
         try:
-            return arrow_csv.read_csv(
-                pa.BufferReader(text.encode()),
-                arrow_csv.ReadOptions(column_names=names, block_size=MOST_ROW_CHARACTERS),
-                arrow_csv.ParseOptions(
-                    delimiter=self.sep, quote_char=quote or False, newlines_in_values=has_quotes
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            )
+            return read_csv(pa.BufferReader(text.encode()), reading, fields, as_text)
         except pa.ArrowInvalid:
             return table_of_rows(list(islice(self._even_rows(text, lines_above), most)), len(names))
 
@@ -138,7 +126,8 @@ class DelimitedFile(Grid):
                 yield row + [""] * (width - len(row))
 
     def _rows(self, text: str, lines_above: int) -> Iterator[tuple[int, Row]]:
-        reader = self._dialect.rows(text)
+        lines = io.StringIO(text, newline="\n")
+        reader = csv.reader(lines, delimiter=self.sep, quotechar=self._dialect.quote or None)
         try:
             yield from ((lines_above + reader.line_num, row) for row in reader)
         except csv.Error as error:

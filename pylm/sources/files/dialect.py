@@ -1,12 +1,9 @@
 """How a text file parts its fields: the separator and the quotes."""
 
-import csv
-import io
 import re
-from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import mode
-from typing import Any
+from typing import NamedTuple
 
 from pylm.sources.files.layout import HEAD_ROWS
 from pylm.sources.files.numerals import numeral
@@ -16,18 +13,12 @@ _QUOTED = "\x01"
 _NO_SEPARATOR = "\x1f"
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """A space as `sep` stands for any run of spaces and tabs, as in R's `read.table`."""
 
     sep: str
     quote: str
     escapes_quotes: bool
-
-    def rows(self, text: str) -> Any:
-        quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
-        lines = io.StringIO(text, newline="\n")
-        return csv.reader(lines, delimiter=self.sep, quotechar=self.quote or None, quoting=quoting)
 
     def standardised(self, text: str) -> str:
         """Whole lines with doubled quotes and no padding, which is what the parsers take."""

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from statistics import mode, multimode
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -27,8 +26,7 @@ _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
 _NOTE = re.compile(r"[`\x1a#*©]|\(\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:|(\S+ ){5}")
 
 
-@dataclass(frozen=True)
-class TableLayout:
+class TableLayout(NamedTuple):
     """Where the table lies. Fields are the file's own columns, some of which may be unused."""
 
     first_data_row: int
@@ -81,12 +79,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, source: Source) -> Ta
             f"its first row ({', '.join(header[:4])}) looks like data, not names. Use header=False to "
             "name the columns V1, V2 and so on, or header=True if these are the names."
         )
-    warn_of_rows(
-        (rows[n] for n in rows if n < at),
-        "what stands above the header",
-        source,
-        SKIP_HINT,
-    )
+    warn_of_rows((rows[n] for n in rows if n < at), "what stands above the header", source, SKIP_HINT)
     under = options.units_row if options.skip_under is None else options.skip_under
     if under is None:
         under = _rows_under_header([rows[number] for number in below[:2]], kinds)
@@ -120,40 +113,38 @@ def _value_kinds(body: Sequence[Row]) -> dict[int, str]:
 
 
 def _header_row(rows: dict[int, Row], body: Sequence[Row], kinds: dict[int, str]) -> int:
-    """The fullest row above the first observation: titles and group names are sparser."""
+    """The fullest row above the first observation: titles, details and group names are sparser."""
     width = _usual_length(body)
-    used = sum(any(_cell(row, field) for row in body) for field in range(width))
-    fullness: dict[int, float] = {}
-    for number, row in rows.items():
-        is_remark = row[0].endswith(":") and not all(row[1:width])
-        is_remark |= row[0].startswith("#") and any(row[width + (row[0] == "#") :])
-        is_sparse = sum(map(bool, row)) <= 2 < used and max(fullness.values(), default=0) < used - 1
-        is_detail = is_remark or is_sparse or len(row) < width or row[0].endswith(":") or row[0][:2] == "# "
-        if not is_detail and any(_kind(_cell(row, field)) == kind for field, kind in kinds.items()):
-            is_named = any(all(_cell(rows[n], field) for field in (0, 1, *kinds)) for n in fullness)
-            if not is_named and 2 * max(fullness.values(), default=0) < used + (len(fullness) > 1):
-                return number  # names that are numbers, or no names at all
-            break
-        # Row names have no name. With few columns of values, nothing else tells such a header from a title.
-        has_row_names = len(kinds) < 2 and (not row[0] or 1 < len(row) == width - 1)
-        is_wordy = bool(kinds) and any(row[width + (row[0] == "#") :])  # as a title is, parted by spaces
-        fullness[number] = 0 if is_remark else min(len(set(row) - {""}) + has_row_names, used) - is_wordy / 2
-        if not kinds and fullness[number] == used:
-            break
-    else:
-        return max(fullness, key=lambda number: min(fullness[number], used - 1))
-    fullest = [number for number in fullness if fullness[number] == max(fullness.values())]
-    # An empty row parts export details from the header. Without one, later rows may be data.
-    after_gap = [n for n in fullest if n - 1 not in rows and not {_cell(rows[n], f) for f in kinds} & _GAPS]
-    return after_gap[-1] if after_gap else fullest[0]
+    used = [field for field in range(width) if any(_cell(row, field) for row in body)]
+
+    def is_observation(row: Row) -> bool:
+        is_detail = len(row) < width or row[0].endswith(":") or sum(map(bool, row)) <= 2 < len(used)
+        return not is_detail and row[0][:2] != "# " and any(_kind(_cell(row, f)) == kinds[f] for f in kinds)
+
+    def fullness(number: int) -> float:
+        row, is_long = rows[number], any(rows[number][width + (rows[number][0] == "#") :])
+        if (row[0].endswith(":") and not all(row[1:width])) or (row[0].startswith("#") and is_long):
+            return 0
+        has_row_names = len(kinds) < 2 and (not row[0] or 1 < len(row) == width - 1)  # they have no name
+        return min(len(set(row) - {""}) + has_row_names, len(used)) - (is_long and bool(kinds)) / 2
+
+    def follows_gap(number: int) -> bool:  # an empty row parts details from the header
+        cells = [_cell(rows[number], field) for field in kinds]
+        return number - 1 not in rows and bool(cells) and not any(_kind(c) or c in _GAPS for c in cells)
+
+    above = list(takewhile(lambda number: not is_observation(rows[number]), rows))
+    if len(above) == len(rows):  # nothing marks the data, so a row that is full enough will do
+        return max(above, key=lambda number: min(fullness(number), max(2, len(used) - 1)))
+    first = list(rows)[len(above)]  # the header, if its names are numbers or it is absent
+    best = max(above, key=lambda n: (fullness(n), follows_gap(n) * (n + 1)), default=first)
+    is_named = all(_cell(rows[best], field) for field in (0, 1, *kinds))
+    return best if is_named or 2 * fullness(best) >= len(used) + (len(above) > 1) else first
 
 
 def _is_data(row: Row, below: list[Row], kinds: dict[int, str]) -> bool:
     if not kinds:  # among text, a name does not come again in its column
-        others = [other for other in below if other != row]
-        return len(row) > 1 and all(
-            any(_cell(other, f) == cell for other in others) for f, cell in enumerate(row)
-        )
+        later = {cell for other in below if other != row for cell in enumerate(other)}
+        return len(row) > 1 and later.issuperset(enumerate(row))
     cells = {field: cell for field in kinds if (cell := _cell(row, field)) not in _GAPS}
     if not cells or any(_kind(cell) != kinds[field] for field, cell in cells.items()):
         return False

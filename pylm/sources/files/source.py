@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import IO, Any
 
 from pylm.errors import PylmFileNotFoundError, PylmTypeError, PylmValueError, did_you_mean, listed
@@ -29,6 +30,12 @@ _SIGNATURES = {
     "rfiles": rb"RD[XAB][23]\r?\n|[XB]\n[\x00\x02\x03]\x00\x00|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n",
     "statistical": rb"<stata_dta>|[f-s][\x01\x02]\x01|\$FL[23]|\x00{12}\xc2\xea\x81|HEADER RECORD\*{7}LIB",
 }
+_OPENERS: list[tuple[bytes, Any]] = [
+    (rb"\x1f\x8b", gzip.open),
+    (rb"BZh\d(1AY&SY|\x17rE8)", bz2.open),
+    (rb"\xfd7zXZ", lzma.open),
+    (rb"\x28\xb5\x2f\xfd", lambda file: import_module("pyarrow").CompressedInputStream(file, "zstd")),
+]
 _FORMAT_OF_SUFFIX = {".parquet": "parquet", ".rds": "rfiles", ".rdata": "rfiles", ".rda": "rfiles"}
 
 
@@ -81,20 +88,14 @@ class Source:
 
     def check_expansion(self, size: int) -> None:
         if size > self.most_bytes:
-            raise self.error(
-                f"it expands to more than {MOST_EXPANSION} times its size. "
-                "If it is a real table, store it uncompressed."
-            )
+            raise self.error(f"it expands to more than {MOST_EXPANSION} times its size. Store it unpacked.")
 
     def format(self) -> str:
         """The module that reads the file. Content decides, since standard input has no name."""
-        start = self.head(64)
-        if not start:
+        if not (start := self.head(64)):
             raise self.error("it is empty.")
-        for name, signature in _SIGNATURES.items():
-            if re.match(signature, start):
-                return name
-        return _FORMAT_OF_SUFFIX.get(os.path.splitext(self.path)[1].lower(), "delimited")
+        by_suffix = _FORMAT_OF_SUFFIX.get(os.path.splitext(self.path)[1].lower(), "delimited")
+        return next((name for name, sign in _SIGNATURES.items() if re.match(sign, start)), by_suffix)
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
@@ -118,22 +119,9 @@ class Source:
             raise self.damaged(error) from error
 
     def _decompressed(self, file: io.BufferedReader, stack: ExitStack) -> Any:
-        start = file.peek(10)
-        if start.startswith(b"\x1f\x8b"):
-            return gzip.open(file)
-        if re.match(rb"BZh\d(1AY&SY|\x17rE8)", start):
-            return bz2.open(file)
-        if start.startswith(b"\xfd7zXZ"):
-            return lzma.open(file)
-        if start.startswith(b"\x28\xb5\x2f\xfd"):
-            import pyarrow as pa
-
-            return pa.CompressedInputStream(file, "zstd")
-        return (
-            self._only_member(stack.enter_context(zipfile.ZipFile(self.path)))
-            if start[:4] == b"PK\3\4"
-            else None
-        )
+        if file.peek(4).startswith(b"PK\x03\x04"):
+            return self._only_member(stack.enter_context(zipfile.ZipFile(self.path)))
+        return next((opener(file) for start, opener in _OPENERS if re.match(start, file.peek(10))), None)
 
     def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes] | None:
         """The one file in a zip archive, or None when the archive is itself a workbook."""
@@ -142,7 +130,6 @@ class Source:
         names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.[^./]", name)]
         if len(names) != 1:
             raise self.error(f"the archive holds {len(names)} files ({listed(names)}). Unpack the table.")
-        self.check_expansion(archive.getinfo(names[0]).file_size)
         try:
             return archive.open(names[0])
         except RuntimeError as error:

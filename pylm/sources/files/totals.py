@@ -17,17 +17,12 @@ _LABEL = (
     rf"|insgesamt|totaal|totale|totalt|suma|итого|всего|合計|合计|总计|{_AVERAGE})\s*:?\s*"
 )
 # Alone these may be levels, such as SD for South Dakota. Below a total or a mean they are not.
-_STATISTIC = (
-    r"\s*(?:s\.?[de]\.?|sem|std|st\w*[. ]*dev\w*\.?|var|variance|count|n|(?:min|max)(?:imum)?)\s*:?\s*"
-)
-_LABEL_FIELDS = 3
-_MOST_NOTES = 20
+_STATISTIC = r"\s*(s\.?[de]\.?|sem|std|st\w*[. ]*dev\w*\.?|var(iance)?|count|n|(min|max)(imum)?)\s*:?\s*"
+_LABEL_FIELDS, _MOST_NOTES = 3, 20
 
 
 def table_of_rows(rows: list[Row], width: int) -> pa.Table:
-    return pa.table(
-        {str(field): pa.array([row[field] for row in rows], pa.string()) for field in range(width)}
-    )
+    return pa.table({str(at): pa.array([row[at] for row in rows], pa.string()) for at in range(width)})
 
 
 def observations(
@@ -50,11 +45,10 @@ def observations(
         return table
     labelled = _labelled_rows(table, is_first)
     suspects = labelled or ([len(table) - 1] if is_first and _ends_in_sums(table) else [])
-    if not suspects:
-        return table
-    rest, row = table.filter(~np.isin(np.arange(len(table)), suspects)), _row(table, suspects[0])
-    if choice == "drop":
+    rest = table.filter(~np.isin(np.arange(len(table)), suspects)) if suspects else table
+    if choice == "drop" or not suspects:
         return rest
+    row = _row(table, suspects[0])
     # A total in the middle may be a subtotal, with observations below it.
     if is_first and labelled in ([0], [len(table) - 1]) and any(_sums_match(row, rest)):
         warn_of_rows([row], "the totals row", source, 'totals="keep" keeps it.')
@@ -85,13 +79,11 @@ def _labelled_rows(table: pa.Table, is_whole: bool) -> list[int]:
         elif rows and len(set(labels)) == len(labels):
             statistics = set(_rows_matching(column, f"{_LABEL}|{_STATISTIC}"))
             for row, label in zip(rows, labels, strict=True):
+                may_add_up = is_whole and not re.match(_AVERAGE, label)
                 if statistics.issuperset(closing := range(row, len(table))):
                     found.update(closing)
-                # Elsewhere the label alone is not enough: the row must add up those above, or all below.
-                elif is_whole and not re.match(_AVERAGE, label):
-                    found.update(
-                        [row] * any(_sums_match(_row(table, row), table[:row] if row else table[1:]))
-                    )
+                elif may_add_up and any(_sums_match(_row(table, row), table[:row] if row else table[1:])):
+                    found.add(row)  # away from the end, the label alone is not enough
     return sorted(found)
 
 
@@ -113,7 +105,6 @@ def _is_sum(cell: str, column: pa.ChunkedArray, dec: str) -> bool:
     if not (total := numeral(cell, dec)) or not float(total.plain):
         return False
     values = Numbers(dec, total.unit).convert(tidy(column.combine_chunks())).drop_null().to_numpy()
-    digits = len(total.plain.partition(".")[2])
-    rounding = (0.51 * 10.0**-digits if digits else 0) + 1e-9 * abs(float(total.plain))
-    values = values[np.isfinite(values)]
-    return bool(np.count_nonzero(values) > 1 and abs(values.sum() - float(total.plain)) <= rounding)
+    stated, digits = float(total.plain), len(total.plain.partition(".")[2])
+    rounding = 0.51 * 10.0**-digits * (digits > 0) + 1e-9 * abs(stated)
+    return bool(np.count_nonzero(values) > 1 and abs(values[np.isfinite(values)].sum() - stated) <= rounding)

@@ -34,15 +34,13 @@ class Workbook(Grid):
                 name = _sheet_name(book, options.sheet, source)
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 _check_span(sheet.total_height * sheet.total_width, content, source)
-                cells = sheet.to_python(skip_empty_area=options.skip is None, preserve_errors=True)[
-                    options.skip :
-                ]
+                cells = sheet.to_python(skip_empty_area=options.skip is None, preserve_errors=True)
         except PasswordError as error:
             raise source.error("the workbook has a password. Save a copy without one.") from error
         except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
             raise source.damaged(error) from error
         has_commas = any(isinstance(cell, str) and re.search(r"\d,\d", cell) for row in cells for cell in row)
-        rows = [[_as_text(cell, options.dec or ".", has_commas) for cell in row] for row in cells]
+        rows = [[_as_text(cell, options.dec, has_commas) for cell in row] for row in cells[options.skip :]]
         self.source, self.layout = source, find_layout(rows[:HEAD_ROWS], options, source)
         table = table_of_rows(rows[self.layout.first_data_row :], self.layout.width)
         self._table = observations(table, options.nrows, True, True, options.totals, source)
@@ -51,14 +49,14 @@ class Workbook(Grid):
         yield self._table
 
 
-def _as_text(cell: Any, dec: str, has_commas: bool) -> str:
+def _as_text(cell: Any, dec: str | None, has_commas: bool) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
         if has_commas and text[-4:-3] == "." and "e" not in text:
             text += "0"  # beside a typed 2,5, a true 1.234 would pass for 1234
-        return text.replace(".", dec)
+        return text.replace(".", dec or ".")
     return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has a value
 
 
@@ -66,15 +64,13 @@ def _sheet_name(book: Any, wanted: str | int | None, source: Source) -> str:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     names: list[str] = book.sheet_names
-    if wanted in names:
-        return str(wanted)
+    choices = {str(number): name for number, name in enumerate(names, 1)}
+    choices |= {name: name for name in names if isinstance(wanted, str)}
+    if wanted is not None and str(wanted) not in choices:
+        hint = did_you_mean(str(wanted), names)
+        raise source.error(f"it has no sheet {wanted!r}.{hint} Its sheets, from 1, are {listed(names)}.")
     if wanted is not None:
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-            return names[int(wanted) - 1]
-        raise source.error(
-            f"it has no sheet {wanted!r}.{did_you_mean(str(wanted), names)} "
-            f"Its sheets, counted from 1, are {listed(names)}."
-        )
+        return choices[str(wanted)]
     sizes = {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
@@ -86,10 +82,8 @@ def _sheet_name(book: Any, wanted: str | int | None, source: Source) -> str:
     best = max(sizes.values(), default=None)
     tables = [name for name, size in sizes.items() if size == best] or names
     if len(tables) > 1 and best != (False, False, False):
-        warn(
-            f"Read the sheet '{tables[0]}' of {source.label}. "
-            f'Use sheet="{tables[1]}" or another name to choose among {listed(tables)}.'
-        )
+        hint = f'Use sheet="{tables[1]}" or another name to choose among {listed(tables)}.'
+        warn(f"Read the sheet '{tables[0]}' of {source.label}. {hint}")
     return tables[0]
 
 
@@ -105,7 +99,8 @@ def _stored_span(content: bytes, source: Source) -> int:
             for cell in _FILLED_CELL.finditer(archive.read(name) if "sheets/" in name else b""):
                 columns.add(cell[1])
                 height = max(height, int(cell[2]))
-            span += height * max(map(_column_number, columns), default=0)
+            last = max(columns, key=lambda letters: (len(letters), letters.upper()), default=b"")
+            span += height * sum(letter % 32 * 26**place for place, letter in enumerate(reversed(last)))
     return span
 
 
@@ -115,7 +110,3 @@ def _check_span(span: int, content: bytes, source: Source) -> None:
             f"it spans more than {most:,} cells, which is the limit for a workbook of its size. "
             "Delete stray cells far from the table, or save it as CSV."
         )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter % 32) * 26**place for place, letter in enumerate(reversed(letters)))
