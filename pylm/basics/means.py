@@ -19,6 +19,7 @@ from pylm.basics.samples import (
     read_samples,
     tail_areas,
 )
+from pylm.basics.summaries import exact_mean
 from pylm.core.distributions import f_upper, t_quantile
 from pylm.core.results import HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError, check_level
@@ -71,15 +72,16 @@ def t_test_of(
         samples.check_size(2)
         values = x if y is None else x - y
         check_varies(values.var(ddof=1), *given)
-        centre, error, df = values.mean(), values.std(ddof=1) / np.sqrt(len(x)), len(x) - 1.0
+        centre, error, df = exact_mean(values), values.std(ddof=1) / np.sqrt(len(x)), len(x) - 1.0
         method, subject = ("One Sample", "mean") if y is None else ("Paired", "mean difference")
         estimate = {"mean of x" if y is None else subject: centre}
     else:
         samples.check_size(1 if var_equal else 2)
-        centre, (error, df) = x.mean() - y.mean(), _difference_error(x, y, var_equal)
+        means = exact_mean(x), exact_mean(y)
+        centre, (error, df) = means[0] - means[1], _difference_error(x, y, var_equal)
         method, subject = "Two Sample" if var_equal else "Welch Two Sample", "difference in means"
         labels = [f"mean in group {group}" for group in samples.groups] or ["mean of x", "mean of y"]
-        estimate = dict(zip(labels, (x.mean(), y.mean()), strict=True))
+        estimate = dict(zip(labels, means, strict=True))
         subject += " between group {} and group {}".format(*samples.groups) if samples.groups else ""
     t = float((centre - mu) / error)
     below, above = (t_quantile(area, df) if area else -np.inf for area in tail_areas(alternative, conf_level))

@@ -23,6 +23,7 @@ from pylm.sources.frames import Table, is_frame
 
 _STATISTICS = ("Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max.")
 _MISSING = "NA's"
+_MOST_SUMMED_EXACTLY = 100_000
 _DIGITS = 4
 _ZAP_DIGITS = 4  # `zdigits` on the help page of R's `summary`
 # The definitions that R's `quantile` numbers from 1, after Hyndman and Fan (1996).
@@ -137,6 +138,14 @@ def _of_table(counts: np.ndarray) -> TableSummary:
     return TableSummary(counts.sum(), 2, statistic, df, p_value, bool((expected >= 5).all()))
 
 
+def exact_mean(values: np.ndarray) -> float:
+    """The mean to its last bit, which decides how a short sample's 20.090625 is printed."""
+    rough = float(values.mean())
+    if len(values) > _MOST_SUMMED_EXACTLY or not math.isfinite(rough * len(values)):
+        return rough
+    return rough + math.fsum(values.tolist() + [-rough] * len(values)) / len(values)
+
+
 def _six_numbers(values: np.ndarray, quantile_type: int) -> np.ndarray:
     if not len(values):
         return np.array([NA, NA, NA, np.nan, NA, NA])
@@ -150,7 +159,7 @@ def _six_numbers(values: np.ndarray, quantile_type: int) -> np.ndarray:
         else:
             method: Any = _QUANTILE_TYPES[quantile_type - 1]
             quartiles = np.quantile(values, shares, method=method)
-        return np.insert(quartiles, 3, values.mean(dtype=np.longdouble))
+        return np.insert(quartiles, 3, exact_mean(values))
 
 
 def _of_numbers(column: Numeric, digits: int | None, quantile_type: int) -> ColumnSummary:

@@ -126,6 +126,7 @@ def test_data_is_named_as_in_r():
     cars, seven = pylm.data("mtcars"), 7
     results = {
         "with(list(cars = mtcars), cor.test(cars$mpg, cars$wt))": pylm.cor_test(cars["mpg"], cars["wt"]),
+        "with(list(cars = mtcars), t.test(cars$mpg))": pylm.t_test(cars["mpg"]),
         "binom.test(7, 20)": pylm.binom_test(7, 20),
         "with(list(seven = 7), binom.test(seven, 20))": pylm.binom_test(seven, 20),
         "prop.test(c(15, 25), c(50, 50))": pylm.prop_test([15, 25], [50, 50]),

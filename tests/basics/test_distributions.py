@@ -1,6 +1,7 @@
 """Distributions and random numbers beside R's."""
 
 import itertools
+import math
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ LAWS = [
     *(("chisq", "1"), ("chisq", "30"), ("f", "2, 27"), ("f", "40, 300"), ("f", "3, Inf"), ("f", "Inf, 5")),
     *(("binom", "10, 0.2"), ("binom", "5000, 0.5"), ("pois", "3.5"), ("pois", "2000"), ("pois", "0")),
 ]
-POINTS = "[-Inf, -1e5, -60, -2, 0, 1e-30, 0.3, 1, 3, 10, 29, 200, 2500, 4990, 1e6, Inf, None]"
+POINTS = "[-Inf, -1e5, -60, -2, 0, 1e-30, 0.3, 1, 3, 10, 45, 200, 2500, 4990, 1e6, Inf, None]"
 SHARES = "[0, 1e-100, 1e-20, 0.001, 0.3, 0.5, 0.975, 1 - 1e-10, 1, None]"
 LOG_SHARES = "[-Inf, -680, -50, -1, -0.1, -1e-25, 0]"
 
@@ -55,6 +56,12 @@ def test_distributions(name, parameters):
 def test_non_central_distributions(call):
     for kind in "dpq":  # R's series stop at an error of 1e-9
         assert_same(kind + call.replace("P", "[0.3, 0.6, 0.9]"), 1e-6)
+
+
+def test_a_far_binomial_tail_is_exact():
+    """R's is off in the seventh digit here."""
+    exact = math.log(sum(math.comb(5000, k) for k in range(30))) - 5000 * math.log(2)
+    assert pylm.pbinom(29, 5000, 0.5, log_p=True) == pytest.approx(exact, 1e-13)
 
 
 def test_quantiles_undo_probabilities():
