@@ -139,7 +139,7 @@ def _spearman(
 
 
 def _pairs_of_formula(formula: str, data: Any, subset: Any, na_action: str | None) -> Samples:
-    response, right = formula_variables(formula)
+    response, right = formula_variables(formula, data)
     if response is not None or len(right) != 2:
         raise PylmValueError('The formula of cor_test() has one side and two variables: "~ x + y".')
     labels, columns = [bare_label(expr) for expr in right], formula_columns(right, data, subset, na_action)

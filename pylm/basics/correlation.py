@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import as_numbers, check_paired
+from pylm.basics.inputs import as_numbers, check_paired, is_matrix
 from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
 from pylm.printing.labelled import RMatrix, r_matrix
 from pylm.printing.numbers import NA
@@ -25,7 +25,7 @@ def _variables(value: Any, name: str) -> tuple[np.ndarray, list[str] | None, boo
         if not rows:
             raise PylmValueError(f"{name} has no columns.")
         return np.array(rows), list(record.names), True
-    if np.ndim(value) == 2:
+    if is_matrix(value):
         return np.array([as_numbers(column, name) for column in np.asarray(value).T]), None, True
     return as_numbers(value, name)[None], None, False
 

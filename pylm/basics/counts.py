@@ -15,6 +15,7 @@ from pylm.basics.inputs import (
     check_flags,
     check_paired,
     data_name,
+    is_matrix,
     whole_number,
     written_name,
 )
@@ -24,6 +25,7 @@ from pylm.core.results import HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.numbers import NA
+from pylm.printing.objects import UNNAMED
 from pylm.rlang.random import shared_stream
 from pylm.rlang.values import Factor, as_factor, is_missing, take
 from pylm.sources.frames import aligned
@@ -48,13 +50,6 @@ def check_counts(counts: np.ndarray, whole: bool = False) -> None:
         raise PylmValueError("Counts must be 0 or more, and none may be missing.")
     if whole and not np.allclose(counts, counts.round(), rtol=1e-12, atol=1e-9):
         raise PylmValueError("Counts must be whole numbers. Give the counts themselves, not shares.")
-
-
-def is_matrix(x: Any) -> bool:
-    try:
-        return np.ndim(x) == 2
-    except ValueError:
-        raise PylmValueError("The rows of a table of counts must have the same length.") from None
 
 
 def count_matrix(x: Any) -> RMatrix:
@@ -130,7 +125,8 @@ def _given_shares(observed: RVector, p: Any, rescale_p: bool) -> np.ndarray:
         return np.full(len(observed), 1 / len(observed))
     if isinstance(p, dict | pd.Series):
         by_label = aligned(pd.Series(p).rename(index=str), observed.index.astype(str))
-        if by_label is None and isinstance(p, dict):
+        has_labels = observed.index.name != UNNAMED and not isinstance(pd.Series(p).index, pd.RangeIndex)
+        if by_label is None and has_labels:
             raise PylmValueError(f"p must have the labels of the counts: {listed(list(observed.index))}.")
         p = p if by_label is None or len(p) != len(observed) else by_label
     shares = as_numbers(pd.Series(p), "p")

@@ -24,17 +24,18 @@ def _log_factorial(counts: Any) -> Any:
     return scipy.special.gammaln(counts + 1.0)
 
 
-def _check_size(size: float) -> None:
-    if size > _MOST_PATHS:
+def _check_size(size: float, room: int) -> None:
+    if size > room:
         raise PylmValueError(
-            "The table is too large for an exact p-value. Pass simulate_p_value=True, or use chisq_test()."
+            "The table is too large for an exact p-value. Pass simulate_p_value=True or a workspace above "
+            "100,000,000, or use chisq_test()."
         )
 
 
-def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _ranges(starts: np.ndarray, ends: np.ndarray, room: int) -> tuple[np.ndarray, np.ndarray]:
     """Every number of every range, with the position of its range."""
     lengths = ends - starts
-    _check_size(lengths.sum())
+    _check_size(lengths.sum(), room)
     owners = np.repeat(np.arange(len(starts)), lengths)
     return owners, np.arange(len(owners)) + (ends - lengths.cumsum())[owners]
 
@@ -48,7 +49,7 @@ class _Stage:
     targets: np.ndarray
 
 
-def _fillings(nodes: np.ndarray, total: int, is_last: bool) -> tuple[_Stage, np.ndarray]:
+def _fillings(nodes: np.ndarray, total: int, is_last: bool, room: int) -> tuple[_Stage, np.ndarray]:
     """A node is the row totals that are left, in order of size. Gives a stage, and the next nodes."""
     logs = _log_factorial(np.arange(nodes[0].sum() + 1))
     origins, to_place = np.arange(len(nodes)), np.full(len(nodes), total)
@@ -56,7 +57,7 @@ def _fillings(nodes: np.ndarray, total: int, is_last: bool) -> tuple[_Stage, np.
     left = np.empty((len(nodes), 0), np.int32)
     for row in range(nodes.shape[1]):
         own, later = nodes[origins, row], nodes[:, row + 1 :].sum(axis=1)[origins]
-        kept, counts = _ranges(np.maximum(to_place - later, 0), np.minimum(own, to_place) + 1)
+        kept, counts = _ranges(np.maximum(to_place - later, 0), np.minimum(own, to_place) + 1, room)
         origins, to_place, own = origins[kept], to_place[kept] - counts, own[kept]
         log_chances = log_chances[kept] + logs[own] - logs[counts] - logs[own - counts]
         if not is_last:
@@ -81,7 +82,7 @@ def _merged(nodes: np.ndarray, logs: np.ndarray, masses: np.ndarray) -> list[np.
     return [nodes[firsts], logs[firsts], np.add.reduceat(masses[order], firsts)]
 
 
-def _network_p_value(counts: np.ndarray) -> float:
+def _network_p_value(counts: np.ndarray, room: int) -> float:
     """The chance of a table no likelier than this one, by the network of Mehta and Patel (1983).
 
     A table is a path that fills one column after another. A path is settled as soon as all the
@@ -89,14 +90,14 @@ def _network_p_value(counts: np.ndarray) -> float:
     """
     counts = counts if len(counts) <= counts.shape[1] else counts.T
     rows, columns = counts.sum(axis=1), counts.sum(axis=0)
-    _check_size(rows.sum())
+    _check_size(rows.sum(), room)
     margins = _log_factorial(rows).sum() + _log_factorial(columns).sum() - _log_factorial(rows.sum())
     limit = margins - _log_factorial(counts).sum() + ROUNDING
     stages, nodes = list[_Stage](), np.sort(rows)[None]
     for number, total in enumerate(np.sort(columns)[:-1], 2):
-        stage, nodes = _fillings(nodes, total, number == len(columns))
+        stage, nodes = _fillings(nodes, total, number == len(columns), room)
         stages.append(stage)
-        _check_size(sum(len(own.targets) for own in stages) / 2)
+        _check_size(sum(len(own.targets) for own in stages) / 2, room)
     # For each filling, the log chances of the least and of the most likely way to the end.
     extremes, least, most = [], np.zeros(1), np.zeros(1)
     for stage in reversed(stages):
@@ -114,7 +115,7 @@ def _network_p_value(counts: np.ndarray) -> float:
             p_value += chances[ways] @ np.append(0, masses[own].cumsum())[settled]
             starts[ways] = own.start + settled
             ends[ways] = own.start + logs[own].searchsorted(limit - least[ways], side="right")
-        way, path = _ranges(starts, ends)
+        way, path = _ranges(starts, ends, room)
         if not len(way):
             break
         at, logs, masses = _merged(
@@ -128,9 +129,11 @@ def _odds_where(rising: Callable[[float], float], target: float) -> float:
     return math.exp(scipy.optimize.brentq(lambda log_odds: rising(log_odds) - target, -200, 200, xtol=1e-13))
 
 
-def _two_by_two(counts: np.ndarray, name: str, odds: float, side: str, level: float | None) -> HypothesisTest:
+def _two_by_two(
+    counts: np.ndarray, name: str, odds: float, side: str, level: float | None, room: int
+) -> HypothesisTest:
     (a, b), (c, d) = counts
-    _check_size(min(a, d) + min(b, c))
+    _check_size(min(a, d) + min(b, c), room)
     shifts = np.arange(-min(a, d), min(b, c) + 1)  # of the first count, in the tables with these margins
     logs = -sum(_log_factorial(cell) for cell in (a + shifts, b - shifts, c - shifts, d + shifts))
 
@@ -169,6 +172,7 @@ def _two_by_two(counts: np.ndarray, name: str, odds: float, side: str, level: fl
 def fisher_test(
     x: Any,
     y: Any = None,
+    workspace: float = 200_000,
     *,
     or_: float = 1,
     alternative: Alternative = "two.sided",
@@ -183,6 +187,8 @@ def fisher_test(
     ----------
     x, y
         A table of counts, or two variables to tabulate.
+    workspace : int
+        Above 100,000,000, it lets larger tables through. Memory then grows by about ten bytes a unit.
     or_, alternative, conf_int, conf_level
         For a 2 by 2 table: the odds ratio to test, the side, and the interval for the odds ratio.
         Its estimate is that of greatest likelihood given the margins.
@@ -199,11 +205,12 @@ def fisher_test(
     check_level(conf_level, "conf_level")
     if one_number(or_, "or_") <= 0:
         raise PylmValueError(f"or_ must be above 0, not {or_}.")
+    room = max(_MOST_PATHS, whole_number(workspace, "workspace", 1) // 10)
     table, name = two_way_table("fisher_test", x, y)
     check_counts(table.to_numpy(dtype=float), whole=True)
     counts = table.to_numpy(dtype=float).round().astype(np.int64)
     if counts.shape == (2, 2):
-        return _two_by_two(counts, name, or_, side, conf_level if conf_int else None)
+        return _two_by_two(counts, name, or_, side, conf_level if conf_int else None, room)
     if side != "two.sided" or or_ != 1:
         raise PylmValueError("alternative and or_ apply only to a 2 by 2 table.")
     counts, method = counts[counts.any(axis=1)][:, counts.any(axis=0)], _METHOD
@@ -213,5 +220,5 @@ def fisher_test(
         p_value = simulated_p_value(counts, lambda tables: _log_factorial(tables).sum(axis=(-2, -1)), B)
         method += simulation_note(B)
     else:
-        p_value = _network_p_value(counts)
+        p_value = _network_p_value(counts, room)
     return HypothesisTest(method, name, "", math.nan, p_value, alternative=side)

@@ -99,6 +99,13 @@ def as_groups(value: Any, name: str) -> Factor:
     return Factor(factor.codes_in(levels), levels)
 
 
+def is_matrix(x: Any) -> bool:
+    try:
+        return np.ndim(x) == 2
+    except ValueError:
+        raise PylmValueError("The rows of a matrix must have the same length.") from None
+
+
 def one_number(value: Any, name: str) -> float:
     if not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
         raise PylmValueError(f"{name} must be one finite number, not {value!r}.")
@@ -114,7 +121,7 @@ def whole_number(value: Any, name: str, least: int = 0) -> int:
 def check_flags(**flags: Any) -> None:
     """Refuse what is neither true nor false: the text "FALSE" would count as true."""
     for name, value in flags.items():
-        if value not in (True, False, None):
+        if value is not None and not (np.isscalar(value) and value in (True, False)):
             raise PylmTypeError(f"{name} must be True or False, not {value!r}.")
 
 

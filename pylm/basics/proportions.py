@@ -6,8 +6,16 @@ from typing import Any
 import numpy as np
 import scipy
 
-from pylm.basics.counts import check_counts, count_matrix, is_matrix, pearson_statistic, warn_if_sparse
-from pylm.basics.inputs import as_numbers, check_flags, check_paired, data_name, one_number, written_name
+from pylm.basics.counts import check_counts, count_matrix, pearson_statistic, warn_if_sparse
+from pylm.basics.inputs import (
+    as_numbers,
+    check_flags,
+    check_paired,
+    data_name,
+    is_matrix,
+    one_number,
+    written_name,
+)
 from pylm.basics.samples import Alternative, named, p_value_of, read_alternative, tail_areas
 from pylm.basics.tables import Counts
 from pylm.core.distributions import chisq_upper, normal_quantile

@@ -241,8 +241,9 @@ def wilcox_test(
     correct: bool = True,
     conf_int: bool = False,
     conf_level: float = 0.95,
-    *,
+    tol_root: float = 1e-4,
     digits_rank: float = math.inf,
+    *,
     data: Any = None,
     subset: Any = None,
     na_action: str | None = None,
@@ -259,6 +260,8 @@ def wilcox_test(
         Correct the normal approximation for continuity.
     conf_int : bool
         Also estimate the location or the shift, with an interval.
+    tol_root : float
+        The error allowed in the limits. They are found to their last digits, which meets any tolerance.
     digits_rank : int
         Count values as tied if they agree to this many digits.
 
@@ -269,6 +272,8 @@ def wilcox_test(
     """
     check_flags(paired=paired, exact=exact, correct=correct, conf_int=conf_int)
     check_level(conf_level, "conf_level")
+    if one_number(tol_root, "tol_root") <= 0:
+        raise PylmValueError(f"tol_root must be above 0, not {tol_root}.")
     samples = read_samples("wilcox_test", x, y, paired, data, subset, na_action)
     side, level = read_alternative(alternative), conf_level if conf_int else None
     return wilcox_test_of(samples, side, one_number(mu, "mu"), exact, correct, level, digits_rank)

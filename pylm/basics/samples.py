@@ -22,7 +22,7 @@ from pylm.rlang import syntax
 from pylm.rlang.contrasts import level_label
 from pylm.rlang.deparse import bare_label, deparse
 from pylm.rlang.values import Factor
-from pylm.sources.frames import is_frame
+from pylm.sources.frames import Table, is_frame
 
 Alternative = Literal["two.sided", "less", "greater"]
 
@@ -76,10 +76,10 @@ def data_of_formula(second: Any, data: Any) -> Any:
     return data if second is None else second
 
 
-def formula_variables(formula: str) -> tuple[syntax.Expr | None, list[syntax.Expr]]:
+def formula_variables(formula: str, data: Any) -> tuple[syntax.Expr | None, list[syntax.Expr]]:
     """The response, and the variables on the right."""
     parsed = parse_formula(formula)
-    terms = terms_of(parsed, None)
+    terms = terms_of(parsed, Table.of(data).names if is_frame(data) or isinstance(data, Mapping) else None)
     return parsed.response, [terms.variables[position] for position in terms.predictors]
 
 
@@ -104,7 +104,7 @@ class Samples:
 
 
 def _samples_of_formula(formula: str, data: Any, subset: Any, na_action: str | None) -> Samples:
-    response, right = formula_variables(formula)
+    response, right = formula_variables(formula, data)
     if response is None or len(right) > 1:
         raise PylmValueError('The formula must be "y ~ group", or "y ~ 1" for one sample.')
     name = bare_label(response)
@@ -156,7 +156,7 @@ def read_samples(
 def _groups_of_formula(
     formula: str, data: Any, subset: Any, na_action: str | None, crossed: bool
 ) -> tuple[dict[str, np.ndarray], str]:
-    response, right = formula_variables(formula)
+    response, right = formula_variables(formula, data)
     if response is None or not right or (len(right) > 1 and not crossed):
         raise PylmValueError(
             'The formula must be "y ~ group". For two factors, write "y ~ interaction(a, b)".'

@@ -10,7 +10,7 @@ import pytest
 import pylm
 from pylm import PylmError, PylmWarning
 from tests.basics.both import assert_same_print, assert_same_test, evaluated, in_r, seeded
-from tests.support import assert_numbers, assert_prints, fit_both, r, r_numbers
+from tests.support import assert_numbers, assert_prints, fit_both, r, r_frame, r_numbers
 
 DATA = {"small": (1, 9), "plain": (2, 24), "tied": (3, 30, 0), "missing": (4, 21, 1, 3), "large": (5, 120)}
 SIDES = ("two.sided", "less", "greater")
@@ -39,6 +39,7 @@ WITH_SIDES = [
 ]
 WITHOUT_SIDES = [
     't_test("x ~ 1", d)',
+    'kruskal_test("x ~ .", pair)',
     't_test(d["x"], d["y"])',
     'oneway_test("x ~ h", d)',
     'oneway_test("x ~ h", d, var_equal=True)',
@@ -63,6 +64,7 @@ def test_tests_with_a_side(key, side):
 @pytest.mark.parametrize("key", DATA)
 def test_other_tests(key):
     variables = seeded(*DATA[key])
+    variables["pair"] = r_frame("pair <- d[c('x', 'h')]")
     for code in WITHOUT_SIDES:
         assert_same_test(code, variables)
 
@@ -90,12 +92,12 @@ def test_spearmans_p_value_is_never_zero():
 def test_wilcoxons_intervals(key, side):
     variables = seeded(*DATA[key])
     for samples in ("x, mu=1", "x, y", "x, y, paired=True, correct=False"):
-        code = f'wilcox_test({samples}, alternative="{side}", conf_int=True, conf_level=0.9)'
+        code = f'wilcox_test({samples}, alternative="{side}", conf_int=True, conf_level=0.9, tol_root=1e-12)'
         result = evaluated(code, variables)
         if "exact" in result.method:
             assert_same_test(code, variables)
             continue
-        r(f"result <- {in_r(code)[:-1]}, tol.root = 1e-12)")
+        r(f"result <- {in_r(code)}")
         assert_numbers(result.conf_int, "result$conf.int", zero=1e-10)
         x, y = (variables[name].to_numpy() for name in "xy")
         if samples == "x, y":
@@ -267,6 +269,7 @@ def test_pairwise(key):
         ("chisq_test([1, -2])", "0 or more"),
         ("chisq_test(g)", r"table\(values\)"),
         ("chisq_test([1, 2], p=[0.5, 0.6])", "sum to 1"),
+        ("chisq_test(table(g), p=pd.Series({'a': 0.5, 'u': 0.5}))", "labels of the counts"),
         ("chisq_test([[1, 2], [3]])", "same length"),
         ("chisq_test(pd.crosstab(g, h, margins=True))", "totals"),
         ("fisher_test([[1.5, 2], [3, 4]])", "whole numbers"),
