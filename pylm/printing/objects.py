@@ -91,7 +91,8 @@ def value_parts(value: Any, digits: int = 7) -> list[Part]:
         return _vector_parts(pd.Series(np.ravel(value)), digits, is_named=False)
     parts: list[Part] = [frame_grid(value, digits) if any(value.shape) else "<0 x 0 matrix>"]
     for name, attribute in value.attrs.items():
-        parts += [f'attr(,"{name}")', *value_parts(attribute, digits)]
+        if not str(name).startswith("_"):
+            parts += [f'attr(,"{name}")', *value_parts(attribute, digits)]
     return parts
 
 

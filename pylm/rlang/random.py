@@ -63,6 +63,7 @@ class RStream:
         self.restart(seed)
 
     def restart(self, seed: int | None) -> None:
+        self.is_seeded = seed is not None
         if seed is None:
             seed = secrets.randbelow(_LARGEST_SEED)
         if not (isinstance(seed, int | float | np.integer) and abs(seed) <= _LARGEST_SEED and seed % 1 == 0):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError
+from pylm.printing.objects import UNNAMED
 from pylm.rlang.contrasts import level_label
 from pylm.rlang.values import (
     EPOCH,
@@ -240,7 +241,8 @@ def to_vector(column: Any, name: str) -> Vector:
     if isinstance(column, pd.api.extensions.ExtensionArray):
         return _from_extension(column, name)
     if isinstance(column, pd.DataFrame):
-        return Numeric(column.to_numpy(dtype=float), column_names=tuple(map(str, column.columns)))
+        names = None if column.columns.name == UNNAMED else tuple(map(str, column.columns))
+        return Numeric(column.to_numpy(dtype=float), column_names=names)
     if library_of(column) == "polars":
         return _from_polars(column, name)
     if library_of(column) == "pyarrow":

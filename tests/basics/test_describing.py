@@ -112,7 +112,7 @@ def test_codings():
 
 def test_a_coding_goes_into_a_model():
     cars = pylm.data("warpbreaks")
-    for name, coding in {"contr.poly": pylm.contr_poly(3)}.items():
+    for name, coding in {"contr.sum": pylm.contr_sum(3), "contr.poly": pylm.contr_poly(3)}.items():
         fit = pylm.lm("breaks ~ tension", cars, contrasts={"tension": coding})
         assert_numbers(
             fit.coef, f"coef(lm(breaks ~ tension, warpbreaks, contrasts = list(tension = {name}(3))))"
