@@ -19,7 +19,7 @@ Numbers: TypeAlias = float | np.ndarray | RVector | RMatrix
 _Law = tuple[Any, tuple[Any, ...]]  # one of SciPy's distributions, and its arguments
 
 _SMALLEST_TAIL = 1e-280  # near the end of the doubles, SciPy's tails lose digits
-_LOG_LARGEST = 709.0
+_LOG_LARGEST = 690.0  # leaves room to multiply by the degrees of freedom
 _LARGEST_T = 1e50  # SciPy squares it
 _ROUNDING = 1e-14  # of a tail area, which must not move a quantile to the next count
 
@@ -210,6 +210,7 @@ def quantile(name: str, p: Any, parameters: Sequence[Any], lower: bool, log_p: b
         small = np.where(flipped, -np.expm1(logs), np.exp(logs)) if log_p else np.minimum(values, 1 - values)
         is_lower = flipped != lower
         result = np.where(is_lower, law.ppf(small, *arguments), law.isf(small, *arguments))
+        result[(small == 0.5) & (law.name == "t") & np.isfinite(result)] = 0  # SciPy 1.13 gives 7e-17
         logs = np.where(flipped, np.log(small), logs)
         # Some of SciPy's quantiles take an upper tail from 1, and lose its digits.
         reached = np.where(is_lower, law.cdf(result, *arguments), law.sf(result, *arguments))
