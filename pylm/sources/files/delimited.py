@@ -25,7 +25,7 @@ _FEWEST_BLOCK_ROWS = 5_000
 _HEAD_CHARACTERS = 2**18
 _OTHER_FORMAT = re.compile(r'\s*(<[?!]|<[a-z]+( \w+=|>\s*<)|[\[{]\s*(\{|"[^"\n]*"\s*:)|%PDF)|ARROW1')
 _COMMENTS = re.compile(r"(#([ \t#=*-].*)?\n+)+(?=#([ \t#=*-].*)?\n)")  # less the last, which may hold names
-_NOT_TEXT = 'it is not {} text. Name its encoding, such as encoding="cp1252" (Windows) or encoding="utf-16".'
+_NOT_TEXT = 'it is not {} text, nor a known format. If it is text, try encoding="cp1252" or "utf-16".'
 _TOO_LONG = "Put quotes around a field that holds the separator, or use sep= or skip= to find the header."
 _TOO_SHORT = "The file may be truncated. fill=True reads absent fields as missing, and nrows= stops above."
 
@@ -38,7 +38,7 @@ class DelimitedFile(Grid):
             head = self._lines(stream, _HEAD_CHARACTERS) + self._lines(stream) + self._lines(stream)
         if _OTHER_FORMAT.match(head):
             raise source.error("it is not a delimited table. Save it as CSV, Parquet, Excel or R data.")
-        if re.search("\0[^\0]\0[^\0]\0", head[:100]):
+        if re.search("\0[^\0]\0[^\0]\0|[\2-\7]", head[:100]):
             raise source.error(_NOT_TEXT.format(options.encoding or "UTF-8"))
         if hint := re.match(r'"?sep=([ -~\t])"?[,;]*\n', head):  # Excel's way to state the separator
             head, self._lines_above = head[hint.end() :], self._lines_above + 1

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from statistics import mode
 from typing import NamedTuple
 
+from pylm.sources.files.dates import DATE
 from pylm.sources.files.layout import HEAD_ROWS
 from pylm.sources.files.numerals import numeral
 from pylm.sources.files.options import ReadOptions
@@ -93,9 +94,9 @@ def _agreeing(lines: list[str], sep: str) -> int:
     if width == 1 or 2 * sum(len(row) > 1 for row in later) < len(later):
         return 0
     parted = (line.strip() for line, row in zip(lines, rows, strict=True) if len(row) > 1)
-    if len(rows[0]) == 1 and all(map(numeral, parted)):
-        return 0  # one column of numbers such as 1,5
-    has_values = (cell == _QUOTED or numeral(cell) for row in later for cell in row)
+    if len(rows[0]) == 1 and all(numeral(line) or DATE.fullmatch(line) for line in parted):
+        return 0  # one column of numbers such as 1,5, or of times
+    has_values = (cell == _QUOTED or numeral(cell) or DATE.match(cell) for row in later for cell in row)
     if sep == " " and len(rows[0]) != width and not any(has_values):
         return 0  # words
     has_row_names = len(rows[0]) == width - 1 and (width > 2 or rows[0] == [_QUOTED])

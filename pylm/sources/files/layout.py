@@ -125,8 +125,9 @@ def _header_row(rows: dict[int, Row], body: Sequence[Row], kinds: dict[int, str]
         row, is_long = rows[number], any(rows[number][width + (rows[number][0] == "#") :])
         if (row[0].endswith(":") and not all(row[1:width])) or (row[0].startswith("#") and is_long):
             return 0
-        has_row_names = len(kinds) < 2 and (not row[0] or 1 < len(row) == width - 1)  # they have no name
-        return min(len(set(row) - {""}) + has_row_names, len(used)) - (is_long and bool(kinds)) / 2
+        # Row names have no name. With few columns of values, nothing else tells such a header from a title.
+        unnamed = (not row[0] or 1 < len(row) == width - 1) * (1 if len(kinds) < 2 else 0.5)
+        return min(len(set(row) - {""}) + unnamed, len(used)) - 0.75 * (is_long and bool(kinds))
 
     def follows_gap(number: int) -> bool:  # an empty row parts details from the header
         cells = [_cell(rows[number], field) for field in kinds]
