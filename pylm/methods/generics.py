@@ -2,7 +2,7 @@
 
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
-from pylm.core.keywords import keywords_checked
+from pylm.core.keywords import check_keywords, keywords_checked
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError
 from pylm.methods.coefficients import coefficients_of, covariance_of
@@ -22,6 +22,10 @@ class _HasAnova(Protocol[P, R]):
 
 class _HasConfint(Protocol[P, R]):
     def confint(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+
+class _ComputesCoef(Protocol[P, R]):
+    def coef(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
 
 class _HasCoef(Protocol[R]):
@@ -77,24 +81,34 @@ def confint(object: _HasConfint[P, R], *arguments: P.args, **options: P.kwargs) 
     return method_of(object, "confint")(*arguments, **options)
 
 
+def _complete(function: str, /, complete: bool | None = None, **others: Any) -> bool | None:
+    check_keywords(function, others, ["complete"])
+    return complete
+
+
 @overload
 def coef(object: Model, complete: bool | None = None) -> RVector: ...
 @overload
+def coef(object: _ComputesCoef[P, R], *arguments: P.args, **options: P.kwargs) -> R: ...
+@overload
 def coef(object: _HasCoef[R]) -> R: ...
-def coef(object: Any, complete: bool | None = None) -> Any:
+def coef(object: Any, *arguments: Any, **options: Any) -> Any:
     """The coefficients of a fit, or the table of a summary.
 
     Aliased ones are NaN if `complete`, which is the default except for `aov`, and else left out.
+    The result of `leaps.regsubsets` takes an `id` instead.
     """
     if isinstance(object, Model):
-        return coefficients_of(estimates_of(object, "coef"), complete)
-    if complete is not None:
-        raise PylmTypeError("complete is for fits only.")
-    return member_of(object, "coef")
+        return coefficients_of(estimates_of(object, "coef"), _complete("coef", *arguments, **options))
+    if callable(member := member_of(object, "coef")):
+        return method_of(object, "coef")(*arguments, **options)
+    if arguments or options:
+        raise PylmTypeError("coef() of a summary takes no other argument.")
+    return member
 
 
-def vcov(object: object, complete: bool | None = None) -> RMatrix:
-    """The covariance matrix of the coefficients. `complete` is as for `coef`."""
+def vcov(object: object, *arguments: Any, **options: Any) -> RMatrix:
+    """The covariance matrix of the coefficients. `complete` and `id` are as for `coef`."""
     if isinstance(object, Model):
-        return covariance_of(estimates_of(object, "vcov"), complete)
-    return method_of(object, "vcov")(*([] if complete is None else [complete]))
+        return covariance_of(estimates_of(object, "vcov"), _complete("vcov", *arguments, **options))
+    return method_of(object, "vcov")(*arguments, **options)
