@@ -31,7 +31,7 @@ class CellTable(TableFile):
         check_same_columns([(grid.source, grid.layout.names) for grid in grids])
         self.names, self._grids, self._options = grids[0].layout.names, grids, options
         self._has_row_names = all(grid.layout.row_name_field is not None for grid in grids)
-        self._marks = decimal_marks(cell for grid in grids[:20] for cell in grid.layout.sample)
+        self._marks = decimal_marks([cell for grid in grids[:20] for cell in grid.layout.sample])
         self._kept: dict[int, tuple[Spool, pa.DataType]] = {}
         formats = options.date_format if isinstance(options.date_format, Mapping) else {}
         self._positions([*(options.text or ()), *formats])  # refuses a misspelt name

@@ -46,10 +46,10 @@ class Dialect(NamedTuple):
 
     def masked_lines(self, text: str) -> list[str]:
         """The first lines, with a mark for each quoted field, unless it needs quotes for the separator."""
-        field = rf"(?<![^,;|\s]){_in_quotes(self.quote)}" if self.quote else "(?!)"
-        return re.sub(field, lambda found: "" if self.sep in found[0] else _QUOTED, text).split("\n")[
-            :HEAD_ROWS
-        ]
+        if self.quote and self.quote in text:
+            field = rf"(?<![^,;|\s]){_in_quotes(self.quote)}"
+            text = re.sub(field, lambda found: "" if self.sep in found[0] else _QUOTED, text)
+        return text.split("\n", HEAD_ROWS)[:HEAD_ROWS]
 
     def quoted_fields(self, text: str, first_row: int) -> set[int]:
         """The fields that have quotes without need and no bare number, if other fields have bare numbers."""

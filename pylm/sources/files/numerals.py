@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,10 +62,13 @@ def numeral(cell: str, marks: str = ".,") -> Numeral | None:
     return None
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
+def decimal_marks(cells: list[str]) -> set[str]:
     """The marks that some cell can only be using as its decimal mark."""
-    fitting = ([dec for dec in ".," if numeral(cell, dec)] for cell in cells if "." in cell or "," in cell)
-    return {marks[0] for marks in fitting if len(marks) == 1}
+    marks = set()
+    for dec, other in (".,", ",."):
+        if any(numeral(c, dec) and not numeral(c, other) for c in cells if dec in c or c.count(other) > 1):
+            marks.add(dec)
+    return marks
 
 
 def plain_numbers(cells: pa.Array, dec: str = ".") -> pa.Array | None:
