@@ -39,7 +39,7 @@ class ReadOptions:
     na_strings: Sequence[str] | None = _option("a list of strings", _are_strings)
     text: Sequence[str] | None = _option("a list of strings", _are_strings)
     skip: int | None = _option(*_COUNT)
-    skip_under: int | None = _option(*_COUNT)
+    skip_under: int | None = _option("from 0 to 100", lambda count: type(count) is int and 0 <= count <= 100)
     nrows: int | None = _option(*_COUNT)
     header: bool | None = _option(*_SWITCH)
     row_names: bool | None = _option(*_SWITCH)
