@@ -69,23 +69,27 @@ def _positions_from_one(given: Any, vector: Numeric, data: Data | None) -> Numer
         if (positions < 0).any():
             raise PylmValueError("subset is an Index with labels that the data lacks.")
     n_rows = data.n_rows if isinstance(data, Table) else None
-    if len(positions) > 2 and np.isin(positions, (0, 1)).all():
+    least, greatest = positions.min(initial=np.inf), positions.max(initial=-np.inf)
+    are_whole = vector.stored.dtype.kind in "iu" or (positions % 1 == 0).all()
+    if len(positions) > 2 and are_whole and 0 <= least <= greatest <= 1:
         raise PylmValueError(
             "subset holds only 0 and 1, which would pick the first two rows over and over. "
             "To keep the rows marked 1, pass subset == 1."
         )
-    if len(positions) and (positions < 0).all():
+    if len(positions) and greatest < 0:
         raise PylmValueError(
             "subset holds only negative numbers, with which R leaves rows out and Python picks them from "
             'the end. To leave rows out, pass R text such as "-c(3, 9)", which counts from 1, or a mask.'
         )
     lowest, highest = (0, np.inf) if n_rows is None else (-n_rows, n_rows - 1)
-    if not ((positions % 1 == 0) & (positions >= lowest) & (positions <= highest)).all():
+    if not (are_whole and lowest <= least and greatest <= highest):
         raise PylmValueError(
             "An array given as subset must hold booleans, or positions within the data counted from 0. "
             'For R\'s subscripts, pass text such as "-c(23, 49)".'
         )
-    return Numeric(np.where(positions < 0, positions + (n_rows or 0), positions) + 1.0, "integer")
+    if least < 0:
+        positions = np.where(positions < 0, positions + (n_rows or 0), positions)
+    return Numeric(positions + 1.0, "integer")
 
 
 def _na_action(value: Any) -> tuple[str, Expr]:

@@ -12,7 +12,7 @@ from pylm.core.call import ModelCall
 from pylm.design.columns import lay_out
 from pylm.design.frame import FrameExpressions, ModelFrame, fitting_frame
 from pylm.design.parts import FrameInMemory, FrameInParts, FrameParts
-from pylm.design.problem import DesignProblem
+from pylm.design.problem import DesignProblem, tally_of
 from pylm.design.schema import FactorVariable, RowTally, learn_schema
 from pylm.design.streaming import columns_used, frame_in_parts, parts_with_beside
 from pylm.errors import PylmTypeError, PylmValueError, warn
@@ -22,7 +22,7 @@ from pylm.printing.numbers import NA
 from pylm.rlang.deparse import bare_label, deparse_lines
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Call, Expr
-from pylm.rlang.values import Vector, as_numeric, doubles
+from pylm.rlang.values import Coded, Vector, as_numeric, doubles
 from pylm.solver.blocks import Block
 from pylm.solver.crossproducts import Passes
 from pylm.solver.limits import require_dense, require_room
@@ -66,11 +66,12 @@ class ModelData:
             terms = call.terms
             if terms.response_dropped:
                 warn("the response appeared on the right-hand side and was dropped")
-            tally = parts.fold(partial(RowTally.of, terms), partial(RowTally.merged, terms=terms))
-            assert tally is not None
-            _check_rows(call, tally)
+            check, tally = partial(_check_rows, call.subset is not None), None
+            # Only a factor's levels must be known before the first pass of the fit.
+            if parts.in_memory or any(isinstance(parts.sample.variables[i], Coded) for i in terms.predictors):
+                check(tally := tally_of(terms, parts))
             schema = learn_schema(terms, parts.sample, tally, call.contrasts)
-        return cls(call, expressions, DesignProblem(lay_out(terms, schema), parts, tally))
+        return cls(call, expressions, DesignProblem(lay_out(terms, schema), parts, tally, check))
 
     @property
     def terms(self) -> Terms:
@@ -319,14 +320,14 @@ def _selection(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
     return labels, np.ones(len(labels), dtype=bool) if frame.complete is None else frame.complete
 
 
-def _check_rows(call: ModelCall, tally: RowTally) -> None:
+def _check_rows(has_subset: bool, tally: RowTally) -> None:
     if tally.n_rows == 0 and tally.n_omitted:
         raise PylmValueError(
             f"There are no complete rows: each of the {tally.n_omitted:,} has a missing value. "
             "Look for a variable that is all missing, and leave it out."
         )
     if tally.n_rows == 0:
-        raise PylmValueError("subset picks no rows." if call.subset else "The data has no rows.")
+        raise PylmValueError("subset picks no rows." if has_subset else "The data has no rows.")
     if tally.n_weighted_rows == 0:
         raise PylmValueError("All the weights are zero. At least one row needs a positive weight.")
 

@@ -261,7 +261,9 @@ class LeastSquares(WorkingFit):
         else:
             values_of = problem.per_row_in_parts(partial(_weighted_residuals, self.piece_of, response))
             column = Column(
-                Numeric(np.empty(0)), lambda task: problem.parts.collect(partial(_on_part, values_of, task))
+                Numeric(np.empty(0)),
+                lambda task: problem.parts.collect(partial(_on_part, values_of, task)),
+                problem.parts.keep,
             )
         return column.quantiles([0, 0.25, 0.5, 0.75, 1], self.data.n_rows)
 

@@ -1,6 +1,5 @@
 """The model frame: variables evaluated on all rows, and the rows that the model then uses."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import chain, compress
@@ -8,7 +7,6 @@ from itertools import chain, compress
 import numpy as np
 import pandas as pd
 
-from pylm.design.threads import mapped
 from pylm.design.unchanged import require_unchanged
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.expansion import is_formula_operation
@@ -32,6 +30,8 @@ from pylm.rlang.values import (
     type_name,
 )
 from pylm.sizes import SIZES
+from pylm.solver.threads import mapped
+from pylm.sources.fingerprints import is_surely_finite
 from pylm.sources.frames import Table
 from pylm.sources.scope import Variables
 
@@ -173,8 +173,7 @@ def _inspect(value: Vector) -> tuple[np.ndarray | None, bool]:
     values = value.stored
     if values.dtype.kind != "f":
         return None, False
-    # One dot product is the quickest way to clear a column, though huge numbers fail it too.
-    if math.isfinite(np.einsum("i,i", values, values) if values.ndim == 1 else values.sum(dtype=float)):
+    if is_surely_finite(values):
         return None, False
     gaps = np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
     return (np.packbits(gaps) if gaps.any() else None), bool(np.isinf(values).any())

@@ -10,13 +10,13 @@ import numpy as np
 from pylm.design.columns import Design, TermColumns
 from pylm.design.frame import ModelFrame
 from pylm.design.schema import LOGICAL_LEVELS, FactorVariable, is_logical, numeric_variable
-from pylm.design.threads import mapped
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.rlang.values import Coded, Numeric, Vector, type_name
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
 from pylm.solver.limits import require_room
 from pylm.solver.products import MOST_TILED_VECTORS
+from pylm.solver.threads import mapped
 
 T = TypeVar("T")
 
@@ -32,8 +32,8 @@ def _codes(name: str, value: Vector, variable: FactorVariable, frame: ModelFrame
             )
         return (value.stored == 1).view(np.int8)
     codes = value.codes_in(variable.levels)
-    if codes is not value.codes and not set(value.levels) <= set(variable.levels):
-        new = Coded(frame.used(value.codes)[frame.used(codes) < 0], value.levels).used_levels()
+    if codes is not value.codes and (unknown := frame.used(codes) < 0).any():
+        new = Coded(frame.used(value.codes)[unknown], value.levels).used_levels()
         if new:
             raise PylmValueError(
                 f"The factor '{name}' has the new level(s) {listed(new)}. The model knows "

@@ -12,6 +12,7 @@ import numpy as np
 from pylm.design.frame import FrameExpressions, ModelFrame, evaluate_variable, fitting_frame
 from pylm.design.unchanged import require_unchanged
 from pylm.errors import PylmValueError
+from pylm.rlang.column import Keep
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Expr
@@ -33,6 +34,10 @@ class FrameParts(Protocol):
 
     @property
     def in_memory(self) -> bool: ...
+
+    @property
+    def keep(self) -> Keep | None:
+        """A way to keep the results of a pass outside memory, if there is one."""
 
     @property
     def sample(self) -> ModelFrame:
@@ -60,6 +65,7 @@ class FrameInMemory:
     sample: ModelFrame
     _is_fitted: bool = False  # until then, the check made with the frame stands
     in_memory = True
+    keep = None
 
     def _checked(self, predictors: bool = True) -> ModelFrame:
         frame = self.sample
@@ -83,10 +89,14 @@ class FrameInMemory:
         frame = _with_beside(self.sample, expressions, Evaluator(scope))
         return replace(self, sample=replace(frame, source=scope.table))
 
+    def fitting(self) -> AbstractContextManager[None]:
+        table = self._checked().source
+        self._is_fitted = True
+        return self._unchecked() if table is not None and table.shared else nullcontext()
+
     @contextmanager
-    def fitting(self) -> Iterator[None]:
-        self._checked()
-        self._is_fitted, token = True, _ALREADY_CHECKED.set(self)
+    def _unchecked(self) -> Iterator[None]:
+        token = _ALREADY_CHECKED.set(self)
         try:
             yield
         finally:
@@ -145,6 +155,10 @@ class FrameInParts:
     sample: ModelFrame
     beside: tuple[Expr, ...] = ()
     in_memory = False
+
+    @property
+    def keep(self) -> Keep | None:
+        return self.data.keep
 
     def _for_tables(self, task: Callable[[ModelFrame], T]) -> Callable[[Table], T]:
         return partial(_on_part, self.expressions, self.captured, partial(_on_frame, self.beside, task))

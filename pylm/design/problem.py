@@ -13,43 +13,58 @@ from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.design.parts import FrameParts
 from pylm.design.schema import RowTally
+from pylm.formulas.terms import Terms
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
 from pylm.solver.solve import Solution, solve
-from pylm.sources.partitions import Merge
+from pylm.sources.partitions import Merge, merge_present
 
 T = TypeVar("T")
 
 
-def _fold_part(
-    design: Design, grouped: frozenset[int], task: Callable[[Block], T], merge: Merge, frame: ModelFrame
+def _on_matrix(
+    design: Design, grouped: frozenset[int], use: Callable[[ModelMatrix], T], frame: ModelFrame
 ) -> T | None:
-    return ModelMatrix(design, frame, grouped).fold(task, merge) if frame.n_rows else None
+    return use(ModelMatrix(design, frame, grouped)) if frame.n_rows else None
 
 
-def _sample_of_part(
-    design: Design, grouped: frozenset[int], task: Callable[[Block], T], frame: ModelFrame
-) -> T | None:
-    return task(ModelMatrix(design, frame, grouped).sample()) if frame.n_rows else None
+def _on_sample(task: Callable[[Block], T], matrix: ModelMatrix) -> T:
+    return task(matrix.sample())
 
 
-def _per_row_of_part(
-    design: Design,
-    grouped: frozenset[int],
-    task: Callable[[Block], np.ndarray],
-    width: int,
-    frame: ModelFrame,
-) -> np.ndarray | None:
-    return ModelMatrix(design, frame, grouped).per_row(task, width) if frame.n_rows else None
+def _with_tally(terms: Terms, task: Callable[[ModelFrame], T], frame: ModelFrame) -> tuple[T, RowTally]:
+    return task(frame), RowTally.of(terms, frame)
 
 
-@dataclass(frozen=True)
+def _merge_with_tallies(terms: Terms, merge: Merge, first: tuple, second: tuple) -> tuple:
+    return merge_present(merge, first[0], second[0]), first[1].merged(second[1], terms)
+
+
+def tally_of(terms: Terms, parts: FrameParts) -> RowTally:
+    return _present(parts.fold(partial(RowTally.of, terms), partial(RowTally.merged, terms=terms)))
+
+
+@dataclass
 class DesignProblem:
-    """The solver's view of a model. There must be at least one row."""
+    """The solver's view of a model.
+
+    Without a `known_tally`, the rows are counted in the first pass that is made anyway, and `check`
+    then refuses a tally that has none.
+    """
 
     design: Design
     parts: FrameParts
-    tally: RowTally
+    known_tally: RowTally | None
+    check: Callable[[RowTally], None]
+
+    @property
+    def tally(self) -> RowTally:
+        return self.known_tally or self._counted(tally_of(self.design.terms, self.parts))
+
+    def _counted(self, tally: RowTally) -> RowTally:
+        self.check(tally)
+        self.known_tally = tally
+        return tally
 
     @property
     def n_columns(self) -> int:
@@ -69,19 +84,28 @@ class DesignProblem:
 
     @cached_property
     def _grouped(self) -> frozenset[int]:
-        return grouped_terms(self.design, self.tally.n_rows)
+        return grouped_terms(self.design, self.tally.n_rows if self.in_memory else SIZES.chunk_rows)
 
     @cached_property
-    def _only_block(self) -> Block | None:
+    def _matrix(self) -> ModelMatrix:
+        return ModelMatrix(self.design, self.parts.sample, self._grouped)
+
+    @cached_property
+    def only_block(self) -> Block | None:
         """Tiny data as one block, which is built once and kept from being overwritten."""
         if not self.in_memory or self.tally.n_rows * (self.n_columns + 1) >= SIZES.fewest_threaded_cells:
             return None
-        block = ModelMatrix(self.design, self.parts.sample, self._grouped).block(slice(None))
+        block = self._matrix.block(slice(None))
         block.dense.flags.writeable = False
         return block
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_only_block"}
+        return {name: value for name, value in vars(self).items() if name not in ("only_block", "_matrix")}
+
+    def _for_parts(self, use: Callable[[ModelMatrix], T]) -> Callable[[ModelFrame], T | None]:
+        if self.in_memory:
+            return lambda frame: use(self._matrix)
+        return partial(_on_matrix, self.design, self._grouped, use)
 
     @contextmanager
     def solving(self) -> Iterator[None]:
@@ -90,18 +114,29 @@ class DesignProblem:
             yield
 
     def solved(self, tol: float) -> Solution:
-        with self.solving():
+        with np.errstate(all="ignore"), self.parts.fitting():
             return solve(self, tol)
 
     def on_sample(self, task: Callable[[Block], T]) -> T:
-        if self._only_block is not None:
-            return task(self._only_block)
-        return _present(self.parts.first(partial(_sample_of_part, self.design, self._grouped, task)))
+        if self.only_block is not None:
+            return task(self.only_block)
+        result = self.parts.first(self._for_parts(partial(_on_sample, task)))
+        if result is None:
+            self.check(self.tally)
+        return _present(result)
 
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
-        if (block := self._only_block) is not None:
+        if (block := self.only_block) is not None:
             return _present(self.parts.first(lambda frame: task(block)))
-        return _present(self.parts.fold(partial(_fold_part, self.design, self._grouped, task, merge), merge))
+        on_part, terms = self._for_parts(partial(ModelMatrix.fold, task=task, merge=merge)), self.design.terms
+        if self.known_tally is not None:
+            return _present(self.parts.fold(on_part, merge))
+        both = self.parts.fold(
+            partial(_with_tally, terms, on_part), partial(_merge_with_tallies, terms, merge)
+        )
+        result, tally = _present(both)
+        self._counted(tally)
+        return _present(result)
 
     def column_means(self) -> np.ndarray:
         """The unweighted mean of each column of X."""
@@ -111,7 +146,7 @@ class DesignProblem:
         self, task: Callable[[Block], np.ndarray], width: int = 1
     ) -> Callable[[ModelFrame], np.ndarray | None]:
         """A task for parts, from one that gives a column for each row of a block."""
-        return partial(_per_row_of_part, self.design, self._grouped, task, width)
+        return self._for_parts(partial(ModelMatrix.per_row, task=task, width=width))
 
     def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
         """The task's results side by side. `width` is the numbers for each row that it works with."""

@@ -149,9 +149,9 @@ def check_contrast_names(terms: Terms, names: Iterable[str]) -> None:
 
 
 def learn_schema(
-    terms: Terms, sample: ModelFrame, tally: RowTally, contrasts: Mapping[str, str | Numeric]
+    terms: Terms, sample: ModelFrame, tally: RowTally | None, contrasts: Mapping[str, str | Numeric]
 ) -> Schema:
-    """The schema, from any part of the frame and the tally of all of it.
+    """The schema, from any part of the frame and, if there are factors, the tally of all of it.
 
     Contrasts of variables that a refit has dropped are passed over.
     """
@@ -166,7 +166,7 @@ def learn_schema(
                 )
             schema[position] = numeric_variable(value)
         elif value is not None:
-            used = tally.used_levels.get(position, set())
-            _check_level_count(name, len(used), tally.n_rows)
+            used = tally.used_levels.get(position, set()) if tally else set()
+            _check_level_count(name, len(used), tally.n_rows if tally else None)
             schema[position] = _factor_variable(name, value, used, chosen.get(name))
     return tuple(schema)

@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from pylm.design.threads import mapped
 from pylm.errors import PylmValueError
+from pylm.solver.threads import mapped
 from pylm.sources.fingerprints import Fingerprint, fingerprint
 from pylm.sources.frames import Table
 

@@ -37,6 +37,8 @@ def positions(index: Vector, length: int, names: Sequence[str] | None = None) ->
         found = {name: _position_of(str(name), names) for name in index.used_levels()}
         return index.per_row([found.get(name, -1) for name in index.levels], -1, np.intp)
     values = index.values.ravel(order="F")
+    if index.kind != "logical" and values.size and values.min() >= 1 and values.max() <= length:
+        return values.astype(np.intp) - 1
     missing = np.isnan(values)
     if index.kind == "logical":
         if 0 < len(values) < length:

@@ -4,6 +4,7 @@ import datetime
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -71,9 +72,9 @@ class Coded:
         """The rows as positions in other levels, -1 where a label is not among them."""
         if tuple(levels) == self.levels:
             return self.codes
-        position = {level: code for code, level in enumerate(levels)}
-        mapping = [position.get(level, -1) for level in self.levels]
-        return self.per_row(mapping, position.get(None, -1), np.int32)
+        position = dict(zip(levels, range(len(levels)), strict=True))
+        mapping = map(position.get, (*self.levels, None), repeat(-1))
+        return np.fromiter(mapping, np.int32, len(self.levels) + 1).take(self.codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,6 +257,10 @@ def distinct_numbers(value: Numeric) -> tuple[np.ndarray, np.ndarray]:
     """Each row's position among the sorted distinct values (-1 for NA), and those values."""
     values = value.stored.ravel(order="F")
     if values.size >= FEW_ROWS:
+        if values.dtype.kind == "i" and int(values.max()) - int(lowest := values.min()) < values.size:
+            steps = np.subtract(values, lowest, dtype=np.intp)  # close whole numbers need no hashing
+            occurs = np.bincount(steps) > 0
+            return (np.cumsum(occurs) - 1).take(steps), (np.flatnonzero(occurs) + lowest).astype(values.dtype)
         return pd.factorize(values, sort=True)
     items = values.tolist()
     position = {item: code for code, item in enumerate(sorted({item for item in items if item == item}))}
@@ -273,8 +278,9 @@ def as_text(value: Value) -> Text:
         return relabelled(value, value.levels)
     codes, distinct = distinct_numbers(value)
     check_label_count(len(distinct))
-    exact = value.kind == "integer" and distinct.dtype.kind in "iu"  # long IDs pass 2^53
-    labels = tuple(str(number) if exact else label_of(value, float(number)) for number in distinct.tolist())
+    if value.kind == "integer" and distinct.dtype.kind in "iu":  # long IDs pass 2^53
+        return Text(codes.astype(np.int32), tuple(map(str, distinct.tolist())))
+    labels = tuple(label_of(value, float(number)) for number in distinct.tolist())
     are_distinct = len(set(labels)) == len(labels)  # numbers that differ past 15 digits share a label
     return Text(codes.astype(np.int32), labels) if are_distinct else relabelled(Coded(codes, ()), labels)
 

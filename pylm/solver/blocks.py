@@ -11,6 +11,12 @@ from pylm.solver.limits import require_room
 from pylm.solver.products import combined, dots
 
 
+def as_run(positions: np.ndarray) -> np.ndarray | slice:
+    """Increasing positions as a slice if they have no gaps, which indexes far quicker."""
+    is_run = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    return slice(positions[0], positions[-1] + 1) if is_run else positions
+
+
 @dataclass(frozen=True, eq=False)
 class Coding:
     """The map from cells to columns: each column marks one `kept` cell, or else `matrix` gives it."""
@@ -21,15 +27,17 @@ class Coding:
 
     def to_columns(self, by_cell: np.ndarray) -> np.ndarray:
         """by_cell @ C"""
-        return by_cell[:, self.kept] if self.matrix is None else by_cell @ self.matrix
+        return by_cell[:, self._kept] if self.matrix is None else by_cell @ self.matrix
 
     def to_rows(self, by_cell: np.ndarray) -> np.ndarray:
         """C.T @ by_cell"""
         if self.matrix is not None:
             return self.matrix.T @ by_cell
-        kept = np.asarray(self.kept)
-        is_one_run = kept[-1] - kept[0] == len(kept) - 1
-        return by_cell[kept[0] : kept[-1] + 1] if is_one_run else by_cell[kept]
+        return by_cell[self._kept]
+
+    @cached_property
+    def _kept(self) -> np.ndarray | slice:
+        return as_run(np.asarray(self.kept))
 
     @cached_property
     def column_of_cell(self) -> np.ndarray:
@@ -43,7 +51,7 @@ class Coding:
         if self.matrix is not None:
             return by_column @ self.matrix.T
         by_cell = np.zeros((len(by_column), self.n_cells))
-        by_cell[:, self.kept] = by_column
+        by_cell[:, self._kept] = by_column
         return by_cell
 
     def columns_at(self, cells: np.ndarray) -> np.ndarray:
@@ -80,11 +88,17 @@ class Group:
         """Each row's part in each combination of the columns, before it is multiplied by its value."""
         coding = self.coding
         if coding.matrix is not None or coding.n_cells <= len(self.cells):
-            return coding.to_cells(coefficients[:, self.positions]).take(self.cells, axis=1)
+            return coding.to_cells(coefficients[:, as_run(self.positions)]).take(self.cells, axis=1)
         columns = coding.column_of_cell.take(self.cells)
-        part = coefficients.T[self.positions.take(columns)]
-        part[columns < 0] = 0
-        return part.T
+        positions = self.positions.take(columns)
+        # `take` is quick, but would first copy all of an array that is not contiguous.
+        part = (
+            coefficients.take(positions, axis=1)
+            if coefficients.flags.c_contiguous
+            else coefficients[:, positions]
+        )
+        part[:, columns < 0] = 0
+        return part
 
 
 @dataclass(frozen=True, eq=False)

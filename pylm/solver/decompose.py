@@ -12,11 +12,15 @@ import numpy as np
 
 from pylm.solver.cholesky import Factorisation, factorise
 
-_MOST_INFLATION = 1e3
-_MOST_INFLATION_IF_THOROUGH = 32
 _MOST_PASSES = 40
 _MOST_CANCELLATION = 1e4  # in a stand-in computed with plain floats
 SMALLEST_TOL = 1e-14
+SAFE_SQUARES = 1e-200, 1e200
+
+
+def most_inflation(thorough: bool) -> float:
+    """How many times earlier columns may inflate a column's variance before it needs a stand-in."""
+    return 32 if thorough else 1e3
 
 
 class Gram(NamedTuple):
@@ -118,7 +122,7 @@ class _Decomposer:
 
     def _choose_stand_ins(self, found: Factorisation, norms: np.ndarray) -> bool:
         """Replace the troubled columns. False means that there were none, and `found` stands."""
-        most = _MOST_INFLATION_IF_THOROUGH if self._thorough else _MOST_INFLATION
+        most = most_inflation(self._thorough)
         inflation = np.einsum("ij,ij->j", found.inverse, found.inverse)
         if not (self._stand_ins or found.doubtful) and inflation.max(initial=0) <= most:
             return False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pylm.solver.crossproducts import CrossProducts, Passes
-from pylm.solver.decompose import Columns, Gram, decompose
+from pylm.solver.decompose import Columns, Decomposed, Gram, decompose
 from pylm.solver.root import Root
 from pylm.solver.triangle import LevelTriangle, Triangle
 
@@ -40,7 +40,14 @@ def dense_decomposition(passes: Passes, first: CrossProducts, tol: float, thorou
     p, shift, products = passes.problem.n_columns, passes.shift, first.products
     squares, gram = squares_of(products, shift), Gram(products, products.diagonal().copy())
     columns = Columns(p, squares, shift, passes.problem.n_weighted_rows, gram, partial(_again, passes))
-    found = decompose(columns, tol, thorough)
+    return uncentred(decompose(columns, tol, thorough), shift, squares, gram.scales)
+
+
+def uncentred(
+    found: Decomposed, shift: np.ndarray | None, squares: np.ndarray, centred_squares: np.ndarray
+) -> Decomposition:
+    """The decomposition of all columns of X as they are. It takes over the arrays of `found`."""
+    p = len(found.kept)
     factor, effects, coefficients = found.factor, found.effects, found.inverse @ found.effects
     if shift is not None:
         coefficients[0] += shift[p:]
@@ -52,7 +59,7 @@ def dense_decomposition(passes: Passes, first: CrossProducts, tol: float, thorou
         Triangle(factor, effects),
         coefficients,
         squares,
-        gram.scales,
+        centred_squares,
         found.residual_products,
         found.needed_stand_ins,
     )

@@ -8,11 +8,13 @@ they are: the coefficients are then R's own, with no change of coding.
 import numpy as np
 
 from pylm.solver.arrangement import Arrangement
+from pylm.solver.blocks import as_run
 from pylm.solver.crossproducts import CrossProducts, Passes
 from pylm.solver.decompose import SMALLEST_TOL, Columns, Decomposed, Gram, decompose
 from pylm.solver.decomposition import Decomposition, squares_of
-from pylm.solver.products import combined, dots
+from pylm.solver.products import combined, shared_out_dots
 from pylm.solver.root import Root
+from pylm.solver.threads import mapped
 from pylm.solver.triangle import LevelTriangle
 
 _CELLS_AT_ONCE = 1 << 17
@@ -30,7 +32,7 @@ class _Sums:
         self.total, self.by_cell = sums.products, sums.by_cell
         self.roots = np.sqrt(sums.counts)
         self.by_cell *= np.divide(1, self.roots, out=np.zeros_like(self.roots), where=self.roots > 0)
-        self.within = self.total - dots(self.by_cell, self.by_cell)
+        self.within = self.total - shared_out_dots(self.by_cell)
         # The intercept and the columns of a coarser factor are constant within cells, and no rounding
         # error is left in them. A cell's weight was summed in the same order as theirs.
         self.constant = np.zeros(len(self.total), dtype=bool)
@@ -79,7 +81,7 @@ class Elimination:
         in_x = np.zeros((len(stand_ins), self._passes.problem.n_columns))
         in_x[:, self._others], in_x[:, self._columns] = stand_ins, -means[:, self._cells]
         self._last = _Sums(self._passes.run(in_x, exact), self._passes.indicators)
-        self._taken_off = means * self._first.roots
+        self._taken_off = means
         return self._last.gram(self._eliminated)
 
     def _within(self, tols: np.ndarray) -> Decomposed:
@@ -128,18 +130,20 @@ class Elimination:
 
     def _shared(self, found: Decomposed, columns: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """The rows of `found.inverse`, and for each level what takes its mean off them."""
-        shared = np.zeros((self._passes.problem.n_columns, len(found.factor)))
-        shared[self._others] = found.inverse
+        transposed = np.zeros((len(found.factor), self._passes.problem.n_columns))
+        transposed[:, self._others] = found.inverse.T
         weights = np.zeros((len(found.factor), len(self._last.by_cell)))
         weights[:, found.used] = found.used_inverse.T
         step = max(1, _CELLS_AT_ONCE // len(self._last.by_cell))
-        for start in range(0, len(cells), step):
-            some = cells[start : start + step]
-            along = self._last.by_cell.take(some, axis=1)
-            along[len(self._squares) :] += self._taken_off[:, some]
-            along /= -self._first.roots[some]
-            shared[columns[start : start + step]] = combined(weights, along).T
-        return shared
+
+        def fill(start: int) -> None:
+            some = as_run(cells[start : start + step])
+            along = self._last.by_cell[:, some] / -self._first.roots[some]
+            along[len(self._squares) :] -= self._taken_off[:, some]
+            transposed[:, as_run(columns[start : start + step])] = combined(weights, along)
+
+        mapped(fill, range(0, len(cells), step), list)
+        return transposed.T
 
     def _assembled(self, found: Decomposed) -> Decomposition:
         passes, first, p, q = self._passes, self._first, self._passes.problem.n_columns, len(self._others)

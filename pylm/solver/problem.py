@@ -25,6 +25,10 @@ class Problem(Protocol):
     def in_memory(self) -> bool:
         """Whether a pass may return a number for every row."""
 
+    @property
+    def only_block(self) -> Block | None:
+        """All the rows, if they are very few. Its `dense` must not be written to."""
+
     def on_sample(self, task: Callable[[Block], T]) -> T:
         """The task's result on a block of some of the rows."""
 

@@ -4,12 +4,18 @@ BLAS shares out such products badly, and its threads would compete with those th
 Its number of threads belongs to the whole process, so pylm leaves that alone.
 """
 
+import operator
+from functools import partial, reduce
+
 import numpy as np
+
+from pylm.solver.threads import mapped
 
 MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
 _TILE_VECTORS = 64
 _TILE_PRODUCTS = 200_000
 _TILE_LENGTH = 2048
+_CELLS_FOR_A_THREAD = 1 << 19
 
 
 def _tiles(matrix: np.ndarray, length: int) -> np.ndarray:
@@ -44,6 +50,17 @@ def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
                 result[columns, rows].T if mirrored else _few_dots(left[rows], right[columns])
             )
     return result
+
+
+def shared_out_dots(vectors: np.ndarray) -> np.ndarray:
+    """`dots` of long vectors with themselves, on several threads."""
+
+    def of_run(start: int) -> np.ndarray:
+        run = vectors[:, start : start + step]
+        return dots(run, run)
+
+    step = vectors.shape[1] if len(vectors) > MOST_TILED_VECTORS else 1 + _CELLS_FOR_A_THREAD // len(vectors)
+    return mapped(of_run, range(0, vectors.shape[1], step), partial(reduce, operator.add))
 
 
 def _runs(n: int) -> list[slice]:

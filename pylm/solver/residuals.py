@@ -15,6 +15,7 @@ from pylm.solver.products import combined, dots
 
 _EPSILON = sys.float_info.epsilon
 _MOST_STEPS = 8
+_MOST_CANCELLATION = 2e3
 _NOISE = 2.0**-80  # of the terms that cancel in a residual: what twice the digits cannot resolve
 
 
@@ -28,8 +29,10 @@ class Residualiser:
 
     @classmethod
     def of(cls, coefficients: np.ndarray) -> "Residualiser":
-        weights = np.concatenate([-coefficients.T, np.eye(coefficients.shape[1])], axis=1)
-        return cls((weights, np.zeros_like(weights)), False)
+        p, k = coefficients.shape
+        weights = np.eye(k, p + k, p)
+        weights[:, :p] = -coefficients.T
+        return cls((weights, np.zeros(weights.shape)), False)
 
     def pair(self, block: Block) -> Pair:
         return block.combine_exactly(self.weights)
@@ -93,6 +96,15 @@ def _needs_refinement(found: Decomposition, n_rows: int, cancelling: np.ndarray)
     return bool((_EPSILON * np.outer(spread, size) > allowed).any())
 
 
+def _sums_suffice(found: Decomposition, has_intercept: bool) -> bool:
+    """Whether so little cancels in y'y − b'X'y that it gives the residual squares to 12 digits."""
+    p, norms = len(found.kept), np.sqrt(found.centred_squares)
+    in_play = found.kept if found.root.own is None else found.kept & (found.root.own == 0)
+    in_play = in_play & (np.arange(p) >= int(has_intercept))  # centring leaves the intercept nothing to do
+    sizes = norms[:p][in_play] @ np.abs(found.coefficients[in_play]) + norms[p:]
+    return bool((sizes**2 < _MOST_CANCELLATION * found.residual_products.diagonal()).all())
+
+
 def settle(
     problem: Problem, found: Decomposition, thorough: bool
 ) -> tuple[np.ndarray, Residualiser, ResidualPass, np.ndarray]:
@@ -101,6 +113,13 @@ def settle(
     cancelling = np.sqrt((np.square(residualiser.weights[0]) * found.squares).sum(axis=1))
     if thorough or _needs_refinement(found, problem.n_weighted_rows, cancelling):
         residualiser = Residualiser(residualiser.weights, True)
+    elif not problem.in_memory and _sums_suffice(found, problem.has_intercept):
+        return (
+            found.coefficients,
+            residualiser,
+            ResidualPass(found.residual_products, None, []),
+            _NOISE * cancelling,
+        )
 
     def measure() -> ResidualPass:
         return problem.fold(partial(_measure, residualiser, problem.in_memory), _merge)

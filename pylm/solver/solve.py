@@ -10,18 +10,19 @@ import numpy as np
 from pylm.errors import PylmValueError
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
-from pylm.solver.crossproducts import Passes
+from pylm.solver.crossproducts import CrossProducts, Passes
+from pylm.solver.decompose import SAFE_SQUARES
 from pylm.solver.decomposition import Decomposition, dense_decomposition, squares_of
 from pylm.solver.elimination import Elimination
 from pylm.solver.exact import power_of_two_above
 from pylm.solver.problem import Problem
 from pylm.solver.residuals import Residualiser, ResidualPass, settle
 from pylm.solver.root import Root
+from pylm.solver.small import SmallProblem
 from pylm.solver.triangle import LevelTriangle, Triangle
 
 T = TypeVar("T")
 
-_SAFE_SQUARES = 1e-200, 1e200
 _SAFE_VALUES = 1e-90, 1e90
 
 
@@ -137,24 +138,37 @@ def _divisors(problem: Problem) -> np.ndarray | None:
 
 
 class Solver:
-    """The stages of one solution. The first pass is made at once, and the others when they are needed."""
+    """The stages of one solution. The first pass is made at once, and the others when they are needed.
 
-    def __init__(self, problem: Problem, tol: float, thorough: bool) -> None:
-        self._problem, self._tol, self._thorough = problem, tol, thorough
-        self._passes = Passes(problem)
-        self._first = self._passes.run()
+    Small problems are solved thoroughly, unless they are `steps` that later ones will improve on.
+    """
+
+    def __init__(self, problem: Problem, tol: float, steps: bool = False) -> None:
+        self._problem, self._tol = problem, tol
         self._divisors: np.ndarray | None = None
+        self._small = self._first = None
+        block, p = problem.only_block, problem.n_columns
+        if block is not None and not block.groups and 0 < p < problem.n_weighted_rows:
+            self._small = SmallProblem(block, p, problem.has_intercept)
+        else:
+            self._first = self._first_pass()
+        self._thorough = not steps and problem.n_weighted_rows * p <= SIZES.most_thorough_cells
+
+    def _first_pass(self) -> tuple[Passes, CrossProducts]:
+        passes = Passes(self._problem)
+        return passes, passes.run()
 
     @cached_property
     def _found(self) -> Decomposition:
-        passes, first = self._passes, self._first
+        if self._small and (found := self._small.decomposition(self._tol, self._thorough)):
+            return found
+        self._small, (passes, first) = None, self._first or self._first_pass()
         squares = squares_of(first.products, passes.shift)
-        if not _SAFE_SQUARES[0] < squares.min() <= squares.max() < _SAFE_SQUARES[1]:
+        if not SAFE_SQUARES[0] < squares.min() <= squares.max() < SAFE_SQUARES[1]:
             self._divisors = _divisors(self._problem)
             if self._divisors is not None:
                 self._problem = _Rescaled(self._problem, self._divisors)
-                passes = Passes(self._problem)
-                first = passes.run()
+                passes, first = self._first_pass()
             if not np.isfinite(squares_of(first.products, passes.shift)).all():
                 raise PylmValueError(
                     "The weights are too large for their sums to fit in a float. Rescale them."
@@ -182,20 +196,29 @@ class Solver:
 
     def solution(self) -> Solution:
         found = self._found
+        if self._small and (settled := self._small.settled(found)):
+            return self._solution(*settled)
         return self._solution(*settle(self._problem, found, self._thorough))
 
     def _solution(
-        self, coefficients: np.ndarray, residuals_of: Residualiser, last: ResidualPass, noise: np.ndarray
+        self,
+        coefficients: np.ndarray,
+        residuals_of: Residualiser,
+        last: ResidualPass,
+        noise: np.ndarray | None = None,
     ) -> Solution:
-        found = self._found
-        errors = found.root.lengths
+        found, triangle = self._found, self._found.triangle
+        if noise is not None:  # what lies below the noise of twice the digits is a zero
+            coefficients = np.where(
+                np.abs(coefficients) <= found.root.lengths[:, None] * noise, 0.0, coefficients
+            )
+            triangle = triangle.finished(noise, self._divisors)
         solution = Solution(
             kept=found.kept,
-            # What lies below the noise of twice the digits is a zero.
-            coefficients=np.where(np.abs(coefficients) <= errors[:, None] * noise, 0.0, coefficients),
+            coefficients=coefficients,
             root=found.root,
-            triangle=found.triangle.finished(noise, self._divisors),
-            column_norms=np.sqrt(np.maximum(found.squares[: len(errors)], 0)),
+            triangle=triangle,
+            column_norms=np.sqrt(np.abs(found.squares[: len(coefficients)])),
             residual_products=last.products,
             residuals=np.concatenate(last.pieces, axis=1) if last.pieces else None,
             residuals_of=residuals_of,
@@ -205,5 +228,4 @@ class Solver:
 
 def solve(problem: Problem, tol: float) -> Solution:
     """The least-squares solution, with columns aliased by R's rule. Call it with NumPy's warnings off."""
-    thorough = problem.n_weighted_rows * problem.n_columns <= SIZES.most_thorough_cells
-    return Solver(problem, tol, thorough).solution()
+    return Solver(problem, tol).solution()

@@ -46,9 +46,20 @@ class Reweighted:
 
     def __init__(self, problem: Problem, reweigh: Reweigh) -> None:
         self._problem, self._reweigh = problem, reweigh
-        self.n_columns, self.n_weighted_rows = problem.n_columns, problem.n_weighted_rows
+        self.n_columns = problem.n_columns
         self.has_intercept, self.in_memory = problem.has_intercept, problem.in_memory
         self.sums = np.empty(0)
+
+    @property
+    def n_weighted_rows(self) -> int:
+        return self._problem.n_weighted_rows
+
+    @property
+    def only_block(self) -> Block | None:
+        block = self._problem.only_block
+        if block is not None:
+            block, self.sums = reweighted_block(self._reweigh, self.n_columns, block)
+        return block
 
     def on_sample(self, task: Callable[[Block], T]) -> T:
         return self._problem.on_sample(partial(_on_reweighted, self._reweigh, self.n_columns, task))[0]
@@ -68,7 +79,7 @@ class Step:
 
     def __init__(self, problem: Problem, reweigh: Reweigh, tol: float) -> None:
         reweighted = Reweighted(problem, reweigh)
-        self._solver = Solver(reweighted, tol, thorough=False)
+        self._solver = Solver(reweighted, tol, steps=True)
         self.sums = reweighted.sums
 
     @property

@@ -157,7 +157,7 @@ def _from_categorical(values: pd.Categorical, name: str) -> Factor:
         return Factor(
             values.codes, levels, values.ordered, coding.contrasts if labels == coding.labels else None
         )
-    if all(type(label) is str for label in labels):
+    if set(map(type, labels)) <= {str}:
         return Factor(values.codes, tuple(labels), values.ordered)
     if categories.dtype.kind in "fiubM":
         coded = _labelled(values.codes, to_vector(categories, name))

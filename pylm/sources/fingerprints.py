@@ -1,5 +1,6 @@
 """Fingerprints of columns that pylm shares with its user, which show whether they have been changed."""
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -26,6 +27,13 @@ def _sums(values: np.ndarray) -> np.ndarray:
     whole = len(values) // _RUN * _RUN
     last = values[whole:] @ _weights()[: len(values) - whole]
     return np.append(np.vecdot(values[:whole].reshape(-1, _RUN), _weights()), last)
+
+
+def is_surely_finite(values: np.ndarray) -> bool:
+    """Dot products are the quickest way to clear a column of floats, though huge numbers fail it too."""
+    if values.ndim == 1 and len(values) <= _RUN:
+        return math.isfinite(values.dot(values))
+    return fingerprint(values).is_finite
 
 
 def fingerprint(array: np.ndarray) -> Fingerprint:

@@ -26,6 +26,18 @@ def is_frame(thing: object) -> bool:
     )
 
 
+_last_names: list[tuple[pd.Index | None, list[str]]] = [(None, [])]
+
+
+def _names(columns: pd.Index) -> list[str]:
+    """An index never changes, and listing it takes a tenth of a small fit, so loops reuse the last list."""
+    last, names = _last_names[0]
+    if columns is not last:
+        names = list(map(str, columns.tolist()))
+        _last_names[0] = columns, names
+    return names.copy()
+
+
 def _is_sequence(thing: object) -> bool:
     return np.iterable(thing) and hasattr(thing, "__len__") and not isinstance(thing, str)
 
@@ -63,12 +75,12 @@ class Table:
     def of(cls, data: Any) -> "Table":
         """A table from a pandas, polars or Arrow frame, a dict of columns or a structured array."""
         if isinstance(data, pd.DataFrame):
-            frame, keys = data.copy(deep=False), data.columns.tolist()
+            frame = data.copy(deep=False)
             copies_on_write = _PANDAS_3 or pd.get_option("mode.copy_on_write") is True
             # pandas' own shortcut, where it has it, saves a fifth of a small fit's time.
             shortcut = None if frame.attrs else getattr(frame, "_get_column_array", None)
             fetch = shortcut or (lambda position: frame.iloc[:, position])
-            table = cls(list(map(str, keys)), fetch, frame.index, copies_on_write)
+            table = cls(_names(data.columns), fetch, frame.index, copies_on_write)
             table._origin = weakref.ref(data)
             return table
         if is_frame(data) and library_of(data) == "polars":

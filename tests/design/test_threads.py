@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pylm import coef, lm, model_matrix, summary
-from pylm.design.threads import mapped
+from pylm.solver.threads import mapped
 
 
 def blas_threads():

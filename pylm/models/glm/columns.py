@@ -58,6 +58,11 @@ class SomeColumns:
     def in_memory(self) -> bool:
         return self.problem.in_memory
 
+    @property
+    def only_block(self) -> Block | None:
+        block = self.problem.only_block
+        return block and _on_columns(self.mask, self.held, lambda own: own, block)
+
     def on_sample(self, task: Callable[[Block], T]) -> T:
         return self.problem.on_sample(partial(_on_columns, self.mask, self.held, task))
 

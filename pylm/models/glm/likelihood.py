@@ -55,6 +55,8 @@ def _as_given(block: Block) -> Working:
 class _WithResponse:
     """A fit's columns, beside a response and weights that are arrays over its rows."""
 
+    only_block = None
+
     def __init__(self, fit: WorkingFit, response: np.ndarray, weights: np.ndarray) -> None:
         self._fit, self._response, self._weights = fit, response, weights
         self.n_columns, self.n_weighted_rows = fit.data.n_columns, fit.data.n_counted

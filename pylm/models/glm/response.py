@@ -154,7 +154,7 @@ class GlmData(ModelData):
     def counting(cls, data: ModelData, n_counted: int) -> "GlmData":
         problem = data.problem
         if n_counted != data.n_counted:  # a row without trials has no weight
-            problem = replace(problem, tally=replace(problem.tally, n_weighted_rows=n_counted))
+            problem = replace(problem, known_tally=replace(problem.tally, n_weighted_rows=n_counted))
         return cls(data.call, data.expressions, problem)
 
     @cached_property

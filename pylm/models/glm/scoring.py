@@ -57,7 +57,7 @@ def allowance(deviance: float, control: Control) -> float:
 
 def promised(solution: Solution) -> float:
     """The fall in the deviance that a step for the change in the coefficients expects."""
-    return float(np.square(solution.effects).sum())
+    return float(solution.triangle.explained_squares(False)[0])
 
 
 def report(control: Control, deviance: float, n_steps: int) -> None:
