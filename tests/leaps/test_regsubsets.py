@@ -87,9 +87,8 @@ def test_offsets_zero_weights_and_no_intercept_mean_what_they_do_in_lm():
         np.testing.assert_allclose(getattr(summary(found), name), getattr(summary(same), name))
     fit = lm("mpg ~ 0 + wt + hp + drat + offset(qsec)", cars, weights="carb - 1")
     np.testing.assert_allclose(vcov(found, 3), vcov(fit))
-    assert summary(found).rsq.iloc[-1] == pytest.approx(
-        summary(update(fit, "I(mpg - qsec) ~ . - offset(qsec)")).r_squared
-    )
+    taken_off = update(fit, "I(mpg - qsec) ~ 0 + wt + hp + drat")
+    assert summary(found).rsq.iloc[-1] == pytest.approx(summary(taken_off).r_squared)
 
 
 def awkward(seed):
