@@ -30,6 +30,15 @@ class Family(Protocol):
 
     def dev_resids(self, y: Any, mu: Any, wt: Any = 1) -> np.ndarray: ...
 
+    def mean_limits(self, eta: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """The least and the greatest valid mean within `reach` of each linear predictor."""
+
+
+class FamilyFit(WorkingFit):
+    """The working fit of a glm."""
+
+    family: Family
+
 
 class Submodel(Protocol):
     """A fit on some of a model's columns, with its rows, family and control. It gives no warnings."""
@@ -59,6 +68,10 @@ class Deviances(ABC):
     @abstractmethod
     def score_from(self, smaller: WorkingFit) -> float:
         """Rao's statistic, at dispersion 1, for going from another fit of the same rows to this one."""
+
+    @abstractmethod
+    def draws(self, generator: np.random.Generator, nsim: int) -> np.ndarray:
+        """(nsim, rows) new responses, for any family but the gaussian. Binomial ones are shares."""
 
 
 def deviances_or_none(model: object) -> Deviances | None:

@@ -32,7 +32,10 @@ def weights(fit: Model, type: Literal["prior", "working"] = "prior") -> RVector 
 
 
 def weighted_residuals(fit: Model, drop0: bool = True) -> RVector:
-    """The residuals times the roots of the weights. `drop0` leaves out rows of zero weight."""
+    """The residuals times the roots of the weights, or a glm's deviance residuals.
+
+    `drop0` leaves out rows of zero weight.
+    """
     working = working_fit_of(fit, "weighted_residuals")
     return working.data.by_response(working.deviance_residuals, weighted_only=drop0)
 
@@ -43,7 +46,7 @@ def deviance(fit: Model) -> float:
 
 
 def sigma(fit: Model) -> float:
-    """The residual standard error."""
+    """The residual standard error, which for a glm is the root of the dispersion."""
     working = working_fit_of(fit, "sigma")
     return _by_response(working.data, np.sqrt(working.dispersion))
 

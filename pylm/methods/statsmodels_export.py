@@ -1,12 +1,22 @@
 """A fit as a statsmodels result."""
 
+import warnings
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pylm.core.model import LinearPredictor, Model, least_squares_of, predictor_of
+from pylm.core.deviance import FamilyFit
+from pylm.core.model import (
+    LinearPredictor,
+    Model,
+    estimates_of,
+    least_squares_of,
+    predictor_of,
+    working_fit_of,
+)
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError
 from pylm.methods.predict.rows import NewRows
 
@@ -39,12 +49,12 @@ def _by_name(
 
 
 def to_statsmodels(fit: Model) -> "RegressionResultsWrapper":
-    """The same regression as a statsmodels OLS or WLS result, with R's column names and the row labels.
+    """The same regression as a statsmodels OLS, WLS or GLM result, with R's names and the row labels.
 
-    Aliased columns and rows of zero weight are left out. Any offset is subtracted from the response,
-    so `fittedvalues` and predictions lack it. statsmodels does not count the error variance in `aic`
-    and `bic`. `predict` and `get_prediction` take new data as pylm's `predict` does, or rows of the
-    model matrix.
+    Aliased columns and rows of zero weight are left out. For `lm`, any offset is subtracted from the
+    response, so `fittedvalues` and predictions lack it. For `glm`, predictions need its new values as
+    `offset=`. statsmodels does not count a dispersion in `aic` and `bic`. `predict` and
+    `get_prediction` take new data as pylm's `predict` does, or rows of the model matrix.
 
     Examples
     --------
@@ -52,14 +62,26 @@ def to_statsmodels(fit: Model) -> "RegressionResultsWrapper":
     >>> to_statsmodels(lm("dist ~ speed", data("cars"))).params.round(3).to_dict()
     {'(Intercept)': -17.579, 'speed': 3.932}
     """
-    from statsmodels.regression import linear_model
-
-    solved = least_squares_of(fit, "to_statsmodels", one_response=True)
-    data, kept = solved.data, solved.kept
+    solved = working_fit_of(fit, "to_statsmodels", one_response=True)
     if not solved.rank:
         raise PylmValueError("statsmodels needs a model with at least one coefficient.")
-    labelled = partial(data.labelled, weighted_only=True, padded=False)
-    columns = pd.DataFrame(labelled(data.matrix().T[kept], solved.kept_names))
+    labelled = partial(solved.data.labelled, weighted_only=True, padded=False)
+    columns = pd.DataFrame(labelled(solved.data.matrix().T[solved.kept], solved.kept_names))
+    if isinstance(solved, FamilyFit):
+        results, wrapper = _generalised(solved, columns, labelled, estimates_of(fit, "to_statsmodels").df)
+    else:
+        results, wrapper = _linear(least_squares_of(fit, "to_statsmodels"), columns, labelled)
+    # statsmodels would take any frame of the right width for the model matrix.
+    for method in ("predict", "get_prediction"):
+        own = partial(getattr(type(results), method), results)
+        setattr(results, method, partial(_by_name, own, predictor_of(fit, "to_statsmodels")))
+    return wrapper(results)
+
+
+def _linear(solved: LeastSquares, columns: pd.DataFrame, labelled: Any) -> tuple[Any, Any]:
+    from statsmodels.regression import linear_model
+
+    data, kept = solved.data, solved.kept
     offset, name = (0, "") if data.offset is None else (data.offset, " - offset")
     response = pd.Series(labelled(data.response - offset), name=data.terms.frame_labels[0] + name)
     # As in R, only an intercept centres R², not a factor that stands in for one.
@@ -76,8 +98,39 @@ def to_statsmodels(fit: Model) -> "RegressionResultsWrapper":
     model.wexog_singular_values = np.linalg.svd(solved.factor[:, kept], compute_uv=False)
     kind = linear_model.RegressionResults if data.is_weighted else linear_model.OLSResults
     results = kind(model, solved.coefficients[kept, 0], model.normalized_cov_params)
-    # statsmodels would take any frame of the right width for the model matrix.
-    for method in ("predict", "get_prediction"):
-        own = partial(getattr(kind, method), results)
-        setattr(results, method, partial(_by_name, own, predictor_of(fit, "to_statsmodels")))
-    return linear_model.RegressionResultsWrapper(results)
+    return results, linear_model.RegressionResultsWrapper
+
+
+def _family(family: Any) -> Any:
+    from statsmodels.genmod import families
+
+    links = families.links
+    named = {"logit": links.Logit, "probit": links.Probit, "cauchit": links.Cauchy, "cloglog": links.CLogLog}
+    named |= {"identity": links.Identity, "log": links.Log, "sqrt": links.Sqrt}
+    named |= {"inverse": links.InversePower, "1/mu^2": links.InverseSquared}
+    link = named[family.link]() if family.link in named else links.Power(family.link_function.exponent)
+    kinds = {"constant": families.Gaussian, "mu(1-mu)": families.Binomial, "mu": families.Poisson}
+    kinds |= {"mu^2": families.Gamma, "mu^3": families.InverseGaussian}
+    if family.variance.name in kinds:
+        return kinds[family.variance.name](link, check_link=False)
+    return families.NegativeBinomial(link, 1 / family.theta, check_link=False)
+
+
+def _generalised(solved: FamilyFit, columns: pd.DataFrame, labelled: Any, df: float) -> tuple[Any, Any]:
+    from statsmodels.genmod import generalized_linear_model as module
+
+    data, counted, scale = solved.data, solved.data.is_counted, float(solved.dispersion[0])
+    response = pd.Series(labelled(data.response), name=data.terms.frame_labels[0])
+    options = {"var_weights": data.weights_or_ones[counted], "hasconst": data.terms.intercept}
+    options["offset"] = None if data.offset is None else data.offset[counted]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about links that it thinks unsafe, for a fit that is already made
+        model = module.GLM(response, columns, _family(solved.family), **options)
+    model.df_model, model.df_resid = solved.rank - data.terms.intercept, solved.df_residual
+    model.mu, model.scale, model.scaletype = solved.fitted[0, counted], scale, scale
+    covariance = solved.root.squared()[np.ix_(solved.kept, solved.kept)]
+    results = module.GLMResults(
+        model, solved.coefficients[solved.kept, 0], covariance, scale, use_t=df < np.inf
+    )
+    results.method, results.fit_history, results.mle_settings = "IRLS", {"iteration": 0}, {}
+    return results, module.GLMResultsWrapper

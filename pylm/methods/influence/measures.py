@@ -1,6 +1,7 @@
 """Leverage and leave-one-out diagnostics, from closed forms and one pass over the rows.
 
-The formulas are those of Belsley, Kuh and Welsch (1980). Rows of zero weight are left out.
+The formulas are those of Belsley, Kuh and Welsch (1980), and for a glm the one-step approximations of
+Williams (1987), from its deviance and Pearson residuals. Rows of zero weight are left out.
 """
 
 from dataclasses import dataclass
@@ -10,13 +11,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from pylm.core.deviance import FamilyFit
 from pylm.core.estimates import Root
 from pylm.core.model import (
     Model,
-    least_squares_of,
     working_fit_of,
 )
-from pylm.core.working import LeastSquares
+from pylm.core.working import WorkingFit
 from pylm.errors import match_arg
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
@@ -39,10 +40,15 @@ class Diagnostics:
     Use it with NumPy's warnings off: a row of leverage 1 divides by zero, and gets NaN.
     """
 
-    def __init__(self, fit: LeastSquares) -> None:
+    def __init__(self, fit: WorkingFit) -> None:
         self.fit = fit
         self.hat = hat = fit.leverages()
-        self.residuals = np.where(hat == 1, 0, fit.weighted_residuals)
+        self.residuals = np.where(hat == 1, 0, fit.deviance_residuals)
+
+    @cached_property
+    def pearson(self) -> np.ndarray:
+        is_glm = isinstance(self.fit, FamilyFit)
+        return np.where(self.hat == 1, 0, self.fit.pearson_residuals) if is_glm else self.residuals
 
     @cached_property
     def deleted_residuals(self) -> np.ndarray:
@@ -52,30 +58,45 @@ class Diagnostics:
     @cached_property
     def sigma(self) -> np.ndarray:
         """The residual standard error without each row."""
-        rss, df = self.fit.rss[:, None], self.fit.df_residual - 1
+        rss, df = np.square(self.residuals).sum(axis=1, keepdims=True), self.fit.df_residual - 1
         remaining = rss - self.residuals * self.deleted_residuals
         return np.sqrt(np.where(remaining > 8 * EPSILON * rss, remaining, 0) / (df if df > 0 else np.nan))
 
-    @property
-    def standardised(self) -> np.ndarray:
-        return _finite(self.residuals / np.sqrt(self.fit.dispersion[:, None] * (1 - self.hat)))
+    def _standardised(self, residuals: np.ndarray) -> np.ndarray:
+        return _finite(residuals / np.sqrt(self.fit.dispersion[:, None] * (1 - self.hat)))
 
     @property
-    def studentised(self) -> np.ndarray:
+    def standardised(self) -> np.ndarray:
+        return self._standardised(self.residuals)
+
+    @property
+    def standardised_pearson(self) -> np.ndarray:
+        return self._standardised(self.pearson)
+
+    @property
+    def _externally_scaled(self) -> np.ndarray:
         return _finite(self.residuals / (self.sigma * np.sqrt(1 - self.hat)))
 
     @property
+    def studentised(self) -> np.ndarray:
+        if not isinstance(self.fit, FamilyFit):
+            return self._externally_scaled
+        squares = np.square(self.residuals) + self.hat * np.square(self.pearson) / (1 - self.hat)
+        values = np.copysign(np.sqrt(squares), self.residuals)
+        return _finite(values if self.fit.family.family in ("binomial", "poisson") else values / self.sigma)
+
+    @property
     def cooks_distance(self) -> np.ndarray:
-        return _finite(np.square(self.standardised) * self.hat / ((1 - self.hat) * self.fit.rank))
+        return _finite(np.square(self.standardised_pearson) * self.hat / ((1 - self.hat) * self.fit.rank))
 
     @property
     def dffits(self) -> np.ndarray:
-        return _finite(self.studentised * np.sqrt(self.hat / (1 - self.hat)))
+        return _finite(self._externally_scaled * np.sqrt(self.hat / (1 - self.hat)))
 
     @property
     def covratio(self) -> np.ndarray:
         df = self.fit.df_residual
-        return 1 / ((1 - self.hat) * ((df - 1 + np.square(self.studentised)) / df) ** self.fit.rank)
+        return 1 / ((1 - self.hat) * ((df - 1 + np.square(self._externally_scaled)) / df) ** self.fit.rank)
 
     def dfbeta(self, scaled: bool = False) -> np.ndarray:
         """(kept coefficients, responses, rows). `scaled` divides by the standard errors without the row."""
@@ -83,6 +104,8 @@ class Diagnostics:
         pull = self.deleted_residuals / self.sigma if scaled else self.deleted_residuals
         if fit.weights is not None:
             pull = pull * np.sqrt(fit.weights)
+        if isinstance(fit, FamilyFit):  # R leaves this out, and so has the wrong sign for a falling link
+            pull = np.copysign(pull, fit.residuals)
         directions = fit.data.per_row(partial(_directions, fit.root, fit.kept), fit.rank)
         if scaled:
             directions /= fit.root.lengths[fit.kept, None]
@@ -90,12 +113,12 @@ class Diagnostics:
 
 
 def _by_row(model: Model, function: str, measure: str) -> RVector:
-    fit = least_squares_of(model, function)
+    fit = working_fit_of(model, function)
     with np.errstate(all="ignore"):
         return fit.data.by_response(getattr(Diagnostics(fit), measure), weighted_only=True)
 
 
-def _by_coefficient(fit: LeastSquares, changes: np.ndarray) -> Any:
+def _by_coefficient(fit: WorkingFit, changes: np.ndarray) -> Any:
     names = fit.kept_names
     tables = [fit.data.labelled(own, names, weighted_only=True, fill=0) for own in changes.swapaxes(0, 1)]
     if fit.data.response_names is None:
@@ -111,11 +134,20 @@ def hatvalues(model: Model) -> RVector:
     return fit.data.labelled(fit.leverages(), weighted_only=True, fill=0)
 
 
-def rstandard(model: Model, type: Literal["sd.1", "predictive"] = "sd.1") -> RVector:
-    """Residuals scaled to unit variance or, with `type="predictive"`, leave-one-out prediction errors."""
-    if match_arg("type", type, ("sd.1", "predictive")) == "sd.1":
-        return _by_row(model, "rstandard", "standardised")
-    found = Diagnostics(fit := least_squares_of(model, "rstandard"))
+def rstandard(
+    model: Model, type: Literal["sd.1", "predictive", "deviance", "pearson"] | None = None
+) -> RVector:
+    """Residuals scaled to unit variance.
+
+    For `lm`, "predictive" gives leave-one-out prediction errors instead. For `glm`, they are "deviance"
+    residuals, or else "pearson" ones.
+    """
+    fit = working_fit_of(model, "rstandard")
+    kinds = ("deviance", "pearson") if isinstance(fit, FamilyFit) else ("sd.1", "predictive")
+    kind = match_arg("type", kinds[0] if type is None else type, kinds)
+    if kind != "predictive":
+        return _by_row(model, "rstandard", "standardised_pearson" if kind == "pearson" else "standardised")
+    found = Diagnostics(fit)
     values = np.where(found.hat == 1, np.nan, found.deleted_residuals)
     return fit.data.by_response(values, weighted_only=True)
 
@@ -142,15 +174,19 @@ def covratio(model: Model) -> RVector:
 
 def dfbeta(model: Model) -> RMatrix:
     """Each coefficient, less its value without each row. Several responses give a three-level Series."""
-    fit = least_squares_of(model, "dfbeta")
+    fit = working_fit_of(model, "dfbeta")
     return _by_coefficient(fit, Diagnostics(fit).dfbeta())
 
 
 def dfbetas(model: Model) -> RMatrix:
     """`dfbeta` in standard errors."""
-    fit = least_squares_of(model, "dfbetas")
+    fit = working_fit_of(model, "dfbetas")
     with np.errstate(all="ignore"):
         return _by_coefficient(fit, Diagnostics(fit).dfbeta(scaled=True))
+
+
+def _listed(result: object) -> list[Part]:
+    return list_parts({name.replace("_", "."): value for name, value in vars(result).items()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,16 +199,39 @@ class Influence(Printable):
     wt_res: RVector
 
     def printout(self) -> list[Part]:
-        return list_parts({name.replace("_", "."): value for name, value in vars(self).items()})
+        return _listed(self)
 
 
 def lm_influence(model: Model, do_coef: bool = True) -> Influence:
     """The quantities behind the diagnostics: `hat`, `coefficients`, `sigma` and `wt_res`."""
-    found = Diagnostics(fit := least_squares_of(model, "lm_influence"))
-    overall = np.sqrt(fit.dispersion)
+    found = Diagnostics(fit := working_fit_of(model, "lm_influence"))
+    overall = np.sqrt(np.square(found.residuals).sum(axis=1) / (fit.df_residual or np.nan))
     return Influence(
         fit.data.labelled(found.hat, weighted_only=True, fill=0),
         _by_coefficient(fit, found.dfbeta()) if do_coef else None,
         fit.data.by_response(found.sigma, weighted_only=True, fill=overall),
         fit.data.by_response(found.residuals, weighted_only=True),
     )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GlmInfluence(Printable):
+    """R's `influence` of a glm, with its deviance and Pearson residuals."""
+
+    hat: RVector
+    coefficients: RMatrix | None
+    sigma: RVector
+    dev_res: RVector
+    pear_res: RVector
+
+    def printout(self) -> list[Part]:
+        return _listed(self)
+
+
+def influence(model: Model, do_coef: bool = True) -> Influence | GlmInfluence:
+    """`lm_influence`, but for a glm with `dev_res` and `pear_res` in place of `wt_res`."""
+    found, fit = lm_influence(model, do_coef), working_fit_of(model, "influence")
+    if not isinstance(fit, FamilyFit):
+        return found
+    pearson = fit.data.labelled(fit.pearson_residuals, weighted_only=True)
+    return GlmInfluence(found.hat, found.coefficients, found.sigma, found.wt_res, pearson)

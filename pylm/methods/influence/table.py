@@ -7,7 +7,7 @@ import scipy
 
 from pylm.core.model import (
     Model,
-    least_squares_of,
+    working_fit_of,
 )
 from pylm.errors import PylmValueError
 from pylm.methods.influence.measures import Diagnostics
@@ -72,7 +72,7 @@ class InfluenceMeasures(Printable):
 
 def influence_measures(model: Model) -> InfluenceMeasures:
     """`dfbetas`, `dffits`, `covratio`, `cooks_distance` and `hatvalues` in one table."""
-    fit = least_squares_of(model, "influence_measures", one_response=True)
+    fit = working_fit_of(model, "influence_measures", one_response=True)
     n, k = fit.data.n_counted, fit.rank
     if n <= k:
         raise PylmValueError(

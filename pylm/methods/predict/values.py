@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, TypeVar, overload
 
 import numpy as np
 
+from pylm.core.deviance import deviances_of
 from pylm.core.distributions import t_quantile
 from pylm.core.estimates import Estimates
 from pylm.core.model import LinearPredictor, Model, predictor_of
@@ -21,6 +22,7 @@ from pylm.printing.objects import list_parts
 Fitted = TypeVar("Fitted")
 Errors = TypeVar("Errors")
 Band = Literal["confidence", "prediction"]
+_BAND = ("fit", "lwr", "upr")
 _RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
 
 
@@ -125,7 +127,7 @@ def predict(  # type: ignore[misc]
         A residual standard error, and its degrees of freedom, to use in place of the fit's.
     interval : {"none", "confidence", "prediction"}
         An interval at `level` gives the columns `fit`, `lwr` and `upr`. For a `glm`, a confidence
-        interval is made on the scale of the link.
+        interval is made on the scale of the link, and cut where the means cease to be valid.
     type : {"link", "response", "terms"}
         The first two differ only for a `glm`, where this is also the third argument by position.
         "terms" gives a centred column for each term, or for each of `terms`, and `.attrs["constant"]`.
@@ -147,7 +149,7 @@ def predict(  # type: ignore[misc]
     predictor = predictor_of(fit, "predict")
     estimates, data, link = predictor.estimates, predictor.estimates.data, predictor.link
     if link and isinstance(se_fit, str):
-        type, se_fit = se_fit, False
+        type, se_fit, scale = se_fit, bool(scale), None
     interval = match_arg("interval", interval, ("none", "confidence", "prediction"))
     type = match_arg("type", type, ("link", "response", "terms"))
     na_action = match_arg("na_action", na_action, ("na.pass", "na.omit", "na.exclude", "na.fail"))
@@ -160,7 +162,7 @@ def predict(  # type: ignore[misc]
         data.require_one_response("predict() with standard errors, intervals or terms")
     rows = FittedRows(predictor) if newdata is None else NewRows(predictor, newdata, na_action)
     variance, multiplier = _error_scale(predictor, dispersion if scale is None else scale**2)
-    df = estimates.df if scale is None else df
+    df = estimates.df if scale is None and dispersion is None else df
 
     with np.errstate(all="ignore"):
         columns, attrs = data.response_names, dict[str, Any]()
@@ -171,7 +173,7 @@ def predict(  # type: ignore[misc]
             columns = tuple(data.terms.term_labels[number] for number in chosen)
         else:
             values = rows.values()
-            unscaled = rows.per_row(estimates.root.variances, estimates.rank) if with_errors else None
+            unscaled = rows.per_row(estimates.root.variances, estimates.root.width) if with_errors else None
         if doubtful is not None and policy.startswith("NA"):
             values = np.where(doubtful, NA, values)
         elif doubtful is not None:
@@ -200,6 +202,10 @@ def predict(  # type: ignore[misc]
         if type == "terms":
             return replace(prediction, lwr=labelled(values - reach), upr=labelled(values + reach))
         if link:
-            reach = reach * np.sign(link.mu_eta(values))
-        band = labelled(np.concatenate([values, values - reach, values + reach]), ("fit", "lwr", "upr"))
+            limits = deviances_of(fit, "predict").family.mean_limits(values[0], reach[0])
+            means = np.where(np.isnan(values), values, link.linkinv(values))
+            band = rows.labelled(np.concatenate([means, limits]), _BAND)
+            band.attrs = attrs
+        else:
+            band = labelled(np.concatenate([values, values - reach, values + reach]), _BAND)
     return replace(prediction, fit=band) if se_fit else band

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ClassVar, Literal, NamedTuple, ParamSpec
 
 import numpy as np
@@ -81,6 +81,25 @@ class Family(Printable):
 
     def valideta(self, eta: Any) -> bool:
         return self.link_function.valideta(eta)
+
+    def mean_limits(self, eta: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """The least and the greatest valid mean within `reach` of each linear predictor."""
+        link, variance = self.link_function, self.variance
+        first, last = link.branch(eta)
+        ends = link.linkinv(
+            [
+                np.where(eta - reach > first, eta - reach, first),
+                np.where(eta + reach < last, eta + reach, last),
+            ]
+        )
+        limits = np.clip(np.sort(ends, axis=0), variance.lowest, variance.highest)
+        if link.name == "inverse" and variance.lowest < 0:  # the means beyond the pole are valid too
+            limits = np.where(
+                reach > np.abs(eta), np.multiply.outer([-1, 1], np.full(eta.shape, np.inf)), limits
+            )
+        mu = link.linkinv(eta)
+        is_valid = (limits[0] <= mu) & (mu <= limits[1]) & ((last > 0) | (link.name == "inverse"))
+        return np.where(is_valid & ~np.isnan(reach), limits, NA)
 
     @property
     def takes_trials(self) -> bool:
@@ -166,13 +185,21 @@ class Discrete(Family):
         return totals.constant - deviance / 2
 
 
-def factorial_rest(counts: np.ndarray) -> np.ndarray:
-    """log(k!) - k·log(k) + k"""
+def tabulated(function: Callable[[np.ndarray], np.ndarray], counts: np.ndarray) -> np.ndarray:
+    """function(counts), through a table if the counts are whole and repeat."""
     largest = counts.max(initial=0)
     if 2 * largest + 2 < len(counts) and ((whole := counts.astype(np.intp)) == counts).all():
-        return factorial_rest(np.arange(largest + 1)).take(whole)
+        return function(np.arange(largest + 1)).take(whole, axis=-1)
+    return function(counts)
+
+
+def _factorial_rest(counts: np.ndarray) -> np.ndarray:
+    """log(k!) - k·log(k) + k"""
     positive = np.where(counts > 0, counts, 1)
     return np.where(counts > 0, stirling_rest(positive) + np.log(positive), 0)
+
+
+factorial_rest = partial(tabulated, _factorial_rest)
 
 
 class _Poisson(Discrete):

@@ -15,6 +15,7 @@ from pylm.models.glm.newton import safe_path
 from pylm.models.glm.response import GlmData, Survey, surveyed
 from pylm.models.glm.rows import Means
 from pylm.models.glm.scoring import Closing, Path, allowance, deviance_alone, fisher_scoring
+from pylm.models.glm.separation import Separation, separation_of, sides, unproven
 from pylm.printing.numbers import EPSILON
 from pylm.solver.problem import Problem
 
@@ -37,23 +38,38 @@ def maximised(
         return path
     if path and not path.converged and path.n_steps == control.maxit < Control.maxit:
         return path  # a few steps are all that was asked for
-    safe = safe_path(
-        problem, family, control, closing, path.coefficients if path and path.descended else None
-    )
+    if path and path.descended and not path.converged and path.deviance < math.sqrt(control.epsilon):
+        return path  # under complete separation there is no end, and nothing left to gain
+    valid = path.coefficients if path and path.descended else start
+    safe = safe_path(problem, family, control, closing, valid)
+    if safe and valid is not None and not (safe.converged and not safe.deviance > ceiling):
+        fresh = safe_path(problem, family, control, closing)
+        safe = fresh if fresh and fresh.deviance < safe.deviance else safe
     if path and path.converged and not (safe and safe.deviance < path.deviance - allowance(ceiling, control)):
         return path
     return safe or path
 
 
 def _closing(
-    family: Family, null_mean: float | None, before: np.ndarray | None, after: np.ndarray, block: Block
+    family: Family,
+    null_mean: float | None,
+    may_separate: bool,
+    before: np.ndarray | None,
+    after: np.ndarray,
+    block: Block,
 ) -> np.ndarray:
-    """The deviance, Pearson's statistic as R has it, and the deviance of a constant mean."""
-    means = Means.of(family, after, block)
-    pearson = math.nan
+    """The deviance, R's Pearson statistic, a constant mean's deviance, and the rows that may be separated."""
+    means, sums = Means.of(family, after, block), np.zeros(4)
+    sums[0] = means.deviance
+    if null_mean is not None:
+        sums[2] = means.deviances(null_mean).sum()
+    if may_separate or family.dispersion != 1:
+        earlier = Means.of(family, before, block)
     if family.dispersion != 1:
-        pearson = means.where_counted(Means.of(family, before, block).weights * means.residuals**2).sum()
-    return np.array([means.deviance, pearson, 0 if null_mean is None else means.deviances(null_mean).sum()])
+        sums[1] = means.where_counted(earlier.weights * means.residuals**2).sum()
+    if may_separate:
+        sums[3] = np.count_nonzero(unproven(earlier, [means.eta - earlier.eta]))
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +83,7 @@ class Fitted:
     path: Path
     pearson: float
     null_deviance: float
+    separation: Separation | None
 
 
 def _null_deviance(data: ModelData, family: Family, control: Control) -> float:
@@ -89,7 +106,9 @@ def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fi
     null_mean, variance = None, family.variance
     if data.terms.intercept and not data.has_offset:
         null_mean = min(max(survey.mean, variance.lowest + EPSILON**2), variance.highest - EPSILON / 2)
-    closing = partial(_closing, family, null_mean)
+    ends = np.array([survey.lowest, min(max(0, survey.lowest), survey.highest), survey.highest])
+    may_separate = bool(data.n_columns and sides(family, ends).any())
+    closing = partial(_closing, family, null_mean, may_separate)
     path = maximised(data.problem, family, control, start, closing)
     if path is None:
         raise PylmValueError(
@@ -101,6 +120,9 @@ def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fi
         path = maximised(data.problem, family, control, start, closing, null_deviance) or path
     if survey.lowest == survey.highest and null_mean is not None:
         null_deviance = 0
+    separation = None
+    if may_separate and (path.sums[3] or not (path.converged and path.is_rs)):
+        separation = separation_of(data.problem, family, path)
     solution = replace(path.solution, coefficients=path.coefficients[:, None])
     path = replace(path, solution=solution)
-    return Fitted(data, family, control, survey, path, float(path.sums[1]), null_deviance)
+    return Fitted(data, family, control, survey, path, float(path.sums[1]), null_deviance, separation)

@@ -14,11 +14,12 @@ from pylm.core.working import WorkingFit
 from pylm.errors import PylmValueError
 from pylm.models.glm.call import ALIASING_TOL
 from pylm.models.glm.columns import SomeColumns
+from pylm.models.glm.draws import drawn
 from pylm.models.glm.families import Family, factorial_rest
 from pylm.models.glm.fitting import Fitted, maximised
 from pylm.models.glm.rows import Means
 from pylm.models.glm.scoring import Path
-from pylm.models.glm.working import piece
+from pylm.models.glm.working import ScoringFit, piece
 from pylm.solver.problem import Problem
 from pylm.solver.steps import Step, Working
 
@@ -114,7 +115,7 @@ class _Submodel:
 class GlmLikelihood(Deviances):
     family: Family
 
-    def __init__(self, fitted: Fitted, working: WorkingFit) -> None:
+    def __init__(self, fitted: Fitted, working: ScoringFit) -> None:
         self._fitted, self._working = fitted, working
         data, family, survey = fitted.data, fitted.family, fitted.survey
         self.family, self.dispersion_is_fixed = family, family.dispersion == 1
@@ -137,8 +138,12 @@ class GlmLikelihood(Deviances):
         return self._value if math.isnan(self._value) else float(2 * (self.n_parameters - self._value))
 
     def criterion(self, scale: float, k: float) -> tuple[float, float]:
-        """As in R, `scale` plays no part."""
-        return float(self._working.rank), self.aic + (k - 2) * self._working.rank
+        """As in R, `scale` plays no part, and an estimated dispersion adds 2 but theta nothing."""
+        rank, extra = self._working.rank, 0 if self.dispersion_is_fixed else self.family.n_extra_parameters
+        return float(rank), float(2 * (extra - self._value) + k * rank)
+
+    def draws(self, generator: np.random.Generator, nsim: int) -> np.ndarray:
+        return drawn(self._working, self._fitted.path.deviance, generator, nsim)
 
     def on_columns(self, columns: np.ndarray) -> _Submodel:
         fitted, problem = self._fitted, self._fitted.data.problem

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -14,18 +15,24 @@ from pylm.core.estimates import Estimates
 from pylm.core.model import LinearPredictor, Model, estimates_of, least_squares_of
 from pylm.core.results import check_digits
 from pylm.errors import PylmValueError, listed, warn
-from pylm.methods.coefficients import interval_table
+from pylm.methods.coefficients import chosen_positions, interval_table, limit_names
+from pylm.models.glm.anova import anova
 from pylm.models.glm.call import Control, GlmCall
 from pylm.models.glm.families import Family, gaussian
 from pylm.models.glm.fitting import Fitted, fit_family
 from pylm.models.glm.likelihood import GlmLikelihood
+from pylm.models.glm.profile import profile_limits
 from pylm.models.glm.summary import GlmSummary, Style
 from pylm.models.glm.working import ScoringFit
 from pylm.models.regression import Regression
-from pylm.printing.labelled import RMatrix, RVector
+from pylm.printing.labelled import RMatrix, RVector, r_matrix
 from pylm.printing.layout import Part, number_vector
 from pylm.printing.numbers import format_number, signif
 from pylm.sources.scope import Surroundings
+
+
+def _separated(fitted: Fitted) -> list[str]:
+    return list(compress(fitted.data.column_names, fitted.separation.endless)) if fitted.separation else []
 
 
 def _remark_on(fitted: Fitted) -> None:
@@ -40,7 +47,16 @@ def _remark_on(fitted: Fitted) -> None:
         warn("non-integer #successes in a binomial glm! Give the trials as weights, or use quasibinomial.")
     elif fitted.survey.n_fractional:
         warn("non-integer counts in a poisson glm, which so has no AIC. quasipoisson allows them.")
-    if not path.converged:
+    if fitted.separation:
+        names, n_rows = _separated(fitted), fitted.separation.n_rows
+        warn(
+            f"{'complete' if n_rows == data.n_counted else 'partial'} separation: {listed(names)} "
+            f"{'have' if names[1:] else 'has'} no finite estimate, because the model can fit {n_rows:,} "
+            f"row{'s' * (n_rows > 1)} ever more closely. The values and errors shown for "
+            f"{'them' if names[1:] else 'it'} only mark where the steps stopped. confint() and the tests of "
+            "anova() still hold. Merge levels or drop a term to get estimates."
+        )
+    elif not path.converged:
         warn(f"algorithm did not converge in {path.n_steps} steps, so these are not the estimates")
     if path.boundary:
         warn(
@@ -59,6 +75,8 @@ class GeneralizedLinearModel(Regression):
     df_null, iter : int
     converged : bool
         Whether the coefficients maximise the likelihood.
+    separated : list of str
+        The coefficients that have no finite estimate. If there are any, `converged` is False.
     boundary : bool
         Whether some fitted means are at the edge of the family's range.
     """
@@ -70,7 +88,8 @@ class GeneralizedLinearModel(Regression):
         self._fitted, path = fitted, fitted.path
         self.family, self.control = fitted.family, fitted.control
         self.deviance, self.null_deviance = path.deviance, fitted.null_deviance
-        self.iter, self.converged, self.boundary = path.n_steps, bool(path.converged), path.boundary
+        self.iter, self.boundary, self.separated = path.n_steps, path.boundary, _separated(fitted)
+        self.converged = bool(path.converged) and not self.separated
         self.df_null, self.aic = self._likelihood.df_null, self._likelihood.aic
 
     @classmethod
@@ -147,10 +166,22 @@ class GeneralizedLinearModel(Regression):
             Print the quartiles of the deviance residuals.
         """
         style = Style(correlation, symbolic_cor, check_digits(digits), signif_stars, show_residuals)
-        return GlmSummary(self, dispersion, style)
+        return GlmSummary(self, dispersion, style, self._summary_ending())
+
+    def _summary_ending(self) -> list[Part]:
+        return []
+
+    anova = anova
 
     def confint(self, parm: Any = None, level: float = 0.95) -> RMatrix:
-        raise PylmValueError("Profile intervals are not built yet. Use confint_default().")
+        """Profile-likelihood intervals for all coefficients, or those that `parm` names or counts from 0.
+
+        A coefficient with no finite estimate has an infinite limit. `confint_default` gives Wald intervals.
+        """
+        names, headers = self._data.column_names, limit_names(level)
+        columns = chosen_positions(parm, names, "parm")
+        limits = profile_limits(self._fitted, self._estimates, columns, level)
+        return r_matrix(limits, [names[column] for column in columns], headers)
 
     def printout(self) -> list[Part]:
         data = self._data

@@ -131,4 +131,4 @@ def safe_path(
     solution = Step(problem, reweighing(family, found), ALIASING_TOL).solution()
     sums = problem.fold(partial(closing, found, found), np.add)
     boundary = has_edges and problem.fold(partial(_n_at_edge, family, found), np.add) > 0
-    return Path(found, found, solution, sums, n_steps, converged, boundary=bool(boundary))
+    return Path(found, found, solution, sums, n_steps, converged, boundary=bool(boundary), is_rs=False)

@@ -40,6 +40,7 @@ class Path:
     converged: bool
     descended: bool = True  # whether every step was whole and lowered the deviance
     boundary: bool = False
+    is_rs: bool = True  # whether R, given the same arguments, goes the same way
 
     @property
     def deviance(self) -> float:

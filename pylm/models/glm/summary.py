@@ -56,8 +56,12 @@ class GlmSummary(Printable):
         As in R.
     """
 
-    def __init__(self, fit: "GeneralizedLinearModel", dispersion: float | None, style: Style) -> None:
-        self.fit, self._style = fit, style
+    def __init__(
+        self, fit: "GeneralizedLinearModel", dispersion: float | None, style: Style, ending: list[Part]
+    ) -> None:
+        self.fit, self._style, self._ending = fit, style, ending
+        for name in vars(fit).keys() & {"theta", "SE_theta", "twologlik"}:
+            setattr(self, name, getattr(fit, name))
         self._estimates = estimates = estimates_of(fit, "summary")
         self.family, self.terms, self.iter, self.aic = fit.family, fit.terms, fit.iter, fit.aic
         self.deviance, self.null_deviance = fit.deviance, fit.null_deviance
@@ -104,8 +108,8 @@ class GlmSummary(Printable):
         return RVector(~self._estimates.kept, self._estimates.data.column_names)
 
     def _covariance(self, dispersion: float, complete: bool) -> RMatrix:
-        estimates, root = self._estimates, self._estimates.root.matrix
-        values = dispersion * (root @ root.T)
+        estimates = self._estimates
+        values = dispersion * estimates.root.squared()
         return labelled_covariance(values, estimates.data.column_names, estimates.kept, complete)
 
     @property
@@ -178,4 +182,5 @@ class GlmSummary(Printable):
             *self._closing_lines(),
             *self._correlation_parts(),
             "",
+            *self._ending,
         ]

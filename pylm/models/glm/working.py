@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from pylm.core.data import Block
-from pylm.core.working import Piece, WorkingFit
+from pylm.core.deviance import FamilyFit
+from pylm.core.working import Piece
 from pylm.models.glm.families import Family
 from pylm.models.glm.rows import Means, linear_predictor
 
@@ -24,7 +25,7 @@ def piece(family: Family, weighed_at: np.ndarray | None, coefficients: np.ndarra
 
 
 @dataclass(frozen=True, eq=False)
-class ScoringFit(WorkingFit):
+class ScoringFit(FamilyFit):
     family: Family
     weighed_at: np.ndarray | None
     scale: float

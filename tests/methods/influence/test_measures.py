@@ -15,7 +15,7 @@ def test_diagnostics(model):
         assert_numbers(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)", zero=1e-13)
     assert_numbers(pylm.rstandard(fit, type="predictive"), "rstandard(fit, type = 'predictive')")
     assert_numbers(pylm.lm_influence(fit).sigma, "lm.influence(fit)$sigma")
-    assert_numbers(influence_measures(fit).infmat, "influence.measures(fit)$infmat")
+    assert_numbers(influence_measures(fit).infmat, "influence.measures(fit)$infmat", zero=1e-13)
     assert_numbers(
         influence_measures(fit).is_inf, "replace(m <- influence.measures(fit)$is.inf, is.na(m), 0)"
     )

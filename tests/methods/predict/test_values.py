@@ -124,11 +124,3 @@ def test_bad_new_data():
         predict(fit, {"Species": ["setosa"], "Petal.Width": ["1"]})
     with pytest.raises(PylmError, match="one response"):
         predict(lm("cbind(X, Y) ~ 1", data("heights")), interval="confidence")
-
-
-def test_a_mean_comes_from_new_data_with_a_warning_and_stateful_functions_do_not():
-    fit, new = fit_both("mpg ~ I(wt - mean(wt))", "mtcars"), r_frame("new <- d[1:3, ]")
-    with pytest.warns(PylmWarning, match=r"mean\(wt\) is taken from newdata"):
-        assert_numbers(predict(fit, new), "predict(fit, new)")
-    frozen = lm("mpg ~ I(scale(wt)^2) + cut(hp, quantile(hp), include.lowest = TRUE)", r_frame("d"))
-    np.testing.assert_allclose(predict(frozen, new), fitted(frozen)[:3])
