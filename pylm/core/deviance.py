@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from pylm.core.data import ModelData
 from pylm.core.model import likelihood_of
 from pylm.core.working import WorkingFit
 from pylm.errors import PylmTypeError
@@ -53,6 +54,10 @@ class Submodel(Protocol):
         """Rao's statistic, at dispersion 1, for going on to these of the model's columns, or to all."""
 
 
+class Submodels(Protocol):
+    def on_columns(self, columns: np.ndarray) -> Submodel: ...
+
+
 class Deviances(ABC):
     """The `Likelihood` of a glm. Columns are chosen by a mask or by positions."""
 
@@ -64,6 +69,10 @@ class Deviances(ABC):
     @abstractmethod
     def on_columns(self, columns: np.ndarray) -> Submodel:
         """The fit on these columns alone, which keep their coding. A negative binomial keeps its theta."""
+
+    @abstractmethod
+    def on_data(self, data: ModelData) -> Submodels:
+        """For the same call with other terms. Nothing is fitted until columns are chosen."""
 
     @abstractmethod
     def score_from(self, smaller: WorkingFit) -> float:

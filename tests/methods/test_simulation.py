@@ -1,5 +1,6 @@
 import pytest
 
+import pylm
 from pylm import PylmError, PylmWarning, simulate
 from tests.support import MODELS, assert_numbers, fit_both, fit_model
 
@@ -16,10 +17,12 @@ def test_weights_stay_with_their_rows_under_na_exclude():
     assert_numbers(simulate(fit, seed=1)["sim_1"], wanted)
 
 
-def test_a_fresh_seed_is_recorded():
+def test_without_a_seed_the_draws_continue_from_set_seed():
     fit = fit_model("plain")
+    pylm.set_seed(4)
     first = simulate(fit)
-    assert first.equals(simulate(fit, seed=first.attrs["seed"]))
+    assert not first.equals(simulate(fit))
+    assert first.equals(simulate(fit, seed=4))
     assert not first.equals(simulate(fit))
 
 

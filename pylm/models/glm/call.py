@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pylm.core.call import ModelCall
 from pylm.core.keywords import check_keywords
 from pylm.design.frame import FrameExpressions
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
+from pylm.formulas.terms import Terms
 from pylm.models.glm.families import MAKERS, Family, gaussian
 from pylm.rlang.syntax import Argument, Call, Expr, Literal, Name, Unary
 
@@ -118,6 +119,7 @@ class GlmCall(ModelCall):
     maxit: int | None = None
     trace: bool | None = None
     tol: float = ALIASING_TOL
+    start_is_new: bool = False  # given to `update`, and not yet used
 
     ARGUMENTS: ClassVar[tuple[str, ...]] = (
         *("family", "data", "weights", "subset", "na_action", "start", "offset", "control"),
@@ -128,6 +130,18 @@ class GlmCall(ModelCall):
         **{"family": _family, "start": _start, "control": _control},
         **{name: partial(_setting, name) for name in _SETTINGS},
     }
+
+    def with_arguments(self, arguments: Mapping[str, Any], function: str) -> Self:
+        return replace(super().with_arguments(arguments, function), start_is_new="start" in arguments)
+
+    def with_terms(self, terms: Terms) -> Self:
+        """Other terms have other coefficients, so they drop a `start` that was meant for these."""
+        call = super().with_terms(terms)
+        if self.start is None or self.start_is_new:
+            return call
+        return replace(
+            call, start=None, shown={name: own for name, own in self.shown.items() if name != "start"}
+        )
 
     @property
     def settings(self) -> Control:

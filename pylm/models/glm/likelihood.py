@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pylm.core.data import Block
+from pylm.core.data import Block, ModelData
 from pylm.core.deviance import Deviances
 from pylm.core.working import WorkingFit
+from pylm.design.problem import DesignProblem
 from pylm.errors import PylmValueError
-from pylm.models.glm.call import ALIASING_TOL
+from pylm.models.glm.call import ALIASING_TOL, Control
 from pylm.models.glm.columns import SomeColumns
 from pylm.models.glm.draws import drawn
 from pylm.models.glm.families import Family, factorial_rest
@@ -84,7 +85,8 @@ def _mask(columns: np.ndarray, n_columns: int) -> np.ndarray:
 class _Submodel:
     """`path` is None if the columns cannot give valid means, as when none is left for an inverse link."""
 
-    fitted: Fitted
+    problem: DesignProblem
+    family: Family
     columns: SomeColumns
     path: Path | None
 
@@ -97,7 +99,7 @@ class _Submodel:
         return self.columns.n_columns if self.path is None else self.path.solution.rank
 
     def score(self, columns: np.ndarray | None = None) -> float:
-        path, problem = self.path, self.fitted.data.problem
+        path, problem = self.path, self.problem
         if path is None:
             return math.nan
         everything = np.arange(problem.n_columns)
@@ -109,7 +111,23 @@ class _Submodel:
             for own in (path.weighed_at, path.coefficients)
         )
         with problem.solving():
-            return _explained(larger, partial(_at, self.fitted.family, before, np.asarray(after)))
+            return _explained(larger, partial(_at, self.family, before, np.asarray(after)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Submodels:
+    problem: DesignProblem
+    family: Family
+    control: Control
+    null_deviance: float
+
+    def on_columns(self, columns: np.ndarray) -> _Submodel:
+        problem = self.problem
+        chosen = SomeColumns(problem, _mask(columns, problem.n_columns))
+        ceiling = self.null_deviance if chosen.has_intercept == problem.has_intercept else math.inf
+        with problem.solving():
+            path = maximised(chosen, self.family, replace(self.control, trace=False), ceiling=ceiling)
+        return _Submodel(problem, self.family, chosen, path)
 
 
 class GlmLikelihood(Deviances):
@@ -146,14 +164,16 @@ class GlmLikelihood(Deviances):
         return drawn(self._working, self._fitted.path.deviance, generator, nsim)
 
     def on_columns(self, columns: np.ndarray) -> _Submodel:
-        fitted, problem = self._fitted, self._fitted.data.problem
-        chosen = SomeColumns(problem, _mask(columns, problem.n_columns))
+        data = self._fitted.data
+        chosen = SomeColumns(data.problem, _mask(columns, data.n_columns))
         if chosen.mask.all():
-            return _Submodel(fitted, chosen, fitted.path)
-        ceiling = self.null_deviance if chosen.has_intercept == problem.has_intercept else math.inf
-        with problem.solving():
-            path = maximised(chosen, self.family, replace(fitted.control, trace=False), ceiling=ceiling)
-        return _Submodel(fitted, chosen, path)
+            return _Submodel(data.problem, self.family, chosen, self._fitted.path)
+        return _Submodels(data.problem, self.family, self._fitted.control, self.null_deviance).on_columns(
+            columns
+        )
+
+    def on_data(self, data: ModelData) -> _Submodels:
+        return _Submodels(data.problem, self.family, self._fitted.control, math.inf)
 
     def score_from(self, smaller: WorkingFit) -> float:
         residuals = np.where(smaller.data.is_counted, smaller.residuals, 0)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any, Self
@@ -95,7 +96,7 @@ class GeneralizedLinearModel(Regression):
     @classmethod
     def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Self:
         assert isinstance(call, GlmCall)
-        data = ModelData.of(call, surroundings)
+        data = ModelData.of(replace(call, start_is_new=False) if call.start_is_new else call, surroundings)
         with data.problem.solving():
             model = cls._fit(data, call)
         _remark_on(model._fitted)

@@ -243,7 +243,7 @@ class NegativeBinomialModel(GeneralizedLinearModel):
             f" 2 x log-likelihood:  {format_number(round(self.twologlik, 3), 7, decimals)} ",
         ]
 
-    def anova(self, *others: Model, **options: Any) -> Any:  # type: ignore[override]
+    def anova(self, *others: Model, **options: Any) -> Any:
         """For one fit, the analysis of deviance at its theta. For several, likelihood-ratio tests."""
         if not others:
             warn("tests made without re-estimating 'theta'")

@@ -79,14 +79,15 @@ def _working(family: Family, coefficients: np.ndarray | None, whole: bool, block
     response = means.residuals
     if whole:
         response += means.eta if block.offset is None else means.eta - block.offset
-    weights = means.weights
-    return Working(means.where_counted(response), weights, np.array([means.deviance, weights.sum()]))
+    response, weights = means.where_counted(response), means.weights
+    return Working(response, weights, np.array([means.deviance, weights.sum() + abs(response.sum())]))
 
 
 def reweighing(family: Family, coefficients: np.ndarray | None, whole: bool = False) -> Reweigh:
     """For a step of Fisher scoring, whose solution is the change in the coefficients, or else the `whole`.
 
-    Solving for the change lets each step mend the rounding of the one before.
+    Solving for the change lets each step mend the rounding of the one before. The sums are the deviance,
+    and a size that shows whether the step has run out of floats.
     """
     return partial(_working, family, coefficients, whole)
 

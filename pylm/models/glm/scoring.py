@@ -24,6 +24,7 @@ from pylm.solver.steps import Step
 Closing = Callable[[np.ndarray | None, np.ndarray, Block], np.ndarray]
 
 _MOST_HALVINGS = 25
+_DIVERGED = 1e200
 # Near the maximum a step gains about what it promised. Far less means that the steps only stalled.
 _MOST_PROMISED = 100
 
@@ -76,7 +77,7 @@ def fisher_scoring(
     if not math.isfinite(deviance):
         return None
     for n_steps in range(1, control.maxit + 1):
-        if not math.isfinite(step.sums[1]):
+        if not step.sums[1] < _DIVERGED:
             return None
         solution = step.solution()
         after = solution.coefficients[:, 0]
