@@ -68,6 +68,7 @@ from pylm.methods.influence.measures import (
     dfbetas,
     dffits,
     hatvalues,
+    influence,
     lm_influence,
     rstandard,
     rstudent,
@@ -108,7 +109,7 @@ from pylm.sources.bundled import data
 from pylm.sources.file_partitions import scan
 from pylm.sources.files import read
 
-coefficients, fitted_values, influence, resid = coef, fitted, lm_influence, residuals
+coefficients, fitted_values, resid = coef, fitted, residuals
 
 __all__ = [
     "AIC",
