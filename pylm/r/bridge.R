@@ -64,6 +64,7 @@ fit_job <- function(job) {
   fit <- eval(call, home)
   attr(fit$terms, "predvars") <- attr(attr(fit$model, "terms"), "predvars") <- job$predvars
   fit$call <- job$call
+  if (inherits(fit, "glm")) fit$formula <- stats::formula(fit$terms)
   fit
 }
 
@@ -96,7 +97,8 @@ send <- function(object) {
     if (!is.null(object$model)) attr(object$model, "terms") <- NULL
     if (inherits(object$call$formula, "formula")) attributes(object$call$formula) <- NULL
     object$qr <- object$qr["tol"]
-    object$residuals <- object$effects <- object$x <- object$y <- NULL
+    object$residuals <- object$effects <- object$x <- object$y <- object$data <- object$formula <- NULL
+    if (is.list(object[["family"]])) object$family <- Filter(is.character, unclass(object$family))
     object$fitted.values <- unname(object$fitted.values)
   }
   serialize(object, NULL, version = 3)
@@ -133,6 +135,65 @@ printed_with <- function(fit, summaries, numbers) {
   printed(fit, summaries)
 }
 
+glm_printed_with <- function(fit, own, job) {
+  numbers <- job$numbers
+  fit$coefficients[] <- numbers$coefficients
+  estimates <- numbers$coefficients[!own$aliased]
+  errors <- numbers$errors[!own$aliased]
+  df <- if (identical(fit$family$dispersion, 1)) Inf else fit$df.residual
+  own$coefficients[] <- c(estimates, errors, estimates / errors, 2 * stats::pt(-abs(estimates / errors), df))
+  own$dispersion <- c(numbers$dispersion)
+  fit$deviance <- own$deviance <- c(numbers$deviance)
+  fit$null.deviance <- own$null.deviance <- c(numbers$null_deviance)
+  fit$aic <- own$aic <- c(numbers$aic)
+  if (job$started) own$iter <- as.integer(numbers$iter)
+  printed(fit, list(own))
+}
+
+glm_results <- function(fit, own, job) {
+  family <- fit$family
+  eta <- fit$linear.predictors
+  x <- stats::model.matrix(fit)[, !own$aliased, drop = FALSE]
+  kept <- seq_len(fit$rank)
+  rotated <- if (fit$rank) backsolve(qr.R(fit$qr)[kept, kept, drop = FALSE], t(x), transpose = TRUE) else t(x)
+  log_weight <- function(eta) log(family$mu.eta(eta)^2 / family$variance(family$linkinv(eta)))
+  step <- 1e-6 * (abs(eta) + (eta == 0))
+  counted <- fit$prior.weights > 0
+  aic <- fit$aic
+  # R counts rows of zero weight in a normal likelihood, which makes it infinite.
+  if (family$family == "gaussian" && !all(counted)) {
+    aic <- 2 * fit$rank + family$aic(
+      fit$y[counted], 1, fit$fitted.values[counted], fit$prior.weights[counted], fit$deviance
+    )
+  }
+  is_count <- family$family %in% c("binomial", "quasibinomial", "poisson", "quasipoisson", "quasi")
+  list(
+    dispersion = own$dispersion, deviance = fit$deviance, null_deviance = fit$null.deviance, aic = aic,
+    predictors = eta,
+    spreads = sqrt(colSums(rotated^2)),
+    sizes = ifelse(counted, abs(eta) + abs(fit$fitted.values / family$mu.eta(eta)), 0),
+    weight_slopes = abs(log_weight(eta + step) - log_weight(eta)) / step,
+    total_weight = max(sum(fit$prior.weights), sum(counted)),
+    deviance_terms = if (family$family == "gaussian") 0 else sum(fit$prior.weights * (1 + is_count * abs(fit$y))),
+    leeway = job$started * fit$control$epsilon * (fit$deviance + 0.1),
+    # With an offset, the null deviance takes steps of its own.
+    null_leeway = (!is.null(fit$offset)) * fit$control$epsilon * (fit$null.deviance + 0.1)
+  )
+}
+
+lm_results <- function(fit, summaries, residuals, weights) {
+  each <- function(part) unlist(lapply(summaries, part))
+  list(
+    sigma = each(function(own) own$sigma),
+    rss = colSums(weights * residuals^2),
+    r_squared = each(function(own) c(own$r.squared, own$adj.r.squared)),
+    f = each(function(own) if (is.null(own$fstatistic)) NA else own$fstatistic[1]),
+    fitted = unclass(fit$fitted.values),
+    offset = if (is.null(fit$offset)) 0 else fit$offset,
+    unweighted_rows = if (any(weights == 0)) stats::model.matrix(fit)[weights == 0, ]
+  )
+}
+
 # R's own results for a job, and what is needed to bound their rounding errors.
 results <- function(bytes) with_defaults({
   job <- unserialize(bytes)
@@ -142,29 +203,26 @@ results <- function(bytes) with_defaults({
     if (is.matrix(fit$residuals)) rownames(fit$residuals) <- job$labels else names(fit$residuals) <- job$labels
   }
   summaries <- summaries_of(fit)
-  each <- function(part) as.double(unlist(lapply(summaries, part)))
   coefficients <- as.matrix(fit$coefficients)
   kept <- seq_len(fit$rank)
   weights <- if (is.null(fit$weights)) rep(1, nrow(residuals)) else fit$weights
-  same_shape <- identical(dim(residuals), dim(job$numbers$residuals)) &&
+  is_glm <- inherits(fit, "glm")
+  same_shape <- identical(dim(residuals), dim(job$numbers[[if (is_glm) "predictors" else "residuals"]])) &&
     identical(dim(coefficients), dim(job$numbers$coefficients))
-  list(
+  numbers <- list(
+    counts = c(nrow(residuals), ncol(residuals), fit$df.residual, attr(fit$terms, "intercept")),
+    coefficients = coefficients,
+    errors = unlist(lapply(summaries, function(own) own$coefficients[, 2])),
+    residuals = residuals,
+    weights = weights,
+    triangle = if (fit$rank) qr.R(fit$qr)[kept, kept]
+  )
+  more <- if (is_glm) glm_results(fit, summaries[[1]], job) else lm_results(fit, summaries, residuals, weights)
+  c(lapply(c(numbers, more), as.double), list(
     version = paste(R.version$major, R.version$minor, sep = "."),
     names = enc2utf8(as.character(rownames(coefficients))),
-    counts = as.double(c(nrow(residuals), ncol(residuals), fit$df.residual, attr(fit$terms, "intercept"))),
-    coefficients = as.double(coefficients),
-    errors = each(function(own) own$coefficients[, 2]),
-    sigma = each(function(own) own$sigma),
-    rss = as.double(colSums(weights * residuals^2)),
-    r_squared = each(function(own) c(own$r.squared, own$adj.r.squared)),
-    f = each(function(own) if (is.null(own$fstatistic)) NA else own$fstatistic[1]),
-    residuals = as.double(residuals),
-    fitted = as.double(unclass(fit$fitted.values)),
-    offset = as.double(if (is.null(fit$offset)) 0 else fit$offset),
-    weights = as.double(weights),
-    triangle = as.double(if (fit$rank) qr.R(fit$qr)[kept, kept]),
-    unweighted_rows = as.double(if (any(weights == 0)) stats::model.matrix(fit)[weights == 0, ]),
     printout = printed(fit, summaries),
-    reprinted = if (same_shape) printed_with(fit, summaries, job$numbers) else character()
-  )
+    reprinted = if (!same_shape) character() else if (is_glm) glm_printed_with(fit, summaries[[1]], job)
+      else printed_with(fit, summaries, job$numbers)
+  ))
 })

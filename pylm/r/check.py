@@ -1,12 +1,6 @@
-"""Refit a model in R, and compare.
-
-R's QR gives the exact fit to data that is off by a few roundings. Each tolerance is the effect of
-such a change (Higham, "Accuracy and Stability of Numerical Algorithms", chapter 20), worked out
-from R's results alone, so that a wrong fit cannot widen it.
-"""
+"""Refit a model in R, and compare."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -14,13 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pylm.core.model import Model, estimates_of, least_squares_of
-from pylm.errors import PylmWarning
+from pylm.core.call import ModelCall
+from pylm.core.model import Model, data_of, estimates_of, least_squares_of
+from pylm.errors import without_warnings
+from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.lm.model import LinearModel
-from pylm.models.lm.summary import Summaries, Summary, summarise
+from pylm.models.lm.summary import Summaries, summarise
 from pylm.printing.layout import Grid, Part, Printable, as_text
 from pylm.printing.objects import row_names
-from pylm.r.export import export, exportable
+from pylm.r.export import export
+from pylm.r.families import needs_start
+from pylm.r.rounding import Numbers, glm_rounding, least_squares_rounding
 from pylm.r.session import run_job
 from pylm.rfiles import encode
 
@@ -33,8 +31,13 @@ _QUANTITIES = {
     "F": ("f",),
     "residuals": ("residuals",),
 }
-Numbers = dict[str, np.ndarray]
-"""Each has a last axis for the responses."""
+_GLM_QUANTITIES = {
+    "coefficients": ("coefficients",),
+    "standard errors": ("errors", "dispersion"),
+    "deviance": ("deviance", "null_deviance"),
+    "AIC": ("aic",),
+    "linear predictors": ("predictors",),
+}
 
 
 class _Row(NamedTuple):
@@ -84,19 +87,43 @@ class Crosscheck(Printable):
         ]
 
 
-def _own_numbers(fit: Model, summaries: list[Summary]) -> Numbers:
+def _twin(fit: Model, portable: ModelCall) -> Model:
+    """The fit with the call that R ran, so that both print that one, and an `aov` as an `lm`."""
+    data = data_of(fit, "crosscheck")
+    call = replace(portable, weights=data.call.weights, offset=data.call.offset)
+    if isinstance(fit, GeneralizedLinearModel):
+        return GeneralizedLinearModel(replace(fit._fitted, data=replace(fit._fitted.data, call=call)))
+    assert isinstance(fit, LinearModel)
+    return LinearModel(replace(data, call=call), fit.solution)
+
+
+def _own_results(fit: Model) -> tuple[Numbers, str]:
+    """The numbers, and the printouts of the fit and its summary."""
     estimates = estimates_of(fit, "crosscheck")
+    summary: Any
+    summaries: list[Any]
+    if isinstance(fit, GeneralizedLinearModel):
+        summaries = [summary := fit.summary()]
+        names = ("dispersion", "deviance", "null_deviance", "aic", "iter")
+        numbers = {name: np.array([getattr(summary, name)], dtype=float) for name in names}
+        numbers["predictors"] = fit.linear_predictors.to_numpy()[:, None]
+    else:
+        assert isinstance(fit, LinearModel)
+        summary = summarise(fit)
+        summaries = list(summary.values()) if isinstance(summary, Summaries) else [summary]
+        numbers = {
+            "sigma": np.array([own.sigma for own in summaries]),
+            "rss": np.array([own.rss for own in summaries]),
+            "r_squared": np.array([[own.r_squared, own.adj_r_squared] for own in summaries]).T,
+            "f": np.array(
+                [np.nan if own.fstatistic is None else own.fstatistic["value"] for own in summaries]
+            ),
+            "residuals": least_squares_of(fit, "crosscheck").residuals.T,
+        }
     errors = np.full(estimates.values.shape, np.nan)
     errors[estimates.kept] = np.array([own.coefficients["Std. Error"] for own in summaries]).T
-    return {
-        "coefficients": estimates.values_or_na,
-        "errors": errors,
-        "sigma": np.array([own.sigma for own in summaries]),
-        "rss": np.array([own.rss for own in summaries]),
-        "r_squared": np.array([[own.r_squared, own.adj_r_squared] for own in summaries]).T,
-        "f": np.array([np.nan if own.fstatistic is None else own.fstatistic["value"] for own in summaries]),
-        "residuals": least_squares_of(fit, "crosscheck").residuals.T,
-    }
+    numbers |= {"coefficients": estimates.values_or_na, "errors": errors}
+    return numbers, as_text([*fit.printout(), *summary.printout()])
 
 
 def _r_numbers(answer: dict[str, Any]) -> Numbers:
@@ -104,59 +131,11 @@ def _r_numbers(answer: dict[str, Any]) -> Numbers:
         name: np.array(answer[name], dtype=float) for name in answer if not isinstance(answer[name], list)
     }
     n_responses = int(found["counts"][1])
-    for name in ("coefficients", "errors", "r_squared", "residuals", "fitted"):
+    for name in found.keys() & {"coefficients", "errors", "r_squared", "residuals", "fitted", "predictors"}:
         found[name] = found[name].reshape(n_responses, -1).T
     errors, found["errors"] = found["errors"], np.full(found["coefficients"].shape, np.nan)
     found["errors"][~np.isnan(found["coefficients"][:, 0])] = errors
     return found
-
-
-def _length(values: np.ndarray) -> np.ndarray:
-    """The length of each column, without overflow."""
-    return np.hypot.reduce(values, axis=0, initial=0)
-
-
-def _rounding(r: Numbers) -> Numbers:
-    """How far rounding may have moved each of R's numbers."""
-    n_rows, _, df, intercept = r["counts"]
-    kept, weights = ~np.isnan(r["coefficients"][:, 0]), r["weights"][:, None]
-    rank, roots, offset = int(kept.sum()), np.sqrt(weights), r["offset"].reshape(-1, 1)
-    unit = np.finfo(float).eps * (32 + 4 * math.sqrt(n_rows) + rank)
-
-    triangle = r["triangle"].reshape(rank, rank).T
-    norms = _length(triangle)
-    inverse = np.linalg.inv(triangle / norms)  # for columns of unit length
-    spreads, condition = _length(inverse.T), _length(inverse.ravel())
-    residual = np.sqrt(r["rss"])
-    size = _length(roots * (abs(r["fitted"]) + abs(offset))) + residual + norms @ abs(r["coefficients"][kept])
-    shift = unit * (size + condition * residual)  # of the weighted residuals, as a vector
-
-    coefficients, errors = np.zeros((2, *r["coefficients"].shape))
-    coefficients[kept] = np.outer(spreads / norms, shift)
-    errors[kept] = coefficients[kept] / math.sqrt(df or 1) + unit * condition * r["errors"][kept]
-    residuals = shift / roots
-    if (unweighted := weights[:, 0] == 0).any():  # R predicts these rows from the coefficients
-        rows = r["unweighted_rows"].reshape(len(kept), unweighted.sum()).T
-        residuals[unweighted] = abs(rows) @ coefficients + unit * abs(r["fitted"][unweighted])
-
-    centred = r["fitted"] - offset
-    centred = centred - intercept * (weights * centred).sum(axis=0) / weights.sum()
-    explained = _length(roots * centred)
-    # The least and the greatest ratio of explained to residual squares.
-    low = np.square(np.maximum(explained - shift, 0) / (residual + shift))
-    high = np.square((explained + shift) / np.maximum(residual - shift, 0))
-    share = np.nan_to_num(1 / (1 + low) - 1 / (1 + high), nan=np.inf)
-    share = np.where(np.hypot(explained, residual) <= 2 * shift, np.inf, share + unit)
-    return {
-        "coefficients": coefficients,
-        "errors": errors,
-        "sigma": shift / math.sqrt(df or 1),
-        "rss": shift * (2 * residual + shift),
-        "r_squared": np.array([share, share * (n_rows - intercept) / (df or 1)])
-        * (rank > intercept or np.nan),
-        "f": np.where(np.isfinite(high), (high - low) * df / max(1, rank - intercept), np.inf),
-        "residuals": residuals,
-    }
 
 
 def _compare(keys: tuple[str, ...], own: Numbers, r: Numbers, rounding: Numbers) -> _Row:
@@ -188,7 +167,8 @@ def crosscheck(fit: Model) -> Crosscheck:
 
     Numbers agree if they differ by less than one part in 10⁹, or by no more than R's own rounding
     error on this problem. Printouts agree if they are the same text, or become so when R prints
-    pylm's numbers. An `aov` is compared as the `lm` that it is. It needs R and rpy2.
+    pylm's numbers. A `glm` must also take the same number of steps.
+    An `aov` is compared as the `lm` that it is. It needs R and rpy2.
 
     Examples
     --------
@@ -196,23 +176,20 @@ def crosscheck(fit: Model) -> Crosscheck:
     >>> crosscheck(lm("mpg ~ poly(wt, 2) + factor(cyl)", data("mtcars"))).ok
     True
     """
-    data = exportable(fit, "crosscheck")
-    assert isinstance(fit, LinearModel)
-    exported = export(data)
-    exported = replace(exported, call=replace(exported.call, function="lm"))
-    # R can only show a call that it can run, so both sides print that one.
-    shown = replace(exported.call, weights=data.call.weights, offset=data.call.offset)
-    twin = LinearModel(replace(data, call=shown), fit.solution)
-    with warnings.catch_warnings(action="ignore", category=PylmWarning):
-        summary = summarise(twin)
-    own = _own_numbers(fit, list(summary.values()) if isinstance(summary, Summaries) else [summary])
-    lines = as_text([*twin.printout(), *summary.printout()]).split("\n")
+    exported, data = export(fit, "crosscheck"), data_of(fit, "crosscheck")
+    is_glm = isinstance(fit, GeneralizedLinearModel)
+    exported = replace(exported, call=replace(exported.call, function="glm" if is_glm else "lm"))
+    with without_warnings():
+        own, printout = _own_results(_twin(fit, exported.call))
+    lines = printout.split("\n")
 
     numbers = {
-        name: encode.doubles(values, {"dim": encode.integers(values.shape)}, missing=name == "coefficients")
+        name: encode.doubles(
+            values, {"dim": encode.integers(values.shape)}, missing=name in ("coefficients", "aic")
+        )
         for name, values in own.items()
     }
-    more = {"numbers": encode.named(numbers)}
+    more = {"numbers": encode.named(numbers), "started": encode.integers([needs_start(fit)], logical=True)}
     if not (data.selection[0].is_unique and data.problem.parts.sample.all_labels.is_unique):
         more["labels"] = encode.strings(row_names(data.labels))  # R would number the repeats
     result = run_job("results", exported, **more)
@@ -220,9 +197,10 @@ def crosscheck(fit: Model) -> Crosscheck:
     answer |= {name: list(answer[name]) for name in ("version", "names", "printout", "reprinted")}
 
     r = _r_numbers(answer)
+    quantities = _GLM_QUANTITIES if is_glm else _QUANTITIES
     with np.errstate(all="ignore"):
-        rounding = _rounding(r)
-        rows = {quantity: _compare(keys, own, r, rounding) for quantity, keys in _QUANTITIES.items()}
+        rounding = (glm_rounding if is_glm else least_squares_rounding)(r)
+        rows = {quantity: _compare(keys, own, r, rounding) for quantity, keys in quantities.items()}
     names = _differing(list(data.column_names), answer["names"])
     text = _differing(lines, answer["printout"])
     only_rounding = lines == answer["reprinted"] and all(row.ok for row in rows.values())
@@ -235,9 +213,13 @@ def crosscheck(fit: Model) -> Crosscheck:
     if only_rounding:
         notes += _note("The printouts differ only by rounding error or a known slip of R's, first in:", text)
     else:
-        is_layout = all(rows[quantity].ok for quantity in _QUANTITIES) and text
+        is_layout = all(rows[quantity].ok for quantity in quantities) and text
         notes += _note(
             "The first line that differs:", _differing(lines, answer["reprinted"]) if is_layout else text
+        )
+    if needs_start(fit):
+        notes.append(
+            "R's own steps do not reach the maximum of this model, so R started from pylm's estimates."
         )
     table = pd.DataFrame(list(rows.values()), list(rows)).astype({"difference": float, "tolerance": float})
     return Crosscheck(table, answer["version"][0], "\n".join(answer["printout"]), tuple(notes))

@@ -1,4 +1,4 @@
-"""A fit as the list that R's `lm` returns (see ?lm, ?terms.object and ?qr), made without R.
+"""A fit as the list that R's `lm` or `glm` returns (see ?lm, ?glm, ?terms.object and ?qr), made without R.
 
 Such files are a stored format: `saved.py` must go on reading all that is written here. What R's
 list has no place for is in its attribute "pylm":
@@ -19,13 +19,17 @@ from pylm.core.data import ModelData
 from pylm.core.model import Model, working_fit_of
 from pylm.core.working import WorkingFit
 from pylm.design.columns import codings
+from pylm.design.frame import ModelFrame
 from pylm.models.aov.model import AnovaModel
+from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.r.export import check_functions, exportable
+from pylm.r.families import family_for_r
 from pylm.rfiles import encode
 from pylm.rlang.deparse import Verbatim
 from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
 from pylm.rlang.values import Factor, Numeric, Text, Value, Vector, check_cells, doubles, take
 from pylm.rlang.written_out import with_levels, written_out
+from pylm.sources.columns import concatenated
 from pylm.sources.rframes import frame_for_r
 from pylm.sources.scope import n_rows_of
 
@@ -42,6 +46,18 @@ def _data_class(value: Vector) -> str:
 
 def _listed(expressions: tuple[Expr, ...] | list[Expr]) -> bytes:
     return encode.language(Call("list", tuple(map(Argument, expressions))))
+
+
+def _response_factor(frame: ModelFrame) -> Vector:
+    assert frame.response_factor is not None
+    return replace(frame.response_factor, codes=frame.used(frame.response_factor.codes))
+
+
+def _used(factor: Vector) -> Factor:
+    """Without its unused levels, as a model frame has it."""
+    assert isinstance(factor, Factor)
+    levels = tuple(factor.used_levels())
+    return factor if levels == factor.levels else Factor(factor.codes_in(levels), levels, factor.ordered)
 
 
 class SavedData:
@@ -98,11 +114,12 @@ class SavedData:
     def _columns(self) -> dict[str, Vector]:
         data, terms = self.data, self.data.terms
         columns = {name: data.variable(position) for position, name in enumerate(terms.frame_labels)}
-        for name, coded in data.factors.items():
-            if isinstance(value := columns[name], Factor) and value.levels != coded.levels:
-                columns[name] = Factor(value.codes_in(coded.levels), coded.levels, value.ordered)
-        if data.weights is not None:
-            columns["(weights)"] = Numeric(data.weights)
+        if self._frame.response_factor is not None:
+            columns[terms.frame_labels[0]] = concatenated(list(data.problem.parts.map(_response_factor)))
+        columns |= {name: _used(own) for name, own in columns.items() if isinstance(own, Factor)}
+        # A glm's own data has the trials in its weights.
+        if (weights := ModelData(data.call, data.expressions, data.problem).weights) is not None:
+            columns["(weights)"] = Numeric(weights)
         if data.call.offset is not None:
             in_formula = sum(doubles(data.variable(position)).ravel() for position in terms.offsets)
             columns["(offset)"] = Numeric(np.asarray(data.offset) - in_formula)
@@ -224,21 +241,44 @@ def decomposition(saved: SavedData, working: WorkingFit, response: np.ndarray, t
         "tol": encode.doubles([tol]),
         "rank": encode.integers([rank]),
     }
+    square = np.triu(np.pad(packed[: len(pivot)], ((0, max(0, len(pivot) - len(rows))), (0, 0))))
     return {
+        "R": encode.vector(Numeric(square, column_names=names), encode.strings(names)),
         "effects": saved.by_response(effects, encode.strings([*names[:rank], *[""] * (len(rows) - rank)])),
         "qr": encode.named(parts, {"class": encode.strings(["qr"])}),
+    }
+
+
+def _glm_components(fit: GeneralizedLinearModel, saved: SavedData) -> Components:
+    numbers = {"deviance": fit.deviance, "aic": fit.aic, "null.deviance": fit.null_deviance}
+    truths = {"converged": fit.converged, "boundary": fit.boundary}
+    control = {name: encode.doubles([fit.control[name]]) for name in ("epsilon", "maxit")}
+    return {
+        "family": family_for_r(fit.family),
+        "linear.predictors": saved.per_row(fit.linear_predictors.to_numpy()),
+        **{name: encode.doubles([value]) for name, value in numbers.items()},
+        "iter": encode.integers([fit.iter]),
+        "weights": saved.per_row(np.asarray(working_fit_of(fit, "saveRDS").weights)),
+        "prior.weights": saved.per_row(saved.data.weights_or_ones),
+        "df.null": encode.integers([fit.df_null]),
+        "y": saved.per_row(saved.data.response),
+        **{name: encode.integers([value], logical=True) for name, value in truths.items()},
+        "formula": saved.formula(saved.data.call.formula.expr),
+        "data": encode.GLOBAL_ENVIRONMENT,
+        "control": encode.named({**control, "trace": encode.integers([False], logical=True)}),
+        "method": encode.strings(["glm.fit"]),
+        "assign": None,
     }
 
 
 def fit_for_r(fit: Model) -> bytes:
     """The fit, encoded."""
     data, working = exportable(fit, "saveRDS"), working_fit_of(fit, "saveRDS")
-    saved = SavedData(data)
-    coefficients = np.where(working.kept[:, None], working.coefficients, np.nan)
-    response = data.response - (0 if data.offset is None else data.offset)
+    saved, names = SavedData(data), encode.strings(data.column_names) if data.n_columns else None
+    response = data.combined(working.coefficients.T) + working.residuals
     components = {
         "coefficients": saved.by_response(
-            coefficients, encode.strings(data.column_names) if data.n_columns else None
+            np.where(working.kept[:, None], working.coefficients, np.nan), names
         ),
         "residuals": saved.per_row(working.residuals),
         "fitted.values": saved.per_row(working.fitted),
@@ -252,5 +292,9 @@ def fit_for_r(fit: Model) -> bytes:
     classes = ["mlm", "lm"] if data.response_names else ["lm"]
     if isinstance(fit, AnovaModel):
         classes = [*["maov"] * bool(data.response_names), "aov", *classes]
+    if isinstance(fit, GeneralizedLinearModel):
+        components, classes = components | _glm_components(fit, saved), ["glm", "lm"]
+    else:
+        components["R"] = None
     notes = saved.notes(fit._call if isinstance(fit, AnovaModel) else data.call.call)
     return encode.named(components, {"class": encode.strings(classes), "pylm": encode.named(notes)})

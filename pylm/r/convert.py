@@ -6,7 +6,7 @@ import numpy as np
 
 from pylm.core.model import Model
 from pylm.errors import PylmTypeError
-from pylm.r.export import export, exportable
+from pylm.r.export import export
 from pylm.r.files import Env, from_parsed
 from pylm.r.session import interface, run, run_job
 from pylm.rfiles.parse import parse
@@ -14,7 +14,7 @@ from pylm.sources.frames import is_frame
 
 
 def to_r(value: Any) -> Any:
-    """A fit as a real `lm` or `aov` of R's, or a frame as a data frame, wrapped by rpy2.
+    """A fit as a real `lm`, `aov` or `glm` of R's, or a frame as a data frame, wrapped by rpy2.
 
     R fits the model itself. The columns that it uses are kept in the formula's environment.
 
@@ -27,7 +27,7 @@ def to_r(value: Any) -> Any:
     from pylm.sources.rframes import frame_for_r
 
     if isinstance(value, Model):
-        result = run_job("refit", export(exportable(value, "to_r")))
+        result = run_job("refit", export(value, "to_r"))
     elif is_frame(value):
         result = run("unserialize", frame_for_r(value), "R could not take the frame")
     else:
@@ -38,7 +38,7 @@ def to_r(value: Any) -> Any:
 
 
 def from_r(value: Any, *, env: Env = None) -> Any:
-    """An rpy2 object as `readRDS` would give it: an `lm` or `aov` as a fit, a data frame as a frame.
+    """An rpy2 object as `readRDS` would give it: a model as a fit, a data frame as a frame.
 
     Examples
     --------

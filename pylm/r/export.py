@@ -10,16 +10,21 @@ from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
 from pylm.core.model import Model, data_of
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
-from pylm.formulas.terms import terms_of
+from pylm.formulas.terms import Formula, terms_of
 from pylm.models.aov.model import AnovaModel
+from pylm.models.glm.call import GlmCall
+from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.lm.model import LinearModel
-from pylm.r.saved_frame import SavedFrame, StoredExpressions
+from pylm.r.families import BASE_FAMILIES, glm_arguments
+from pylm.r.saved_frame import SavedCall, SavedFrame, StoredExpressions
 from pylm.rfiles import encode
 from pylm.rlang.deparse import quoted_name
 from pylm.rlang.registry import FUNCTIONS
 from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
 from pylm.rlang.values import Numeric, Record, Value, as_vector
 from pylm.sources.partitions import Partitions
+
+_GLM_FUNCTIONS = (*BASE_FAMILIES, "power", "glm.control")
 
 
 @dataclass(frozen=True)
@@ -114,9 +119,13 @@ def _contrasts(call: ModelCall, packer: _Packer) -> Expr:
     return Call("list", tuple(arguments)) if arguments else Literal(None, "NULL")
 
 
+def _blank(call: ModelCall, formula: Formula) -> ModelCall:
+    return (GlmCall if isinstance(call, GlmCall) else ModelCall)(formula, call.terms, function=call.function)
+
+
 def _settings(call: ModelCall, packer: _Packer) -> dict[str, Expr]:
     """The arguments that are not about rows, where they are shown or are not the default."""
-    blank = ModelCall(call.formula, call.terms)
+    blank = _blank(call, call.formula)
     written: dict[str, Expr] = {
         "na_action": Name(call.na_action),
         "singular_ok": Literal(float(call.singular_ok), "logical"),
@@ -153,7 +162,7 @@ def _saved_parts(model: ModelData, portable: Call) -> dict[str, Expr]:
     expressions, shown = model.call.expressions, model.call.call
     if not isinstance(expressions, StoredExpressions):
         return {}
-    if _called(argument.value for argument in shown.arguments) - FUNCTIONS.keys():
+    if _called(argument.value for argument in shown.arguments) - {*FUNCTIONS, *_GLM_FUNCTIONS}:
         others = tuple(argument for argument in portable.arguments if argument.name != "offset")
         offset = () if model.expressions.offset is None else (Argument(model.expressions.offset, "offset"),)
         shown = replace(portable, arguments=others + offset)
@@ -169,13 +178,16 @@ def _saved_parts(model: ModelData, portable: Call) -> dict[str, Expr]:
 def exportable(fit: Model, function: str) -> ModelData:
     """The data of a fit of a kind that base R has. A kind built on one of those is not taken for it."""
     data = data_of(fit, function)
-    if type(fit) not in (LinearModel, AnovaModel):
-        raise PylmTypeError(f"{function}() takes a fit from lm() or aov(), not {fit._kind}.")
+    if type(fit) not in (LinearModel, AnovaModel, GeneralizedLinearModel):
+        raise PylmTypeError(f"{function}() takes a fit from lm(), aov() or glm(), not {fit._kind}.")
+    if isinstance(fit, GeneralizedLinearModel) and fit.family.family not in BASE_FAMILIES:
+        raise PylmTypeError(f"{function}() takes only the families of base R, not {fit.family.family}.")
     return data
 
 
-def export(model: ModelData) -> Export:
+def export(fit: Model, function: str) -> Export:
     """What R needs to fit the model itself: the original columns, not pylm's design."""
+    model = exportable(fit, function)
     call, written, terms = model.call, model.call.expressions, model.terms
     expressions = [*written.every, *model.expressions.every]
     check_functions(model)
@@ -196,9 +208,11 @@ def export(model: ModelData) -> Export:
         elif expr is not None:
             shown[role] = expr
     shown |= _settings(call, packer)
+    if isinstance(fit, GeneralizedLinearModel) and isinstance(call, GlmCall):
+        shown |= glm_arguments(fit, call, isinstance(call, SavedCall))
 
     formula = call.formula
     if formula != terms.formula and terms_of(formula, columns).formula != terms.formula:
         formula = terms.formula  # `.` would now stand for other columns
-    portable = replace(ModelCall(formula, terms), shown=shown, function=call.function)
+    portable = replace(_blank(call, formula), shown=shown)
     return Export(portable, packer.variables, _saved_parts(model, portable.call))

@@ -33,7 +33,7 @@ def _converted(item: RObject, env: Env) -> Any:
     if item:
         raise PylmTypeError(
             f"it holds {item.description}. "
-            "pylm reads data frames, vectors, lm and aov fits, and lists of those."
+            "pylm reads data frames, vectors, lm, aov and glm fits, and lists of those."
         )
     return None
 
@@ -47,7 +47,7 @@ def from_parsed(item: RObject, env: Env, label: str) -> Any:
 
 
 def readRDS(file: PathOrFile, *, env: Env = None) -> Any:
-    """The data frame or the `lm` or `aov` fit that R's `saveRDS` wrote.
+    """The data frame or the `lm`, `aov` or `glm` fit that `saveRDS` wrote, in R or in pylm.
 
     A vector comes back as a Series, a matrix as a DataFrame and a list as a dict or a list.
 

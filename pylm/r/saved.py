@@ -12,8 +12,11 @@ from pylm.core.arguments import DEFAULT_TOL, NA_ACTIONS
 from pylm.core.model import Model, estimates_of, working_fit_of
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.formulas.terms import Formula, Terms
+from pylm.models.aov.model import AnovaModel
+from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.lm.model import LinearModel
-from pylm.r.saved_frame import SavedCall, SavedFrame
+from pylm.r.families import saved_settings
+from pylm.r.saved_frame import SavedCall, SavedFrame, SavedGlmCall
 from pylm.rfiles.decode import VECTOR_KINDS, numbers_of, row_labels, to_expr, to_value
 from pylm.rfiles.objects import NULL, Kind, RObject
 from pylm.rlang.collate import r_sorted
@@ -26,7 +29,7 @@ from pylm.rlang.values import Coded, Factor, Numeric, Record, Text, Value, Vecto
 from pylm.sources.rframes import to_pandas
 from pylm.sources.scope import Captured, Surroundings, Variables, n_rows_of
 
-_CLASSES = {"lm", "mlm", "aov", "maov"}
+_MODELS: dict[str, type[Model]] = {"glm": GeneralizedLinearModel, "aov": AnovaModel, "lm": LinearModel}
 _LOOSEST_AGREEMENT = 1e-6  # R's own rounding error stays below this while its columns pass `tol`
 
 
@@ -147,7 +150,8 @@ def _captured(
             given.find(node.name)
         elif isinstance(node, Call):
             given.function(node.function)
-            if node.package is None and objects.get(node.function, NULL).kind == Kind.FUNCTION:
+            is_local = node.package is None and objects.get(node.function, NULL).kind == Kind.FUNCTION
+            if is_local and node.function not in ("ns", "bs"):  # to_r() puts the splines' own there
                 given.captured.functions.setdefault(node.function, partial(_function_of_r, node.function))
         elif isinstance(node, Member) and isinstance(node.target, Name):
             column = data.column(f"{node.target.name}${node.name}")
@@ -223,13 +227,14 @@ def _saved_call(item: RObject, function: str, env: Mapping[str, Any] | None) -> 
         for role in ("weights", "offset")
     } | {"subset": given.get("subset")}
     data = SavedFrame([], columns, labels, dict(zip(terms.variables, predvars, strict=True)), arguments)
-    needed = [*predvars, *filter(None, [arguments["offset"]])]
+    needed = [*predvars, *filter(None, [arguments["weights"], arguments["offset"]])]
     captured = _captured(needed, _local_objects(about.get(".Environment", NULL)), data, env)
     data.names += _columns_behind(needed, captured)
     tol = item.member("qr").members.get("tol")
+    own: dict[str, Any] = {"tol": DEFAULT_TOL if tol is None else float(tol.value[0])}
     is_padded = "exclude" in item.member("na.action").classes
     na_action = getattr(given.get("na_action"), "name", None)
-    return SavedCall(
+    return (SavedGlmCall if function == "glm" else SavedCall)(
         terms.formula,
         terms,
         data,
@@ -238,12 +243,12 @@ def _saved_call(item: RObject, function: str, env: Mapping[str, Any] | None) -> 
         "na.exclude" if is_padded else na_action if na_action in NA_ACTIONS else "na.omit",
         contrasts=contrasts,
         offset=arguments["offset"],
-        tol=DEFAULT_TOL if tol is None else float(tol.value[0]),
         captured=captured,
         shown=shown,
         function=function,
         written=call,
         original=terms.formula,
+        **(saved_settings(item, given.get("start")) if function == "glm" else own),
     )
 
 
@@ -256,23 +261,24 @@ def _check_against_saved(fit: Model, parts: dict[str, RObject]) -> None:
     if own.shape != coefficients.shape or fitted.size != working.fitted.size:
         raise PylmValueError("its coefficients or fitted values do not belong to its model frame.")
     limit = _LOOSEST_AGREEMENT * (abs(own) + errors.ravel())
+    if isinstance(fit, GeneralizedLinearModel):  # from another start, the steps stop elsewhere
+        limit += np.sqrt(fit.control.epsilon * (fit.deviance + 0.1)) * estimates.root.lengths
     if (np.isnan(own) != np.isnan(coefficients)).any() or (abs(own - coefficients) > limit).any():
         warn(
-            "The coefficients saved by R are not the least-squares fit to its model frame. They were "
-            "changed after fitting, or the model is nearly singular. pylm has refitted it."
+            "The saved coefficients are not the best fit to the saved model frame. They were changed after "
+            "fitting, or R did not converge, or the model is nearly singular. pylm has refitted it."
         )
 
 
-def saved_fit(item: RObject, env: Mapping[str, Any] | None) -> Any:
-    """An `lm` or `aov` of R's as one of pylm's. Its messages end a sentence that the caller begins."""
-    inherits, parts = item.classes, item.members
-    if others := [name for name in inherits if name not in _CLASSES]:
-        raise PylmTypeError(f"it is a fit of class {listed(others)}, and only lm and aov fits can be read.")
+def saved_fit(item: RObject, env: Mapping[str, Any] | None) -> Model:
+    """A model of R's as one of pylm's. Its messages end a sentence that the caller begins."""
+    if others := [name for name in item.classes if name not in (*_MODELS, "mlm", "maov")]:
+        raise PylmTypeError(
+            f"it is a fit of class {listed(others)}, and only lm, aov and glm fits can be read."
+        )
     if not item.member("model"):
         raise PylmValueError("the fit has no model frame. In R, fit it again without model = FALSE.")
-    model: Any = LinearModel
-    if "aov" in inherits:
-        from pylm.models.aov.model import AnovaModel as model
-    fit = model.of(_saved_call(item, "aov" if "aov" in inherits else "lm", env))
-    _check_against_saved(fit, parts)
+    function = next(name for name in _MODELS if name in item.classes)
+    fit = _MODELS[function].of(_saved_call(item, function, env))
+    _check_against_saved(fit, item.members)
     return fit

@@ -12,6 +12,7 @@ from pylm.core.call import ModelCall
 from pylm.design.frame import FrameExpressions
 from pylm.errors import PylmValueError, listed
 from pylm.formulas.terms import Formula
+from pylm.models.glm.call import GlmCall
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
@@ -59,9 +60,8 @@ class StoredExpressions(FrameExpressions):
     def with_learned_state(self, evaluator: Evaluator) -> FrameExpressions:
         learned = super().with_learned_state(evaluator)
         variables = tuple(self.for_new_data.get(variable, variable) for variable in learned.variables)
-        return replace(
-            learned, variables=variables, offset=self.for_new_data.get(self.offset, learned.offset)
-        )
+        weights, offset = (self.for_new_data.get(own, own) for own in (learned.weights, learned.offset))
+        return replace(learned, variables=variables, weights=weights, offset=offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,3 +108,8 @@ class SavedCall(ModelCall):
             expressions.missing_allowed,
             for_new_data,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class SavedGlmCall(GlmCall, SavedCall):
+    """The same, with the arguments of `glm`."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pylm.core.model import Model
 from pylm.errors import PylmValueError
-from pylm.r.export import export, exportable
+from pylm.r.export import export
 from pylm.r.storing import rds_content, replace_files
 from pylm.rfiles import encode
 from pylm.rlang.deparse import deparse_lines
@@ -42,7 +42,7 @@ def write_script(fit: Model, folder: str | os.PathLike[str]) -> Path:
     The folder is made if need be, and files of those names are replaced. Only the columns that
     the model uses are written.
     """
-    exported = export(exportable(fit, "write_script"))
+    exported = export(fit, "write_script")
     if exported.saved:
         raise PylmValueError("This fit came from R without its data. Pass on R's own file instead.")
     call = "\n".join(line.rstrip() for line in deparse_lines(exported.call.call, exact=True))

@@ -250,3 +250,9 @@ def language(expr: Expr) -> bytes:
 def call_with_attributes(expr: Expr, attributes: Attributes) -> bytes:
     """A formula or its like. A call has its attributes first."""
     return b"".join(_flags_and_pairs(Kind.CALL, attributes)) + language(expr)[4:]
+
+
+def forwarding_function(target: Expr) -> bytes:
+    """`function(...) target(...)`"""
+    formals, body = _pairs([("...", _EMPTY_ARGUMENT)]), _call(language(target), [Argument(Name("..."))])
+    return _words(Kind.FUNCTION | HAS_TAG, Kind.BASE_ENVIRONMENT) + formals + body

@@ -6,8 +6,24 @@ import numpy as np
 import pandas as pd
 
 from pylm import aov, data, lm, update
+from pylm.r import check
 
 HOSTILE = ['a"); stop("x', "b`); stop('y", "c\\", "d\ne", "Évora 東京"]
+
+
+def failing_with_error_in(number, fit, monkeypatch):
+    """The rows of a cross-check that fail when one of pylm's numbers is off in its seventh digit."""
+    right = check._own_results
+
+    def wrong(twin):
+        numbers, printout = right(twin)
+        return numbers | {number: numbers[number] * (1 + 1e-7)}, printout
+
+    with monkeypatch.context() as patch:
+        patch.setattr(check, "_own_results", wrong)
+        report = check.crosscheck(fit)
+    assert not report and "THE FITS DIFFER" in repr(report)
+    return list(report.table.index[~report.table["ok"]])
 
 
 def sample(n=30):

@@ -9,7 +9,7 @@ from pylm import LinearModel, PylmError, data, lm
 from pylm.core.model import data_of
 from pylm.models.lm.summary import Summary
 from pylm.r import crosscheck, to_r, write_script
-from tests.r.cases import CASES, sample
+from tests.r.cases import CASES, failing_with_error_in, sample
 from tests.support import r
 
 pytestmark = pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
@@ -85,23 +85,12 @@ def test_no_alarm_at_rounding_error(formula, arguments):
     assert report.ok, report
 
 
-@pytest.mark.parametrize(
-    ("part", "failing"),
-    [
-        ("coefficients", {"coefficients"}),
-        ("inverse", {"standard errors"}),
-        ("residuals", {"residuals"}),
-        ("effects", {"R-squared", "F"}),
-        ("residual_products", {"standard errors", "RSS", "R-squared", "F"}),
-    ],
-)
 @pytest.mark.parametrize("formula", ["mpg ~ wt + hp", "cbind(mpg, qsec) ~ wt"])
-def test_fails_on_an_error_in_the_seventh_digit(formula, part, failing):
+def test_fails_on_an_error_in_the_seventh_digit(formula, monkeypatch):
     fit = lm(formula, data("mtcars"))
-    wrong = replace(fit.solution, **{part: getattr(fit.solution, part) * (1 + 1e-7)})
-    report = crosscheck(LinearModel(data_of(fit, ""), wrong))
-    assert not report and "THE FITS DIFFER" in repr(report)
-    assert set(report.table.index[~report.table["ok"]]) == failing
+    rows = {"errors": "standard errors", "sigma": "standard errors", "rss": "RSS", "r_squared": "R-squared"}
+    for number, row in (rows | {"f": "F", "coefficients": "coefficients", "residuals": "residuals"}).items():
+        assert failing_with_error_in(number, fit, monkeypatch) == [row]
 
 
 @pytest.mark.parametrize(

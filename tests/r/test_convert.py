@@ -158,7 +158,7 @@ def test_polars_and_arrow_frames():
         (lambda: to_r([1, 2]), "a fit or a data frame"),
         (lambda: to_r(pd.DataFrame({"id": np.array([2**63], "uint64")})), "'id' holds integers too large"),
         (lambda: from_r("fit"), "an rpy2 object"),
-        (lambda: from_r(r("glm(am ~ wt, binomial, mtcars)")), "class glm"),
+        (lambda: from_r(r("MASS::rlm(mpg ~ wt, mtcars)")), "class rlm"),
     ],
 )
 def test_refusals(action, message):

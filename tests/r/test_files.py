@@ -188,7 +188,8 @@ def test_changed_coefficients_are_noticed(saved):
     ("code", "message"),
     [
         ("lm(mpg ~ wt, d, model = FALSE)", "without model = FALSE"),
-        ("glm(am ~ wt, binomial, d)", "class glm"),
+        ("MASS::glm.nb(carb ~ wt, d)", "class negbin"),
+        ("glm(carb ~ wt, MASS::negative.binomial(2), d)", "not one of base R"),
         ("MASS::rlm(mpg ~ wt, d)", "class rlm"),
         ("aov(yield ~ N + Error(block), npk)", "class aovlist"),
         ("summary(lm(mpg ~ wt, d))", "class summary.lm"),
