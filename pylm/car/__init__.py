@@ -1,6 +1,9 @@
 """R's car package: tests of terms and hypotheses, and regression diagnostics."""
 
-from pylm.car.anova import Anova
+from pylm.car.anova import Anova, Manova
+from pylm.car.autocorrelation import durbinWatsonTest
+from pylm.car.covariance import hccm
+from pylm.car.delta import deltaMethod
 from pylm.car.hypothesis import linearHypothesis
 from pylm.car.inflation import vif
 from pylm.car.influence_plot import influencePlot
@@ -10,12 +13,17 @@ from pylm.car.term_plots import avPlots, crPlots, residualPlots
 from pylm.car.variances import leveneTest, ncvTest
 from pylm.core.keywords import check_keywords_in
 
-lht = linearHypothesis
+dwt, lht = durbinWatsonTest, linearHypothesis
 
 __all__ = [
     "Anova",
+    "Manova",
     "avPlots",
     "crPlots",
+    "deltaMethod",
+    "durbinWatsonTest",
+    "dwt",
+    "hccm",
     "influencePlot",
     "leveneTest",
     "lht",

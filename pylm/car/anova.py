@@ -1,139 +1,66 @@
-"""Analysis of variance in which each term is tested after the others."""
+"""Analysis of variance or of deviance in which each term is tested after the others."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-import numpy as np
-import pandas as pd
-
-from pylm.car.common import check_error_variance, chosen_covariance, message, refuse_aliased
+from pylm.car.common import (
+    check_error_variance,
+    chosen_covariance,
+    least_squares_or_none,
+    message,
+    refuse_aliased,
+)
+from pylm.car.hypotheses import Type, warn_of_reference_levels
+from pylm.car.manova import MultivariateAnova, Test, multivariate_anova
+from pylm.car.term_tests import by_covariance, by_deviance_ratios, by_likelihood, by_squares
+from pylm.car.within import within_terms
 from pylm.core.call_line import shown_as
-from pylm.core.distributions import f_upper
-from pylm.core.model import Model, least_squares_of
+from pylm.core.data import ModelData
+from pylm.core.deviance import deviances_or_none
+from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.results import AnovaTable
-from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, match_arg, warn
-from pylm.methods.comparison import response_lines
-from pylm.methods.multivariate import TESTS, multivariate_test
-from pylm.methods.selection.submodels import Reduction, Submodel
-from pylm.methods.wald import Covariance, CovarianceLike, hypothesis_products
-from pylm.printing.numbers import NA
+from pylm.errors import PylmValueError, listed, match_arg, warn
+from pylm.methods.multivariate import TESTS
+from pylm.methods.wald import CovarianceLike
 from pylm.rlang.deparse import deparse
 
-_TYPES = {"II": "II", "2": "II", "III": "III", "3": "III"}
+_TYPES: dict[str, Type] = {"II": "II", "2": "II", "III": "III", "3": "III"}
+_CONTRASTS = ("contr.sum", "contr.poly")
 
 
-class _Hypothesis(NamedTuple):
-    """`columns` holds those of the terms that are ignored, and then the `df` of the term itself."""
-
-    label: str
-    columns: np.ndarray
-    df: int
-
-    @property
-    def n_ignored(self) -> int:
-        return len(self.columns) - self.df
-
-    def rows(self, fit: LeastSquares) -> np.ndarray:
-        return np.equal.outer(self.columns, range(len(fit.kept))).astype(float)
-
-    def products(self, fit: LeastSquares) -> np.ndarray:
-        return hypothesis_products(
-            fit.coefficients[self.columns], fit.root.of_rows(self.rows(fit)), self.n_ignored
-        )
-
-
-def _hypotheses(fit: LeastSquares, type: str) -> Iterator[_Hypothesis]:
-    if type == "III" and fit.data.terms.intercept:
-        yield _Hypothesis("(Intercept)", np.array([0]), 1)
-    columns = dict(zip(fit.data.terms.term_sets, fit.data.term_spans, strict=True))
-    interactions = [term for term in columns if len(term) > 1 and type == "II"]
-    for label, (term, own) in zip(fit.data.terms.term_labels, columns.items(), strict=True):
-        relatives = [columns[other] for other in interactions if term < other]
-        yield _Hypothesis(label, np.concatenate([*relatives, own]), len(own))
-
-
-def _by_comparison(fit: Any, type: str) -> list[tuple[str, float, int]]:
-    message("Note: model has aliased coefficients\n      sums of squares computed by model comparison")
-    reduction, terms = Reduction(least_squares_of(fit, "Anova")), fit.terms.term_sets
-    rows = []
-    for label, term in zip(fit.terms.term_labels, terms, strict=True):
-        others = (other for other in terms if type == "III" or not term < other)
-        df, squares, _ = Submodel(reduction, others).without(term)
-        rows.append((label, squares if df or type == "III" else NA, df))
-    return rows
-
-
-def _by_squares(model: Model, type: str, error: LeastSquares) -> AnovaTable:
-    fit = least_squares_of(model, "Anova")
-    is_aliased = not fit.kept.all()
-    labels, squares, df = zip(
-        *(
-            _by_comparison(model, type)
-            if is_aliased
-            else [(own.label, own.products(fit).item(), own.df) for own in _hypotheses(fit, type)]
-        ),
-        strict=True,
-    )
-    testable = np.array(df) > 0
-    ratios = np.divide(squares, np.maximum(df, 1)) / error.dispersion
-    columns = {
-        "Sum Sq": [*squares, error.rss[0]],
-        "Df": [*df, error.df_residual],
-        "F values" if is_aliased and type == "III" else "F value": [*np.where(testable, ratios, NA), NA],
-        "Pr(>F)": [*np.where(testable, f_upper(ratios, df, error.df_residual), NA), NA],
-    }
-    heading = [f"Anova Table (Type {type} tests)\n", *response_lines(fit.data)]
-    return AnovaTable(pd.DataFrame(columns, [*labels, "Residuals"]), heading)
-
-
-def _by_covariance(fit: LeastSquares, type: str, covariance: Covariance) -> AnovaTable:
-    hypotheses, estimates = list(_hypotheses(fit, type)), fit.coefficients[:, 0]
-    df = [own.df for own in hypotheses]
-    ratios = [
-        covariance.statistic(own.rows(fit), estimates[own.columns], own.n_ignored) / own.df
-        for own in hypotheses
-    ]
-    columns = {
-        "Df": [*df, fit.df_residual],
-        "F": [*ratios, NA],
-        "Pr(>F)": [*f_upper(ratios, df, fit.df_residual), NA],
-    }
-    heading = [f"Analysis of Deviance Table (Type {type} tests)\n", *response_lines(fit.data)]
-    return AnovaTable(pd.DataFrame(columns, [*(own.label for own in hypotheses), "Residuals"]), heading)
-
-
-def _multivariate(fit: LeastSquares, type: str, test: str) -> AnovaTable:
-    error = fit.residual_products
-    rows = {
-        own.label: [own.df, *multivariate_test(test, own.products(fit), error, own.df, fit.df_residual)]
-        for own in _hypotheses(fit, type)
-    }
-    names = ["Df", "test stat", "approx F", "num Df", "den Df", "Pr(>F)"]
-    table = pd.DataFrame(list(rows.values()), list(rows), names)
-    return AnovaTable(table, [f"\nType {type} MANOVA Tests: {test} test statistic"])
-
-
-def _type_for(fit: LeastSquares, type: int | str) -> str:
+def _type_for(data: ModelData, type: object) -> Type:
     if str(type) not in _TYPES:
         raise PylmValueError(f"type must be 2, 3, 'II' or 'III', not {type!r}. For type I, use anova().")
-    if not fit.data.column_names:
+    if not data.n_columns:
         raise PylmValueError("The model has no coefficients, so there is nothing to test.")
-    if not fit.data.terms.terms and _TYPES[str(type)] == "II":
-        warn("the model contains only an intercept: Type III test substituted")
+    if not data.terms.terms and _TYPES[str(type)] == "II":
+        if data.response_names:
+            message("Note: model has only an intercept; equivalent type-III tests substituted.")
+        else:
+            warn("the model contains only an intercept: Type III test substituted")
         return "III"
     return _TYPES[str(type)]
+
+
+def _allow_only(given: Mapping[str, Any], allowed: Sequence[str], case: str) -> None:
+    if extra := [name for name, value in given.items() if value is not None and name not in allowed]:
+        raise PylmValueError(f"{listed(extra)} cannot be used in Anova() {case}.")
 
 
 def Anova(
     mod: Model,
     error: Model | None = None,
-    type: int | str = "II",
+    type: Literal[2, 3, "II", "III"] = "II",
     white_adjust: bool | str = False,
     vcov_: CovarianceLike | None = None,
     singular_ok: bool | None = None,
     *,
-    test_statistic: str | None = None,
+    test_statistic: Literal["F", "Chisq", "LR", "Wald"] | Test | None = None,
+    error_estimate: Literal["pearson", "dispersion", "deviance"] | None = None,
+    idata: Any = None,
+    idesign: str | None = None,
+    icontrasts: Sequence[str] | None = None,
+    imatrix: Mapping[str, Any] | None = None,
 ) -> AnovaTable:
     """Test each term after all the others (type III), or all that do not contain it (type II).
 
@@ -147,8 +74,18 @@ def Anova(
         Another covariance for the coefficients, as in `linearHypothesis`.
     singular_ok : bool
         Whether to accept aliased coefficients. By default, only for type II.
-    test_statistic : {"Pillai", "Wilks", "Hotelling-Lawley", "Roy"}
-        For several responses.
+    test_statistic : str
+        For `glm`: "LR" (the default), "Wald" or "F". For `lm_robust`: "F" or "Chisq". For several
+        responses: "Pillai", "Wilks", "Hotelling-Lawley" or "Roy"; that result has a `summary`.
+    error_estimate : {"pearson", "dispersion", "deviance"}
+        The source of the dispersion in F tests of a `glm`.
+    idata, idesign
+        For repeated measures, which are the responses: a frame of factors with a row for each response,
+        and a formula in them such as "~ phase * hour".
+    icontrasts : (str, str)
+        The contrasts of those factors, unordered and ordered: by default "contr.sum" and "contr.poly".
+    imatrix : dict
+        In place of `idata` and `idesign`: for each term, a matrix with a row for each response.
 
     Examples
     --------
@@ -156,26 +93,70 @@ def Anova(
     >>> Anova(lm("mpg ~ wt * hp", data("mtcars")))["Sum Sq"].round(2).tolist()
     [252.63, 83.27, 65.29, 129.76]
     """
-    fit = least_squares_of(mod, "Anova")
-    type = _type_for(fit, type)
-    is_adjusted, is_multivariate = white_adjust or vcov_ is not None, fit.data.response_names is not None
-    if is_adjusted or is_multivariate:
-        refuse_aliased(fit, "With white_adjust, vcov_ or several responses, remove them first.")
-    if not (type == "II" if singular_ok is None else singular_ok):
-        refuse_aliased(fit, "Remove them, or pass singular_ok=True.")
-    if is_adjusted or error is not None:
-        fit.data.require_one_response("Anova() with error, white_adjust or vcov_")
-    if is_adjusted and error is not None:
-        raise PylmValueError("error has no part in tests with white_adjust or vcov_. Give only one.")
-    against = fit if error is None else least_squares_of(error, "Anova", one_response=True)
-    check_error_variance(against)
-    if is_multivariate:
-        return _multivariate(fit, type, match_arg("test_statistic", test_statistic or TESTS[0], TESTS[:4]))
-    if test_statistic not in (None, "F"):
-        raise PylmValueError("With one response, test_statistic can only be 'F'.")
-    covariance = chosen_covariance(mod, "Anova", vcov_, white_adjust)
-    if covariance.is_classical:
-        return _by_squares(mod, type, against)
-    source = "hccm()" if white_adjust else deparse(shown_as(vcov_, "vcov_", "Anova", 4))
-    message(f"Coefficient covariances computed by {source}")
-    return _by_covariance(fit, type, covariance)
+    estimates, is_glm = estimates_of(mod, "Anova"), deviances_or_none(mod) is not None
+    data, fit = estimates.data, least_squares_or_none(mod)
+    if isinstance(error, int | str) and (
+        fit is None or data.response_names
+    ):  # there R's second argument is type
+        error, type, test_statistic = None, error, test_statistic if type == "II" else type
+    chosen = _type_for(data, type)
+    given = {
+        "error": error,
+        "white_adjust": white_adjust or None,
+        "vcov_": vcov_,
+        "error_estimate": error_estimate,
+    }
+    given |= {"idata": idata, "idesign": idesign, "icontrasts": icontrasts, "imatrix": imatrix}
+    is_adjusted = bool(white_adjust) or vcov_ is not None
+    tests = ("LR", "Wald", "F") if is_glm else TESTS[:4] if data.response_names else ("F", "Chisq")
+    if test_statistic and not any(name.startswith(str(test_statistic)) for name in tests):
+        kind = "a glm" if is_glm else "several responses" if data.response_names else "one response"
+        raise PylmValueError(f"For {kind}, test_statistic should be one of {listed(tests)}.")
+    test = match_arg("test_statistic", test_statistic or tests[0], tests)
+    is_wald = test in ("Wald", "Chisq") or (not is_glm and (is_adjusted or fit is None))
+    if is_wald or data.response_names:
+        refuse_aliased(estimates, "For Wald tests or several responses, remove them first.")
+    if not (chosen == "II" if singular_ok is None else singular_ok):
+        refuse_aliased(estimates, "Remove them, or pass singular_ok=True.")
+
+    result: AnovaTable
+    within = None
+    if fit is not None and data.response_names:
+        _allow_only(given, ("idata", "idesign", "icontrasts", "imatrix"), "with more than one response")
+        check_error_variance(fit, any_response=False)
+        if any(value is not None for value in given.values()):
+            within = within_terms(data.response_labels, idata, idesign, icontrasts or _CONTRASTS, imatrix)
+        result = multivariate_anova(fit, chosen, test, within)
+    elif is_wald:
+        _allow_only(given, ("white_adjust", "vcov_"), "with Wald tests of one response")
+        covariance = chosen_covariance(mod, "Anova", vcov_, white_adjust)
+        if is_adjusted:
+            source = "hccm()" if white_adjust else deparse(shown_as(vcov_, "vcov_", "Anova", 4))
+            message(f"Coefficient covariances computed by {source}")
+        result = by_covariance(mod, chosen, covariance, "F" if test == "F" else "Chisq")
+    elif test == "LR":
+        _allow_only(given, (), 'with LR tests. For another covariance, pass test_statistic="Wald"')
+        result = by_likelihood(mod, chosen)
+    elif is_glm:
+        _allow_only(given, ("error", "error_estimate"), "with F tests of a glm")
+        estimate = match_arg(
+            "error_estimate", error_estimate or "pearson", ("pearson", "dispersion", "deviance")
+        )
+        result = by_deviance_ratios(mod, chosen, mod if error is None else error, estimate)
+    else:
+        _allow_only(given, ("error",), "with a linear model of one response")
+        against = least_squares_of(mod if error is None else error, "Anova", one_response=True)
+        check_error_variance(against)
+        result = by_squares(mod, chosen, against)
+    if chosen == "III":
+        warn_of_reference_levels(data, intercept_matters=within is not None)
+    return result
+
+
+def Manova(mod: Model, type: Literal[2, 3, "II", "III"] = "II", **options: Any) -> MultivariateAnova:
+    """`Anova`, for a model with several responses."""
+    if not estimates_of(mod, "Manova").data.response_names:
+        raise PylmValueError('Manova() needs several responses, as in "cbind(a, b) ~ x". Use Anova().')
+    result = Anova(mod, type=type, **options)
+    assert isinstance(result, MultivariateAnova)
+    return result

@@ -1,19 +1,23 @@
-"""What car's functions share: checks of a fit, the choice of a covariance, and R's messages."""
+"""What car's functions share: checks of a fit, the choice of a covariance, simulation, and R's messages."""
 
 import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
+from pylm.core.column_space import ColumnSpace
 from pylm.core.estimates import Estimates
-from pylm.core.model import Model
+from pylm.core.model import Model, least_squares_of
 from pylm.core.working import LeastSquares, WorkingFit
-from pylm.errors import PylmValueError, listed, match_arg
-from pylm.methods.wald import Covariance, CovarianceLike, read_covariance
+from pylm.errors import PylmTypeError, PylmValueError, listed, match_arg
+from pylm.methods.wald import Covariance, CovarianceLike, RobustEstimates, read_covariance
 from pylm.sandwich import vcovHC
 
 _CORRECTIONS = ("hc3", "hc0", "hc1", "hc2", "hc4")
+_SIMULATED_AT_ONCE = 2_000_000
 
 
 def message(text: str) -> None:
@@ -21,11 +25,18 @@ def message(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def check_error_variance(fit: LeastSquares) -> None:
-    """Refuse a fit that leaves nothing to test against."""
+def least_squares_or_none(model: Model) -> LeastSquares | None:
+    try:
+        return least_squares_of(model, "")
+    except PylmTypeError:
+        return None
+
+
+def check_error_variance(fit: LeastSquares, any_response: bool = True) -> None:
+    """Refuse a fit that leaves nothing to test against, for any response or else for all."""
     if fit.df_residual == 0:
         raise PylmValueError("The model has no residual degrees of freedom. Use more rows or fewer terms.")
-    if (fit.rss <= 1e-30 * np.square(fit.effects).sum(axis=0)).any():
+    if (any if any_response else all)(fit.rss <= 1e-30 * fit.explained_squares(False)):
         raise PylmValueError(
             "The residual sum of squares is 0 (within rounding error), so there is nothing to test against."
         )
@@ -36,12 +47,42 @@ def refuse_aliased(fit: Estimates | WorkingFit, way_out: str) -> None:
         raise PylmValueError(f"There are aliased coefficients in the model: {listed(aliased)}. {way_out}")
 
 
+def correction_name(argument: str, given: Any) -> Any:
+    """sandwich's name for one of car's corrections."""
+    return match_arg(argument, given.lower() if isinstance(given, str) else given, _CORRECTIONS).upper()
+
+
 def chosen_covariance(
-    model: Model, function: str, vcov_: CovarianceLike | None, white_adjust: bool | str = False
+    model: Model, function: str, vcov_: CovarianceLike | None, white_adjust: bool | str
 ) -> Covariance:
+    if fit := least_squares_or_none(model):
+        check_error_variance(fit)
     if white_adjust:
         if vcov_ is not None:
             raise PylmValueError("white_adjust and vcov_ each choose the covariance. Give only one.")
-        chosen = white_adjust.lower() if isinstance(white_adjust, str) else "hc3"
-        vcov_ = partial(vcovHC, type=match_arg("white_adjust", chosen, _CORRECTIONS).upper())
+        vcov_ = partial(
+            vcovHC, type=correction_name("white_adjust", "hc3" if white_adjust is True else white_adjust)
+        )
     return read_covariance(model, vcov_, function, "vcov_")
+
+
+def denominator_df(covariance: Covariance, rows: np.ndarray) -> float:
+    """The denominator df of an F test. Where `lm_robust` gives each row its own, it is the least of them."""
+    estimates = covariance.estimates
+    return (
+        np.min(estimates.df_of(rows)).item()
+        if isinstance(estimates, RobustEstimates)
+        else estimates.df_residual
+    )
+
+
+def simulated_residuals(
+    fit: LeastSquares, draw: Callable[[int], np.ndarray], reps: int
+) -> Iterator[np.ndarray]:
+    """The weighted residuals that drawn errors would leave, some sets at a time and a row for each."""
+    space, data = ColumnSpace(fit), fit.data
+    step = max(1, _SIMULATED_AT_ONCE // data.n_rows)
+    for start in range(0, reps, step):
+        errors = np.zeros((min(step, reps - start), data.n_rows))
+        errors[:, data.is_counted] = draw(len(errors) * data.n_counted).reshape(len(errors), -1)
+        yield space.rest(errors)

@@ -19,12 +19,13 @@ def _unspaced(text: str) -> str:
 class EquationReader:
     """Coefficient names may hold any sign, so they are matched whole, the longest first."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], texts: Sequence[str]) -> None:
         self._names = names
-        self._positions = defaultdict(list)
+        self._positions, typed = defaultdict(list), " ".join(map(_unspaced, texts))
         for position, name in enumerate(names):
-            self._positions[_unspaced(name)].append(position)
-        known = "|".join(map(re.escape, sorted(self._positions, key=len, reverse=True)))
+            if _unspaced(name) in typed:
+                self._positions[_unspaced(name)].append(position)
+        known = "|".join(map(re.escape, sorted(self._positions, key=len, reverse=True))) or "(?!)"
         multiple = rf"(?:(?P<factor>{_NUMBER})\*?)??(?P<name>{known})"
         self._part = re.compile(rf"(?P<signs>[-+]*)(?:{multiple}|(?P<constant>{_NUMBER}))(?=[-+=]|$)")
 
@@ -67,16 +68,18 @@ class EquationReader:
                 side, at = -1, at + 1
 
 
-def written(row: np.ndarray, constant: float, names: Sequence[str], typed: str | None) -> str:
-    """The equation with all coefficients on the left, or as typed if their names have arithmetic signs."""
-    used = np.flatnonzero(row).tolist()
-    if typed and any(re.search(r"[-+*/]", names[position]) for position in used):
-        return typed if "= " in typed else " = ".join(typed.rsplit("=", 1))
+def left_side(row: np.ndarray, names: Sequence[str]) -> str:
     parts = (
         (" - " if row[position] < 0 else "  + ")
         + ("" if abs(row[position]) == 1 else f"{number_label(abs(row[position]))} ")
         + re.sub(" +", " ", names[position])
-        for position in used
+        for position in np.flatnonzero(row).tolist()
     )
-    left = "".join(parts).removeprefix("  +").lstrip()
-    return f"{left} = {'- ' * (constant < 0)}{number_label(abs(constant))}"
+    return "".join(parts).removeprefix("  +").lstrip()
+
+
+def written(row: np.ndarray, constant: float, names: Sequence[str], typed: str | None) -> str:
+    """The equation with all coefficients on the left, or as typed if their names have arithmetic signs."""
+    if typed and any(re.search(r"[-+*/]", names[position]) for position in np.flatnonzero(row).tolist()):
+        return typed if "= " in typed else " = ".join(typed.rsplit("=", 1))
+    return f"{left_side(row, names)} = {'- ' * (constant < 0)}{number_label(abs(constant))}"

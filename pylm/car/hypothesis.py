@@ -1,29 +1,38 @@
 """The test of any linear hypothesis about the coefficients."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import check_error_variance, chosen_covariance, refuse_aliased
-from pylm.car.equations import EquationReader, written
+from pylm.car.common import chosen_covariance, denominator_df, least_squares_or_none, refuse_aliased
+from pylm.car.equations import EquationReader, left_side, written
+from pylm.core.deviance import deviances_or_none
 from pylm.core.distributions import chisq_upper, f_upper
-from pylm.core.model import Model, least_squares_of
+from pylm.core.estimates import Estimates
+from pylm.core.model import Model, estimates_of
 from pylm.core.results import AnovaTable
-from pylm.errors import PylmValueError, match_arg
-from pylm.methods.coefficients import chosen_positions
-from pylm.methods.wald import CovarianceLike
+from pylm.errors import PylmValueError, listed, match_arg
+from pylm.methods.wald import CovarianceLike, coefficient_places
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse_lines
+
+_ALIASED = "The hypothesis involves an aliased coefficient, which has no estimate. Leave it out."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearHypothesis(AnovaTable):
-    """The test's table. `value` is each left side less its right side, and `vcov` their covariance."""
+    """The test's table, and for each equation its left side in `terms` and its right side in `rhs`.
 
-    value: pd.Series = field(kw_only=True)
-    vcov: pd.DataFrame = field(kw_only=True)
+    `value` is each left side less its right side, and `vcov` their covariance.
+    """
+
+    terms: list[str] = field(kw_only=True)
+    rhs: RVector = field(kw_only=True)
+    value: RVector = field(kw_only=True)
+    vcov: RMatrix = field(kw_only=True)
 
 
 def _numbers(given: Any, name: str) -> np.ndarray:
@@ -36,37 +45,48 @@ def _numbers(given: Any, name: str) -> np.ndarray:
     return values
 
 
-def _from_numbers(given: Any, names: list[str]) -> np.ndarray:
+def _from_numbers(given: Any, estimates: Estimates) -> np.ndarray:
     table = given.to_frame().T if isinstance(given, pd.Series) else given
     matrix = np.atleast_2d(_numbers(table, "A hypothesis that is not text"))
-    if isinstance(table, pd.DataFrame) and table.columns.inferred_type == "string":
-        positions = chosen_positions(table.columns, names, "hypothesis_matrix")
-        matrix = matrix @ np.equal.outer(positions, range(len(names)))
-    if matrix.ndim > 2 or matrix.shape[1] != len(names) or not matrix.size:
+    if matrix.ndim > 2 or not matrix.size:
         raise PylmValueError(
-            f"hypothesis_matrix must have a row for each equation and {len(names)} columns, "
-            "one for each coefficient that is not aliased."
+            "hypothesis_matrix must have a row for each equation and a column for each coefficient."
         )
-    return matrix
+    labels = table.columns if isinstance(table, pd.DataFrame) else pd.RangeIndex(matrix.shape[1])
+    places = coefficient_places(estimates, labels, "hypothesis_matrix", partial=True)
+    if np.delete(matrix, places[places >= 0], axis=1).any():
+        raise PylmValueError(_ALIASED)
+    return np.where(places >= 0, matrix[:, places], 0)
 
 
-def _restrictions(given: Any, rhs: Any, names: list[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+def _right_sides(rhs: Any, given: Any, n_rows: int) -> np.ndarray:
+    if isinstance(rhs, pd.Series) and isinstance(given, pd.DataFrame) and not rhs.index.equals(given.index):
+        if rhs.index.is_unique and set(rhs.index) == set(given.index):
+            rhs = rhs.loc[given.index]
+        elif rhs.index.inferred_type == given.index.inferred_type == "string":
+            raise PylmValueError(f"The labels of rhs must be those of the hypothesis: {listed(given.index)}.")
+    values = _numbers(rhs, "rhs").ravel()
+    if len(values) not in (1, n_rows):
+        raise PylmValueError(f"rhs has {len(values)} values, and the hypothesis has {n_rows} rows.")
+    return values
+
+
+def _restrictions(given: Any, rhs: Any, estimates: Estimates) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """L and c in L·b = c, and the equations in words."""
+    names = estimates.data.column_names
     texts: list[Any] = np.ravel(np.array(given, dtype=object)).tolist()
     if texts and all(isinstance(text, str) for text in texts):
-        matrix, constants, has_sides = map(
-            np.array, zip(*map(EquationReader(names).read, texts), strict=True)
-        )
+        read = map(EquationReader(names, texts).read, texts)
+        matrix, constants, has_sides = map(np.array, zip(*read, strict=True))
         if rhs is not None and has_sides.any():
             raise PylmValueError("The hypothesis has an = sign although rhs was specified. Give only one.")
+        if matrix[:, ~estimates.kept].any():
+            raise PylmValueError(_ALIASED)
     else:
-        matrix = _from_numbers(given, names)
+        matrix = _from_numbers(given, estimates)
         constants = np.zeros(len(matrix))
     if rhs is not None:
-        values = _numbers(rhs, "rhs").ravel()
-        if len(values) not in (1, len(matrix)):
-            raise PylmValueError(f"rhs has {len(values)} values, and the hypothesis has {len(matrix)} rows.")
-        constants = constants + values
+        constants = constants + _right_sides(rhs, given, len(matrix))
     typed = texts if isinstance(texts[0], str) and rhs is None else [None] * len(matrix)
     equations = zip(matrix, constants.tolist(), typed, strict=True)
     return matrix, constants, [written(row, constant, names, text) for row, constant, text in equations]
@@ -86,7 +106,7 @@ def linearHypothesis(
     model: Model,
     hypothesis_matrix: Any,
     rhs: Any = None,
-    test: str = "F",
+    test: Literal["F", "Chisq"] | None = None,
     vcov_: CovarianceLike | None = None,
     white_adjust: bool | str = False,
     singular_ok: bool = False,
@@ -101,6 +121,7 @@ def linearHypothesis(
     rhs : number or array
         The right sides, 0 by default.
     test : {"F", "Chisq"}
+        By default "Chisq" for a `glm`, and else "F", on the degrees of freedom of the fit.
     vcov_ : matrix or function of the fit
         The covariance of the coefficients, such as `sandwich.vcovCL(fit, "~ firm")`.
     white_adjust : bool or {"hc0", "hc1", "hc2", "hc3", "hc4"}
@@ -114,18 +135,18 @@ def linearHypothesis(
     >>> print(linearHypothesis(lm("mpg ~ wt + hp", data("mtcars")), "wt = -3")["F"][2].round(4))
     1.9248
     """
-    fit = least_squares_of(model, "linearHypothesis", one_response=True)
-    test, df_residual = match_arg("test", test, ("F", "Chisq")), fit.df_residual
+    estimates = estimates_of(model, "linearHypothesis", one_response=True)
+    chosen = match_arg("test", test or ("Chisq" if deviances_or_none(model) else "F"), ("F", "Chisq"))
     if not singular_ok:
-        refuse_aliased(fit, "Remove them, or pass singular_ok=True and leave them out of the hypothesis.")
-    check_error_variance(fit)
-    matrix, constants, equations = _restrictions(hypothesis_matrix, rhs, fit.kept_names)
-    _check_independent(matrix)
-    rows, df = np.zeros((len(matrix), len(fit.kept))), len(matrix)
-    rows[:, fit.kept] = matrix
-    values = rows @ fit.coefficients[:, 0] - constants
+        refuse_aliased(
+            estimates, "Remove them, or pass singular_ok=True and leave them out of the hypothesis."
+        )
     covariance = chosen_covariance(model, "linearHypothesis", vcov_, white_adjust)
+    rows, constants, equations = _restrictions(hypothesis_matrix, rhs, estimates)
+    _check_independent(rows)
+    values, df = rows @ estimates.values[:, 0] - constants, len(rows)
     statistic, spread = covariance.statistic(rows, values), covariance.of_rows(rows)
+    df_residual = denominator_df(covariance, rows) if chosen == "F" else estimates.df_residual
 
     formula = "\n".join(deparse_lines(model.terms.formula.expr))
     heading = [
@@ -136,19 +157,22 @@ def linearHypothesis(
         "",
     ]
     columns: dict[str, Any] = {"Res.Df": [df_residual + df, df_residual]}
-    if covariance.is_classical:
+    if covariance.is_classical and (fit := least_squares_or_none(model)):
         rss, squares = fit.rss[0], statistic * fit.dispersion[0]
         columns |= {"RSS": [rss + squares, rss], "Df": [NA, df], "Sum of Sq": [NA, squares]}
     else:
         columns["Df"] = [NA, df]
+    if vcov_ is not None or white_adjust:
         heading.append("Note: Coefficient covariance matrix supplied.\n")
-    if test == "F":
+    if chosen == "F":
         columns |= {"F": [NA, statistic / df], "Pr(>F)": [NA, f_upper(statistic / df, df, df_residual)]}
     else:
         columns |= {"Chisq": [NA, statistic], "Pr(>Chisq)": [NA, chisq_upper(statistic, df)]}
     return LinearHypothesis(
         pd.DataFrame(columns, [1, 2]),
         heading,
-        value=pd.Series(values, equations),
-        vcov=pd.DataFrame(spread, equations, equations),
+        terms=[left_side(row, estimates.data.column_names) for row in rows],
+        rhs=RVector(constants, equations),
+        value=RVector(values, equations),
+        vcov=RMatrix(spread, equations, equations),
     )

@@ -1,5 +1,7 @@
 """Variance inflation factors, generalised as by Fox and Monette (1992)."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from pylm.core.model import Model, working_fit_of
 from pylm.core.newdata import fitted_variables
 from pylm.core.working import WorkingFit
 from pylm.errors import PylmValueError, match_arg, warn
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.rlang.syntax import variable_names
 
 
@@ -46,7 +49,7 @@ def _by_predictor(fit: WorkingFit) -> pd.DataFrame:
     return _table(fit, groups).assign(**{"Interacts With": partners, "Other Predictors": others})
 
 
-def vif(mod: Model, type: str = "terms") -> pd.Series | pd.DataFrame:
+def vif(mod: Model, type: Literal["terms", "predictor"] = "terms") -> RVector | RMatrix:
     """How much collinearity inflates each term's variance.
 
     It is a Series or, if some term has several coefficients, a table of generalised factors.
@@ -58,13 +61,13 @@ def vif(mod: Model, type: str = "terms") -> pd.Series | pd.DataFrame:
     >>> vif(lm("mpg ~ wt + hp + qsec", data("mtcars"))).round(2).to_dict()
     {'wt': 2.53, 'hp': 4.92, 'qsec': 2.87}
     """
-    fit, type = working_fit_of(mod, "vif", one_response=True), match_arg("type", type, ("terms", "predictor"))
+    fit, by = working_fit_of(mod, "vif", one_response=True), match_arg("type", type, ("terms", "predictor"))
     refuse_aliased(fit, "Their inflation is infinite. Remove them; alias() shows what they repeat.")
     if len(fit.data.terms.terms) < 2:
         raise PylmValueError("The model contains fewer than 2 terms, so none can inflate another's variance.")
     if not fit.data.terms.intercept:
-        warn("No intercept: vifs may not be sensible.")
-    if type == "predictor":
+        warn("No intercept: these factors measure collinearity about zero, not about the means.")
+    if by == "predictor":
         table = _by_predictor(fit)
     else:
         if any(len(term) > 1 for term in fit.data.terms.terms):
@@ -72,4 +75,4 @@ def vif(mod: Model, type: str = "terms") -> pd.Series | pd.DataFrame:
                 "there are higher-order terms (interactions) in this model\nconsider setting type='predictor'"
             )
         table = _table(fit, dict(zip(fit.data.terms.term_labels, fit.data.term_spans, strict=True)))
-    return table["GVIF"].rename(None) if (table["Df"] == 1).all() else table
+    return RVector(table["GVIF"].rename(None)) if (table["Df"] == 1).all() else RMatrix(table)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.car.panels import GUIDE, Identification, car_panels
-from pylm.core.model import Model, least_squares_of
+from pylm.core.model import Model, working_fit_of
 from pylm.errors import PylmValueError
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import BLUE, GREY, MOST_CIRCLES, most_extreme, scatter, set_titles
@@ -48,7 +48,7 @@ def influencePlot(
     """
     from matplotlib import colors, rcParams
 
-    fit = least_squares_of(model, "influencePlot", one_response=True)
+    fit = working_fit_of(model, "influencePlot", one_response=True)
     rows, found = fit.data.is_counted, Diagnostics(fit)
     points = Identification.of(id, fit.data.labels).among(rows)
     with np.errstate(all="ignore"):

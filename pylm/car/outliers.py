@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.deviance import deviances_or_none
 from pylm.core.distributions import t_two_sided
-from pylm.core.model import Model, least_squares_of
+from pylm.core.model import Model, working_fit_of
 from pylm.errors import PylmValueError
 from pylm.methods.influence.measures import rstudent
 from pylm.printing.layout import Part, Printable
@@ -48,6 +49,8 @@ def outlierTest(
 ) -> OutlierTest:
     """Test each row's studentised residual, with p-values multiplied by the number of rows.
 
+    The tests are t tests, and normal ones for a `glm`.
+
     Parameters
     ----------
     cutoff : float
@@ -65,7 +68,7 @@ def outlierTest(
     >>> list(outlierTest(lm("mpg ~ wt + hp", data("mtcars"))).table.index)
     ['Toyota Corolla']
     """
-    fit = least_squares_of(model, "outlierTest", one_response=True)
+    fit = working_fit_of(model, "outlierTest", one_response=True)
     if not (cutoff >= 0 and n_max >= 1):
         raise PylmValueError("cutoff must be 0 or more, and n_max 1 or more.")
     residuals = rstudent(model)
@@ -75,7 +78,7 @@ def outlierTest(
         residuals.index = pd.Index(labels)
     residuals = residuals.dropna()
     sizes = np.abs(residuals.to_numpy())
-    p_values = t_two_sided(sizes, fit.df_residual - 1)
+    p_values = t_two_sided(sizes, np.inf if deviances_or_none(model) else fit.df_residual - 1)
     adjusted = len(sizes) * p_values
     rows = np.flatnonzero(adjusted <= cutoff)
     found = bool(rows.size)

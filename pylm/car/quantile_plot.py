@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pylm.car.common import simulated_residuals
 from pylm.car.panels import Identification, car_panels, draw_line, from_mean
 from pylm.core.call_line import shown_as
-from pylm.core.column_space import ColumnSpace
 from pylm.core.data import ModelData
 from pylm.core.model import Model, least_squares_of
 from pylm.core.working import LeastSquares
@@ -21,7 +21,7 @@ from pylm.models.lm.model import lm
 from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles, whole_number
 from pylm.plots.quantiles import normal_scores
 from pylm.rlang.deparse import deparse
-from pylm.rlang.random import RStream
+from pylm.rlang.random import RStream, shared_stream
 from pylm.rlang.values import as_factor
 
 # R's names and parameters, as the arguments of SciPy's distribution of the first name.
@@ -81,15 +81,13 @@ def _simulated(
     fit: LeastSquares, rows: np.ndarray, ranks: np.ndarray, reps: int, seed: int | None
 ) -> np.ndarray:
     """The sorted studentised residuals of normal responses, a row for each, at some ranks."""
-    space, stream, counted, df = ColumnSpace(fit), RStream(seed), fit.data.is_counted, fit.df_residual
-    spare, errors, samples = 1 - Diagnostics(fit).hat[rows], np.zeros(len(rows)), []
-    for _ in range(reps):
-        errors[counted] = stream.rnorm(fit.data.n_counted)
-        residuals = space.rest(errors)
-        scaled = residuals[rows] / np.sqrt(spare * (residuals @ residuals))
-        ordered = np.sort(scaled)[ranks]
+    stream, df, samples = shared_stream() if seed is None else RStream(seed), fit.df_residual, []
+    spare = 1 - fit.leverages()[rows]
+    for residuals in simulated_residuals(fit, stream.rnorm, reps):
+        scaled = residuals[:, rows] / np.sqrt(spare * np.square(residuals).sum(axis=1, keepdims=True))
+        ordered = np.sort(scaled)[:, ranks]
         samples.append(ordered * np.sqrt((df - 1) / (1 - np.square(ordered))))
-    return np.array(samples)
+    return np.vstack(samples)
 
 
 def _sample(x: Any, groups: Any, data: Any) -> Model:
@@ -152,6 +150,7 @@ def qqPlot(
         The level of the pointwise band. True is 0.95.
     simulate, reps, seed
         A fit's band comes from `reps` simulated responses, those of R after `set.seed(seed)`.
+        Without a seed they follow `set_seed`.
     id : bool or dict
         Label the most extreme values. A dict may give `n`, `labels` and `method` ("x", "y" or "r").
 

@@ -225,7 +225,7 @@ def avPlots(
     found.figure, axes = car_panels(len(columns), ax, grid, main)
     for column, own in zip(columns, axes, strict=True):
         # What the others leave of a column is X times its column of (X'WX)⁻¹, over the diagonal entry.
-        direction = fit.root.matrix @ fit.root.matrix[column]
+        direction = fit.root.solved(1.0 * (np.arange(len(fit.kept)) == column))
         x = fit.data.combined(direction[None] / direction[column])[0, rows]
         name, slope = fit.data.column_names[column], fit.coefficients[column, 0]
         y = slope * x + fit.residuals[0, rows]

@@ -1,7 +1,7 @@
 """Tests of constant variance: Cook and Weisberg's score test, and Levene's test."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 
 from pylm.car.common import check_error_variance
+from pylm.core.column_space import ColumnSpace
 from pylm.core.data import ModelData
 from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import Model, data_of, least_squares_of
 from pylm.core.results import AnovaTable, HypothesisTest
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
-from pylm.formulas.terms import parse_formula
-from pylm.methods.updating import update
-from pylm.models.lm.model import lm
+from pylm.formulas.terms import Formula, parse_formula, updated
+from pylm.models.lm.model import LinearModel, lm
 from pylm.printing.layout import Part
 from pylm.printing.numbers import NA, format_number, format_pvalue
 from pylm.rlang.deparse import deparse
+from pylm.rlang.syntax import Argument, Call
 from pylm.rlang.values import as_factor
 
 
@@ -40,20 +42,21 @@ class ScoreTest(HypothesisTest):
         ]
 
 
-def _variance_columns(
-    model: Model, var_formula: str, env: Mapping[str, Any] | None
-) -> tuple[np.ndarray, str]:
-    """The formula's columns in the fit's rows, NaN where it has a missing value, and its text."""
-    formula = parse_formula(var_formula)
+class LeveneTest(AnovaTable):
+    """Its `table` has a row for the groups, and one with the residual degrees of freedom."""
+
+
+def _variance_fit(data: ModelData, formula: Formula, env: Mapping[str, Any] | None) -> LeastSquares:
+    """An unweighted fit on the formula's columns, in those of the counted rows in which it has no gap."""
     if formula.response is not None:
         raise PylmValueError('var_formula must have one side, as in "~ x + z".')
-    # I(.) keeps the response from being dropped if it is also a term.
-    other = update(model, f"I(.) {formula}", env=env, contrasts=None, singular_ok=None)
-    data, fitted = data_of(other, "ncvTest"), data_of(model, "ncvTest")
-    in_use, matrix = data.selection[1], data.matrix()
-    columns = np.full((len(in_use), matrix.shape[1]), np.nan)
-    columns[in_use] = matrix
-    return columns[fitted.selection[1]], deparse(formula.right)
+    call = data.call.with_arguments({"contrasts": None, "singular_ok": None}, "ncvTest")
+    # I(.) keeps the response from being dropped if it is also a term. The old variables keep their gaps.
+    terms = updated(call.terms.formula, parse_formula(f"I(.) {formula}"))
+    call = call.with_terms(replace(terms, variables=terms.variables + call.terms.variables, intercept=True))
+    if call.weights is not None:
+        call = replace(call, weights=Call("sign", (Argument(call.weights),)))
+    return least_squares_of(LinearModel.of(call, call.surroundings(env)), "ncvTest")
 
 
 def ncvTest(
@@ -69,15 +72,22 @@ def ncvTest(
     """
     fit = least_squares_of(model, "ncvTest", one_response=True)
     check_error_variance(fit)
+    data = fit.data
+    scaled = np.square(fit.weighted_residuals[0]) / (fit.rss[0] / data.n_counted)
     if var_formula is None:
-        columns, name = fit.fitted.T, "fitted.values"
+        columns = {"scaled": scaled[data.is_counted], "fitted": fit.fitted[0, data.is_counted]}
+        explained = least_squares_of(lm("scaled ~ fitted", env=columns), "ncvTest").explained_squares(True)[0]
+        df, name = 1, "fitted.values"
     else:
-        columns, name = _variance_columns(model, var_formula, env)
-    counted = fit.data.is_counted
-    scaled = np.square(fit.weighted_residuals[0, counted]) / (fit.rss[0] / counted.sum())
-    auxiliary = lm("scaled ~ columns", env={"scaled": scaled, "columns": columns[counted]})
-    statistic = float(np.square(auxiliary.effects.to_numpy()[1 : auxiliary.rank]).sum() / 2)
-    df = 1 if var_formula is None else auxiliary.rank - 1
+        other = _variance_fit(data, formula := parse_formula(var_formula), env)
+        space, scaled = ColumnSpace(other), scaled[other.data.selection[1][data.selection[1]]]
+        centred = space.roots * (scaled - scaled[other.data.is_counted].mean())
+        explained, df, name = (
+            np.square(centred - space.rest(centred)).sum(),
+            other.rank - 1,
+            deparse(formula.right),
+        )
+    statistic = float(explained / 2)
     if df == 0:
         raise PylmValueError("var_formula has no term that varies. Name one, or leave var_formula out.")
     p_value = float(chisq_upper(statistic, df))
@@ -136,7 +146,7 @@ def leveneTest(
     *,
     data: Any = None,
     trim: float | None = None,
-) -> AnovaTable:
+) -> LeveneTest:
     """Test whether groups have equal variances, by an ANOVA of the distances from their centres.
 
     Parameters
@@ -168,4 +178,4 @@ def leveneTest(
         "Pr(>F)": [f_upper(ratio, df, df_residual), NA],
     }
     heading = [f"Levene's Test for Homogeneity of Variance (center = {name})"]
-    return AnovaTable(pd.DataFrame(columns, ["group", " "]), heading)
+    return LeveneTest(pd.DataFrame(columns, ["group", " "]), heading)

@@ -17,6 +17,6 @@ class ColumnSpace:
         fit, rest = self._fit, np.atleast_2d(weighted)
         for _ in range(2):  # the normal equations keep only the digits that X's condition leaves
             sums = sum(piece.block.dot(rest[:, rows] * self.roots[rows]) for rows, piece in fit.in_order())
-            effects = fit.root.of_rows(np.asarray(sums)[:, : fit.data.n_columns])
-            rest = rest - self.roots * fit.data.combined(effects @ fit.root.matrix.T)
+            slopes = fit.root.solved(np.asarray(sums)[:, : fit.data.n_columns])
+            rest = rest - self.roots * fit.data.combined(slopes)
         return rest.reshape(weighted.shape)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pylm.core.distributions import f_upper
+from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError
 from pylm.printing.numbers import NA, format_numbers
@@ -14,15 +14,19 @@ from pylm.printing.numbers import NA, format_numbers
 TESTS = ("Pillai", "Wilks", "Hotelling-Lawley", "Roy", "Spherical")
 
 
-def _roots(hypothesis: np.ndarray, error: np.ndarray) -> np.ndarray:
-    """The eigenvalues of E⁻¹H."""
-    norms = np.sqrt(error.diagonal())
-    rank = (
+def residual_rank(error: np.ndarray) -> int:
+    """That of the residuals' sums of squares and products, whatever their units."""
+    norms = np.sqrt(np.abs(error.diagonal()))
+    return int(
         np.linalg.matrix_rank(error / np.outer(norms, norms), tol=1e-7)
         if norms.all()
         else np.count_nonzero(norms)
     )
-    if rank < len(error):
+
+
+def _roots(hypothesis: np.ndarray, error: np.ndarray) -> np.ndarray:
+    """The eigenvalues of E⁻¹H."""
+    if (rank := residual_rank(error)) < len(error):
         raise PylmValueError(
             f"The residuals have rank {rank} < {len(error)}. "
             "Remove a response that the others determine, or use more rows."
@@ -63,11 +67,24 @@ def multivariate_test(
     ]
 
 
-def _sphericity(error: np.ndarray, df_error: int) -> tuple[float, float]:
+def sphericity(error: np.ndarray, df_error: int) -> tuple[float, float]:
     """The corrections of Greenhouse and Geisser, and of Huynh and Feldt."""
     p = len(error)
     greenhouse = np.trace(error) ** 2 / (p * np.square(error).sum())
     return greenhouse, ((df_error + 1) * p * greenhouse - 2) / (p * (df_error - p * greenhouse))
+
+
+def mauchly_test(error: np.ndarray, df_error: int, n_responses: int) -> tuple[float, float]:
+    """Mauchly's W for orthonormal contrasts, and its p-value to second order (Anderson, 1958, chapter 10)."""
+    p = len(error)
+    log_w = np.linalg.slogdet(error)[1] - p * np.log(error.trace() / p)
+    size, df = df_error - (2 * p**2 + p + 2) / (6 * p), p * (p + 1) / 2 - 1
+    # Anderson has 3p. Solving R's p-values for this weight shows the number of responses in place of p.
+    weight = (
+        (p + 2) * (p - 1) * (p - 2) * (2 * p**3 + 6 * p**2 + 3 * n_responses + 2) / (288 * (size * p) ** 2)
+    )
+    first, second = chisq_upper(-size * log_w, np.array([df, df + 4]))
+    return np.exp(log_w), min(1, first + weight * (second - first))
 
 
 def _spherical_test(hypothesis: np.ndarray, error: np.ndarray, df: int, df_error: int) -> list[float]:
@@ -75,7 +92,7 @@ def _spherical_test(hypothesis: np.ndarray, error: np.ndarray, df: int, df_error
         (np.trace(hypothesis) / df) / (np.trace(error) / df_error),
         len(error) * np.array([df, df_error]),
     )
-    corrections = 1, *(min(1, epsilon) for epsilon in _sphericity(error, df_error))
+    corrections = 1, *(min(1, epsilon) for epsilon in sphericity(error, df_error))
     return [f_value, *dfs, *(float(f_upper(f_value, *(dfs * epsilon))) for epsilon in corrections)]
 
 
@@ -90,7 +107,7 @@ def _tests(
         run = partial(multivariate_test, test)
     else:
         columns, run = ["F", "num Df", "den Df", "Pr(>F)", "G-G Pr", "H-F Pr"], _spherical_test
-        greenhouse, huynh = format_numbers(_sphericity(error, df_error), 4)
+        greenhouse, huynh = format_numbers(sphericity(error, df_error), 4)
         notes = [f"Greenhouse-Geisser epsilon: {greenhouse}", f"Huynh-Feldt epsilon:        {huynh}", ""]
     rows = [run(products, error, df, df_error) if df else [NA] * len(columns) for products, df in hypotheses]
     return pd.DataFrame(rows, columns=columns), notes

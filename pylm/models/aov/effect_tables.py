@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from pylm.errors import PylmValueError, match_arg, warn
 from pylm.models.aov.adjusted import AdjustedCells
 from pylm.models.aov.choice import chosen_terms, factor_terms, warn_unlike_r
 from pylm.models.lm.effects import projected
-from pylm.printing.layout import Grid, Part, Printable, display_width, number_grid, number_vector, pad
+from pylm.printing.layout import Grid, Part, Printable, number_grid, number_vector
 from pylm.printing.numbers import NA, format_number, format_numbers, zapsmall
 
 _DIGITS = 4
@@ -29,32 +29,6 @@ class Cells:
     levels: dict[str, list[str]]
     values: np.ndarray
     counts: np.ndarray
-
-
-@dataclass(frozen=True)
-class _CrossTable(Grid):
-    """A grid whose rows and columns each have a title."""
-
-    titles: Sequence[str] = ("", "")
-
-    def lines(self) -> list[str]:
-        down, across = self.titles
-        widest = max(map(display_width, self.row_names))
-        indent = max(2, display_width(down) - widest)
-        margin = indent + widest
-        rows = [" " * indent + name for name in self.row_names]
-        lines = Grid(rows, self.column_names, self.columns, right=False).lines()
-        for at in range(0, len(lines), len(rows) + 1):
-            lines[at] = f"{' ' * margin}{across}\n{pad(down, margin, right=False)}{lines[at][margin:]}"
-        return lines
-
-    def html(self) -> str:
-        down, across = self.titles
-        rows, columns = (
-            [f"{down} {name}" for name in self.row_names],
-            [f"{across} {name}" for name in self.column_names],
-        )
-        return Grid.html(replace(self, row_names=rows, column_names=columns))
 
 
 def _one_way(cells: Cells, with_counts: bool) -> list[Part]:
@@ -74,7 +48,7 @@ def _several_ways(cells: Cells, with_counts: bool) -> Iterator[Part]:
     texts[np.isnan(values)] = ""
     slices = texts.reshape(len(rows), len(columns), -1, order="F").T
     for layer, own in zip(product(*reversed(layers)), slices, strict=True):
-        table = _CrossTable(rows, columns, own.tolist(), titles=names[:2])
+        table = Grid(rows, columns, own.tolist(), right=False, variables=(names[0], names[1]))
         where = ", ".join(f"{name} = {level}" for name, level in zip(names[2:], reversed(layer), strict=True))
         yield from (f", , {where}\n", table, "") if layers else (table,)
 
