@@ -258,8 +258,6 @@ def multivariate_anova(
             terms[label] = TermProducts(df, fit.df_residual, next(both), next(both), given)
     table = pd.DataFrame([own.test(test) for own in terms.values()], list(terms), _COLUMNS)
     if table["test stat"].isna().any():
-        warn(
-            "Some terms have too few subjects for a multivariate test. See summary(result, multivariate=False)."
-        )
+        warn("Some terms have too few subjects for a multivariate test. summary() has univariate ones.")
     heading = [f"{_title(type, bool(within))} {test} test statistic"]
     return MultivariateAnova(table, heading, terms=terms, type=type, test=test, repeated=bool(within))

@@ -8,11 +8,12 @@ from typing import Literal as Choice
 import numpy as np
 import pandas as pd
 
+from pylm.design.schema import LabelledContrasts
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
-from pylm.rlang.contrasts import CONTRAST_NAMES
+from pylm.rlang.contrasts import CONTRAST_NAMES, level_label
 from pylm.rlang.parse import parse
 from pylm.rlang.syntax import Argument, Call, Expr, Literal, Name, Unary
-from pylm.rlang.values import Numeric, Vector, as_numeric
+from pylm.rlang.values import Numeric, Vector, as_factor, as_numeric
 from pylm.sources.columns import owned, to_vector
 from pylm.sources.frames import Table, aligned, in_row_order
 from pylm.sources.opening import Data
@@ -114,6 +115,10 @@ def _contrast(name: str, choice: Any) -> tuple[str | Numeric, Expr]:
         chosen = match_arg(f"The contrast of '{name}'", choice.replace("_", "."), CONTRAST_NAMES)
         return chosen, Literal(chosen, "character")
     matrix = as_numeric(owned(to_vector(choice, f"contrasts['{name}']")))
+    if isinstance(choice, pd.DataFrame | pd.Series) and not isinstance(choice.index, pd.RangeIndex):
+        labels = as_factor(to_vector(choice.index.to_flat_index(), f"The index of contrasts['{name}']"))
+        names = tuple(level_label(labels.levels[code] if code >= 0 else None) for code in labels.codes)
+        matrix = LabelledContrasts(matrix.stored, matrix.kind, matrix.column_names, row_labels=names)
     numbers = Call(
         "c", tuple(Argument(Literal(number)) for number in matrix.values.ravel(order="F").tolist())
     )

@@ -11,7 +11,7 @@ from pylm.design.frame import ModelFrame
 from pylm.errors import PylmValueError, did_you_mean, listed, warn
 from pylm.formulas.terms import Terms
 from pylm.rlang.collate import r_sorted
-from pylm.rlang.contrasts import Contrasts, matrix_contrasts
+from pylm.rlang.contrasts import Contrasts, level_label, matrix_contrasts
 from pylm.rlang.functions.factors import MAX_LEVELS
 from pylm.rlang.syntax import variable_names
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
@@ -30,6 +30,26 @@ class FactorVariable(NamedTuple):
     levels: tuple[Any, ...]
     contrasts: str | Contrasts
     kind: str  # factor, ordered, character or logical
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledContrasts(Numeric):
+    """A user's contrasts whose rows have labels."""
+
+    row_labels: tuple[str, ...] = ()
+
+    def in_order(self, name: str, levels: tuple[Any, ...]) -> Numeric:
+        """With a row for each level. Labels that only count the rows, as `contr_sum(3)` has, name none."""
+        wanted, labels = list(map(level_label, levels)), self.row_labels
+        if sorted(labels) == sorted(wanted):
+            places = {label: place for place, label in enumerate(labels)}
+            return Numeric(self.stored[[places[level] for level in wanted]], self.kind, self.column_names)
+        if labels not in (tuple(map(str, range(start, start + len(labels)))) for start in (0, 1)):
+            raise PylmValueError(
+                f"The contrasts of '{name}' have the rows {listed(labels)}, and its levels are "
+                f"{listed(wanted)}. Label the rows with the levels, or pass .to_numpy() to pair them by position."
+            )
+        return self
 
 
 Schema = tuple[NumericVariable | FactorVariable | None, ...]
@@ -122,6 +142,8 @@ def _factor_variable(
             f"The factor '{name}' has only one level, '{levels[0]}', in the rows used. "
             "It needs 2 or more: remove it from the formula, or keep more rows."
         )
+    if isinstance(chosen, LabelledContrasts):
+        chosen = chosen.in_order(name, levels)
     if isinstance(chosen, Numeric):
         # R takes a matrix as it is, and completes a vector.
         given = matrix_contrasts(chosen.values, chosen.column_names, len(levels), *chosen.stored.shape[1:])

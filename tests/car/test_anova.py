@@ -1,7 +1,13 @@
+import re
+import warnings
+
 import pytest
 
 from pylm import PylmError, PylmWarning, anova, car, data, drop1, lm, sandwich
+from pylm.car import term_tests
 from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model
+
+pytestmark = pytest.mark.filterwarnings("ignore:These type III")
 
 UNBALANCED = [
     ("conformity ~ fcategory * partner.status", "carData::Moore"),
@@ -60,6 +66,38 @@ def test_several_responses(type, test):
     assert_prints(found, f"car::Anova(fit, type = {type}, test.statistic = '{test}')")
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("formula", "contrasts", "names"),
+    [
+        ("mpg ~ cyl * am", {}, "cyl, am"),
+        ("mpg ~ cyl * am", {"cyl": "contr.sum", "am": "contr.SAS"}, "am"),
+        ("mpg ~ wt * am + cyl", {}, "am"),
+        ("mpg ~ am / cyl", {}, "cyl"),
+        ("mpg ~ cyl + am + wt * hp", {}, None),
+        ("mpg ~ am / wt", {}, None),
+        ("mpg ~ cyl * am", {"cyl": [[1, 0], [0, 1], [-1, -1]], "am": "contr.helmert"}, None),
+    ],
+)
+def test_type_iii_warns_where_the_reference_level_matters(formula, contrasts, names):
+    fit = lm(formula, data("mtcars").astype({"cyl": str, "am": str}), contrasts=contrasts)
+    car.Anova(fit)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        car.Anova(fit, type=3)
+    assert [re.search(r"reference level of (.*?)\.", str(own.message))[1] for own in caught] == [
+        names
+    ] * bool(names)
+
+
+@pytest.mark.parametrize("type", [2, 3])
+@pytest.mark.parametrize("model", UNBALANCED + ALIASED)
+def test_large_terms_are_tested_by_refitting(model, type, monkeypatch):
+    monkeypatch.setattr(term_tests, "_FEWEST_REFITTED", 1)
+    found = car.Anova(fit_both(*model), type=type, singular_ok=True)
+    assert_prints(found, f"car::Anova(fit, type = {type}, singular.ok = TRUE)")
+
+
 def test_intercept_alone():
     with pytest.warns(PylmWarning, match="Type III test substituted"):
         assert_prints(car.Anova(fit_both("mpg ~ 1", "mtcars")), "car::Anova(fit)")
@@ -91,7 +129,7 @@ def test_tiny_units_are_not_a_perfect_fit():
         ("mpg ~ wt", {"vcov_": [[1.0]]}, "is for 1 coefficients"),
         ("mpg ~ factor(cyl)", {"vcov_": [[1, 1, 1]] * 3}, "singular"),
         ("mpg ~ wt", {"test_statistic": "Roy"}, "one response"),
-        ("cbind(mpg, hp) ~ wt", {"white_adjust": True}, "one response"),
+        ("cbind(mpg, hp) ~ wt", {"white_adjust": True}, "more than one response"),
     ],
 )
 def test_refusals(formula, options, cause):

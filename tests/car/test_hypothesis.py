@@ -87,10 +87,10 @@ def test_equations_that_r_garbles_or_refuses(text, shown):
         ((["wt", "2 wt = 1"],), "follows from the others"),
         (("wt = 1", 2), "although rhs"),
         ((["wt", "hp"], [1, 2, 3]), "rhs has 3 values"),
-        (([0, 1],), "3 columns"),
-        (([],), "3 columns"),
+        (([0, 1],), "the model has 3"),
+        (([],), "a row for each"),
         (([0, np.nan, 1],), "finite"),
-        ((pd.Series({"weight": 1}),), "not in the model"),
+        ((pd.Series({"weight": 1}),), "the model lacks"),
     ],
 )
 def test_refusals(arguments, cause):
@@ -101,3 +101,34 @@ def test_refusals(arguments, cause):
 def test_aliased_models_need_consent():
     with pytest.raises(PylmError, match="singular_ok=True"):
         car.linearHypothesis(fit_model("aliased"), "wt")
+    for hypothesis in ("I(wt + hp/100)", [0, 0, 0, 1, 1], pd.Series({"I(wt + hp/100)": 1, "wt": 1})):
+        with pytest.raises(PylmError, match="involves an aliased"):
+            car.linearHypothesis(fit_model("aliased"), hypothesis, singular_ok=True)
+
+
+def test_labels_are_matched():
+    fit = fit_model("plain")
+    matrix = pd.DataFrame({"hp": [1, 0], "wt": [0, 2]}, ["first", "second"])
+    found = car.lht(
+        fit, matrix, pd.Series({"second": -6, "first": 0}), vcov_=sandwich.vcovHC(fit).iloc[::-1, [1, 2, 0]]
+    )
+    assert_prints(found, "car::linearHypothesis(fit, c('hp', '2 wt = -6'), vcov. = sandwich::vcovHC)")
+    assert (found.terms, found.rhs.tolist()) == (["hp", "2 wt"], [0, -6])
+
+
+def test_coefficients_that_share_a_name():
+    fit = fit_both("mpg ~ q + q1", "transform(mtcars, q = factor(gear - 3), q1 = wt)")
+    assert_numbers(
+        car.Anova(fit, white_adjust=True)["F"].iloc[:2].to_numpy(),
+        "car::Anova(lm(mpg ~ q + wt, d), white.adjust = TRUE)$F[1:2]",
+    )
+    assert_numbers(car.lht(fit, [0, 0, 0, 1])["F"][2], "summary(fit)$coefficients[4, 3]^2")
+    for hypothesis in ("q1 = 0", pd.Series({"q1": 1})):
+        with pytest.raises(PylmError, match="Several coefficients"):
+            car.lht(fit, hypothesis)
+
+
+def test_two_clusters_cannot_test_two_coefficients():
+    fit = fit_model("plain")
+    with pytest.raises(PylmError, match="2 clusters"):
+        car.lht(fit, ["wt", "hp"], vcov_=sandwich.vcovCL(fit, "~ am"))
