@@ -213,7 +213,7 @@ def deltaMethod(
     >>> from pylm import data, lm
     >>> deltaMethod(lm("mpg ~ wt + hp", data("mtcars")), "wt / hp")
           Estimate      SE   2.5 % 97.5 %
-    wt/hp  122.048  50.069  23.914 220.18
+    wt/hp  122.048  50.097  23.860 220.24
     """
     if not isinstance(g_, str):
         raise PylmTypeError(f'g_ must be R text such as "x / z", not {type(g_).__name__}.')

@@ -224,7 +224,7 @@ class MultivariateAnova(AnovaTable):
         found: dict[str, Any] = {}
         if multivariate:
             chosen = [test_statistic] if isinstance(test_statistic, str) else test_statistic or TESTS[:4]
-            names = [match_arg("test_statistic", name, TESTS[:4]) for name in chosen]
+            names = sorted({match_arg("test_statistic", name, TESTS[:4]) for name in chosen}, key=TESTS.index)
             found["multivariate_tests"] = {
                 label: pd.DataFrame(list(map(own.test, names)), names, _COLUMNS)
                 for label, own in self.terms.items()
@@ -247,12 +247,13 @@ def multivariate_anova(
     ]
     terms = {}
     for inner, given in (within or {INTERCEPT: None}).items():  # type: ignore[dict-item]
-        names = fit.data.response_labels if given is None else given.columns
+        names = (fit.data.response_names or ()) if given is None else given.columns
         contrasts = np.eye(len(names)) if given is None else given.to_numpy()
+        labels = None if given is None and not any(names) else names
         for outer, df, products in between:
             label = ":".join(name for name in (outer, inner) if name != INTERCEPT) or INTERCEPT
             both = (
-                r_matrix(contrasts.T @ own @ contrasts, names, names)
+                r_matrix(contrasts.T @ own @ contrasts, labels, labels)
                 for own in (products, fit.residual_products)
             )
             terms[label] = TermProducts(df, fit.df_residual, next(both), next(both), given)

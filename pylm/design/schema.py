@@ -47,7 +47,7 @@ class LabelledContrasts(Numeric):
         if labels not in (tuple(map(str, range(start, start + len(labels)))) for start in (0, 1)):
             raise PylmValueError(
                 f"The contrasts of '{name}' have the rows {listed(labels)}, and its levels are "
-                f"{listed(wanted)}. Label the rows with the levels, or pass .to_numpy() to pair them by position."
+                f"{listed(wanted)}. Label the rows with those, or pass .to_numpy() to pair them by position."
             )
         return self
 

@@ -16,9 +16,8 @@ MODELS = {
 
 def both(formula, family, frame, arguments):
     d = r_frame(f"d <- {frame}")
-    r(
-        f"fit <- glm({formula}, {family}, d{''.join(f', {key} = {value}' for key, value in arguments.items())})"
-    )
+    others = "".join(f", {key} = {value}" for key, value in arguments.items())
+    r(f"fit <- glm({formula}, {family}, d{others})")
     return glm(formula, family, d, **arguments)
 
 

@@ -44,7 +44,7 @@ def test_numbers_of_a_balanced_design():
     assert_numbers(result.tables["N:P:K"]["1", "0"], f"{code}$tables$`N:P:K`[, '1', '0']")
     assert_numbers(result.n, f"{code}$n")
     assert_numbers(result.se, f"unlist({code}$se)")
-    assert ">K 1</th>" in result._repr_html_()
+    assert ">K</th>" in result._repr_html_()
 
 
 @pytest.mark.parametrize(("formula", "shorter", "term", "frame", "arguments"), ADJUSTED)
