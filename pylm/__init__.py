@@ -261,7 +261,18 @@ check_keywords_in(globals())
 
 def __getattr__(name: str) -> Any:
     """Load the module of an R package when it is first named, as in `pylm.car.vif`."""
-    if name in ("boot", "broom", "car", "emmeans", "leaps", "learn", "lmtest", "mass", "sandwich"):
+    if name in (
+        "boot",
+        "broom",
+        "car",
+        "emmeans",
+        "estimatr",
+        "leaps",
+        "learn",
+        "lmtest",
+        "mass",
+        "sandwich",
+    ):
         return import_module(f"pylm.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("pylm-stats")

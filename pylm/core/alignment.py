@@ -14,16 +14,22 @@ from pylm.errors import PylmValueError
 from pylm.formulas.terms import Formula, Terms, parse_formula, terms_of
 from pylm.rlang.collate import r_sorted
 from pylm.rlang.evaluate import Evaluator
+from pylm.rlang.syntax import Expr
 from pylm.rlang.values import Numeric, Text, Vector, is_missing, take
 from pylm.sources.columns import concatenated_labels, to_vector
 from pylm.sources.frames import Table, aligned, is_frame
-from pylm.sources.opening import open_data
+from pylm.sources.opening import Data, open_data
 from pylm.sources.partitions import Partitions
 from pylm.sources.scope import Variables
 
 
 def _places(frame: ModelFrame) -> tuple[pd.Index, np.ndarray]:
     return frame.all_labels, frame.used(np.arange(len(frame.all_labels)))
+
+
+def _terms(text: str, source: Data | None) -> Terms:
+    formula = parse_formula(text if "~" in text else f"~{text}")
+    return terms_of(Formula(None, terms_of(formula, source.names if source else None).formula.right))
 
 
 class Alignment:
@@ -81,13 +87,21 @@ class Alignment:
             to_vector(column, self.name), column.index if isinstance(column, pd.Series) else None
         )
 
+    def in_each_part(self, given: Any) -> list[Expr]:
+        """For data in parts, the variables of a formula if each part can evaluate them all. Else none."""
+        source = self.fit.call.data
+        if not (isinstance(given, str) and isinstance(source, Partitions)):
+            return []
+        terms = _terms(given, source)
+        chosen = [terms.variables[position] for position in terms.predictors]
+        return chosen if all(columns_used([expr], source.names) for expr in chosen) else []
+
     def of_formula(self, text: str, data: Any = None) -> tuple[Terms, list[Vector]]:
         """The terms of a formula's right side, and its variables from `data` or else the fit's data."""
         call = self.fit.call
         source = call.data if data is None else open_data(data)
         source = source.with_new_columns() if isinstance(source, Table) else source
-        formula = parse_formula(text if "~" in text else f"~{text}")
-        terms = terms_of(Formula(None, terms_of(formula, source.names if source else None).formula.right))
+        terms = _terms(text, source)
         if isinstance(source, Partitions):
             columns = columns_used(terms.variables, source.names)
             source = source.whole(columns) if columns else None

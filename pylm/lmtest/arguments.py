@@ -1,84 +1,79 @@
-"""What the tests take: a fit or a formula, and a covariance as a matrix or a function."""
+"""What the tests take, a fit or a formula, and the further regressions that they run."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pylm.core.call import ModelCall
 from pylm.core.call_line import shown_as
-from pylm.core.fit import Fit
-from pylm.errors import PylmTypeError, PylmValueError, listed, warn
-from pylm.methods.coefficients import numbered
-from pylm.models.lm.model import lm
+from pylm.core.data import ModelData
+from pylm.core.gathered import Gathered
+from pylm.core.model import Model, data_of, least_squares_of
+from pylm.core.working import LeastSquares
+from pylm.errors import PylmTypeError, PylmValueError
+from pylm.formulas.terms import Formula, Terms
+from pylm.models.lm.model import LinearModel, lm
 from pylm.rlang.deparse import deparse, deparse_lines
+from pylm.rlang.syntax import Name
+from pylm.rlang.values import Factor, Numeric, Vector
+from pylm.sources.frames import Table
 
 
-def as_fit(given: Any, data: Any, function: str, weights: Any = None) -> Fit:
-    """A fit with one response, from a fit or from a formula and its data."""
-    if not isinstance(given, Fit | str):
+def as_model(given: Any, data: Any, function: str, reader: Any = None, weights: Any = None) -> Model:
+    """A fit with one response, from a fit or from a formula and its data.
+
+    R code often repeats a fit's own data, which is harmless. Other data is only for the formula `reader`.
+    """
+    if not isinstance(given, Model | str):
         raise PylmTypeError(f"{function}() takes a fit from lm() or a formula, not {type(given).__name__}.")
-    if isinstance(given, Fit) and weights is not None:
+    model = lm(given, data, weights=weights) if isinstance(given, str) else given
+    table = data_of(model, function, one_response=True).table
+    if model is given and weights is not None:
         raise PylmValueError("weights go with a formula. A fit has its own: pass them to lm().")
-    fit = given if isinstance(given, Fit) else lm(given, data, weights=weights)
-    fit.require_one_response(f"{function}()")
-    return fit
-
-
-def refuse_unused_data(given: Any, data: Any, reader: Any = None) -> None:
-    """R code often repeats a fit's own data, which is harmless. Other data would not be used."""
-    if data is None or not isinstance(given, Fit) or isinstance(reader, str):
-        return
-    if not (isinstance(data, pd.DataFrame) and given.table and data.index.equals(given.table.labels)):
+    is_used = data is None or model is not given or isinstance(reader, str)
+    if not (is_used or (isinstance(data, pd.DataFrame) and table and data.index.equals(table.labels))):
         raise PylmValueError("data goes with a formula, and a fit keeps its own. To change it, use update().")
+    return model
 
 
-def data_name(given: Any, fit: Fit, function: str) -> str:
-    """What follows "data:" in a printout: the caller's name for the fit, or the formula."""
+def tested_fit(
+    given: Any, data: Any, function: str, reader: Any = None, weights: Any = None
+) -> tuple[LeastSquares, str]:
+    """The fit, and what follows "data:" in the printout: the caller's name for it, or the formula."""
+    fit = least_squares_of(as_model(given, data, function, reader, weights), function)
     if isinstance(given, str):
-        return "".join(deparse_lines(fit.specification.formula.expr))
-    return deparse(shown_as(given, "formula", function, 0))
+        return fit, "".join(deparse_lines(fit.data.call.formula.expr))
+    return fit, deparse(shown_as(given, "formula", function, 0))
 
 
-def regression(response: np.ndarray, *matrices: np.ndarray, weights: np.ndarray | None = None) -> Fit:
-    """The fit on the columns of some matrices, with no intercept of its own."""
-    columns = {name: matrix for name, matrix in zip("XZ", matrices, strict=False) if matrix.shape[1]}
-    return lm(" + ".join(["y ~ 0", *columns]), {"y": response, **columns}, weights=weights, env={})
+def regression(
+    response: np.ndarray, terms: Terms, variables: Sequence[Vector], weights: np.ndarray, added: Any = None
+) -> LinearModel:
+    """The fit on the terms, whose variables are given, and then on the columns of a matrix."""
+    columns = {"y": Numeric(response), **{f"v{at}": variables[at] for at in terms.predictors}}
+    places = {at: place for place, at in enumerate(terms.predictors, 1)}
+    chosen = [tuple(places[at] for at in term) for term in terms.terms]
+    if added is not None:
+        chosen.append((len(columns),))
+        columns["added"] = Numeric(added)
+    names = tuple(map(Name, columns))
+    own = Terms(Formula(names[0], Name(".")), names, tuple(chosen), terms.intercept, ()).simplified()
+    table = Table.of_vectors(columns | {"w": Numeric(weights)}, pd.RangeIndex(len(response)))
+    return LinearModel.of(
+        ModelCall(own.formula, own, table, weights=None if (weights == 1).all() else Name("w"))
+    )
 
 
-def as_tested(fit: Fit, function: str, weighted: bool = False) -> Fit:
-    """The model that lmtest tests, which has no offset and, for most tests, no weights."""
-    dropped = ["weights"] * (not weighted and has_weights(fit)) + ["offset"] * fit.has_offset
-    if not dropped:
-        return fit
-    warn(f"{function}() tests the model without its {' and '.join(dropped)}, as R does")
-    return regression(fit.row_response[0], fit._data.matrix(), weights=fit.row_weights if weighted else None)
-
-
-def has_weights(fit: Fit) -> bool:
-    return fit.row_weights is not None and bool((fit.row_weights != 1).any())
-
-
-def given_covariance(model: Any, vcov: Any, estimates: pd.Series, options: Mapping[str, Any]) -> pd.DataFrame:
-    """A covariance with names. One that has none covers all the estimates, or all that are not aliased."""
-    if options and not callable(vcov):
-        raise PylmTypeError(f"{listed(list(options))} can only be passed on to a covariance function.")
-    matrix = vcov(model, **options) if callable(vcov) else vcov
-    values = np.asarray(matrix)
-    if values.dtype.kind not in "fiu" or values.ndim != 2 or values.shape[0] != values.shape[1]:
-        raise PylmTypeError(
-            "vcov must be a square matrix, or a function such as sandwich.vcovHC that gives one."
-        )
-    if isinstance(matrix, pd.DataFrame) and not isinstance(matrix.columns, pd.RangeIndex):
-        if unknown := [name for name in matrix.columns if name not in estimates.index]:
-            raise PylmValueError(f"vcov has {listed(unknown)}, which the model lacks. Is it another model's?")
-        return pd.DataFrame(values, matrix.columns, matrix.columns)
-    names = estimates.index if len(values) == len(estimates) else estimates.dropna().index
-    if len(values) != len(names):
-        raise PylmValueError(f"vcov has {len(values)} rows, and the model has {len(names)} coefficients.")
-    return pd.DataFrame(values, names, names)
-
-
-def positions_in(covariance: pd.DataFrame, estimates: pd.Series) -> np.ndarray:
-    """Each estimate's row in a covariance, or -1. Names that are used twice are paired in order."""
-    return numbered(covariance.index).get_indexer(numbered(estimates.index))
+def coded_variables(data: ModelData) -> list[Vector]:
+    """The model's variables, with each factor carrying the contrasts that it was fitted with."""
+    variables = list(Gathered(data).variables)
+    for at, value in enumerate(variables):
+        found = data.factors.get(data.terms.frame_labels[at])
+        if found is not None:
+            codes = (
+                value.stored.astype(np.int8) if isinstance(value, Numeric) else value.codes_in(found.levels)
+            )
+            variables[at] = Factor(codes, found.levels, contrasts=found.contrasts)
+    return variables

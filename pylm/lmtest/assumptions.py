@@ -1,44 +1,29 @@
-"""Tests of constant variance, serial independence and linearity, each by a further regression."""
+"""Tests of constant variance, serial independence and linearity, each by a further regression.
+
+They test the model that was fitted: its offset is off the response, and its residuals are weighted.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from pylm.core.alignment import Alignment, row_order
 from pylm.core.distributions import chisq_upper, f_upper
-from pylm.core.fit import Fit
+from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmValueError, match_arg, warn
-from pylm.lmtest.arguments import as_fit, as_tested, data_name, has_weights, refuse_unused_data, regression
+from pylm.core.working import LeastSquares
+from pylm.errors import PylmValueError, match_arg
+from pylm.lmtest.arguments import coded_variables, regression, tested_fit
 from pylm.lmtest.nested import wald
-from pylm.methods.generics import coef, vcov
-from pylm.models.lm.model import lm
-from pylm.rlang.values import Numeric
-from pylm.sources.frames import Table
-
-
-def _variance_regression(fit: Fit, excess: np.ndarray, varformula: Any, data: Any) -> Fit:
-    if varformula is None:
-        return regression(excess, fit._data.matrix(), weights=fit.row_weights)
-    if not isinstance(varformula, str):
-        raise PylmValueError(
-            'varformula must be a formula such as "~ x + I(x^2)". Pass data by name, as data=.'
-        )
-    terms, values = Alignment(fit._data, "varformula").of_formula(varformula, data)
-    columns = {"y": Numeric(excess), **{f"v{position}": value for position, value in enumerate(values)}}
-    right = [
-        str(int(terms.intercept)),
-        *(":".join(f"v{position}" for position in term) for term in terms.terms),
-    ]
-    table = Table.of_vectors(columns, pd.RangeIndex(len(excess)))
-    return lm(f"y ~ {' + '.join(right)}", table, weights=fit.row_weights, env={})
+from pylm.methods.wald import CovarianceLike
+from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
+from pylm.rlang.values import Numeric, Vector
 
 
 def bptest(
-    formula: Any,
+    formula: Model | str,
     varformula: str | None = None,
     studentize: bool = True,
     data: Any = None,
@@ -60,24 +45,28 @@ def bptest(
     >>> round(bptest("dist ~ speed", data=data("cars")).p_value, 5)
     0.07297
     """
-    fit = as_fit(formula, data, "bptest", weights)
-    refuse_unused_data(formula, data, varformula)
-    if has_weights(fit):
-        warn("with weights, bptest() depends on their scale, as in R: car.ncvTest() does not")
-    tested = as_tested(fit, "bptest", weighted=True)
-    n_rows = fit.tally.n_weighted_rows
-    variance = tested.solution.rss[0] / n_rows
-    excess = np.square(tested.row_residuals[0]) - variance
-    auxiliary = _variance_regression(fit, excess, varformula, data)
+    fit, name = tested_fit(formula, data, "bptest", varformula, weights)
+    if varformula is None:
+        terms, variables = fit.data.terms, coded_variables(fit.data)
+    elif isinstance(varformula, str):
+        terms, variables = Alignment(fit.data, "varformula").of_formula(varformula, data)
+    else:
+        raise PylmValueError(
+            'varformula must be a formula such as "~ x + I(x^2)". Pass data by name, as data=.'
+        )
+    n_rows, counted = fit.data.n_counted, fit.data.is_counted
+    variance = fit.rss[0] / n_rows
+    excess = (np.square(fit.weighted_residuals[0]) - variance) * counted
+    auxiliary = least_squares_of(regression(excess, terms, variables, counted * 1.0), "bptest")
     if auxiliary.rank < 2:
         raise PylmValueError(
             "The auxiliary variance regression requires at least an intercept and a regressor. "
             'Name one, as in varformula="~ x".'
         )
-    explained, df = np.square(auxiliary.solution.effects).sum(), auxiliary.rank - 1
+    explained, df = np.square(auxiliary.effects).sum(), auxiliary.rank - 1
     with np.errstate(all="ignore"):
         statistic = float(explained / (excess @ excess / n_rows if studentize else 2 * variance**2))
-    method, name = "studentized " * bool(studentize) + "Breusch-Pagan test", data_name(formula, fit, "bptest")
+    method = "studentized " * bool(studentize) + "Breusch-Pagan test"
     return HypothesisTest(method, name, "BP", statistic, float(chisq_upper(statistic, df)), {"df": df})
 
 
@@ -85,15 +74,20 @@ def bptest(
 class BreuschGodfreyTest(HypothesisTest):
     """A test, with the estimates of its regression on lagged residuals for `coeftest`."""
 
-    coefficients: pd.Series
-    vcov: pd.DataFrame
+    coefficients: RVector
+    auxiliary: Model
+
+    @property
+    def vcov(self) -> RMatrix:
+        estimates, names = estimates_of(self.auxiliary, "vcov"), self.coefficients.index
+        return r_matrix(estimates.covariance()[np.ix_(estimates.kept, estimates.kept)], names, names)
 
 
 def bgtest(
-    formula: Any,
+    formula: Model | str,
     order: int = 1,
     order_by: Any = None,
-    type: str = "Chisq",
+    type: Literal["Chisq", "F"] = "Chisq",
     data: Any = None,
     fill: float | None = 0,
 ) -> BreuschGodfreyTest:
@@ -110,63 +104,69 @@ def bgtest(
     fill : number
         Stands for the residuals before the first row. None or NaN leaves out the rows that need them.
     """
-    fit, type = as_fit(formula, data, "bgtest"), match_arg("type", type, ("Chisq", "F"))
-    refuse_unused_data(formula, data, order_by)
-    n_rows = fit.tally.n_rows
+    fit, name = tested_fit(formula, data, "bgtest", order_by)
+    is_f = match_arg("type", type, ("Chisq", "F")) == "F"
+    n_rows, weights = fit.data.n_counted, fit.data.weights_or_ones.copy()
     if not (isinstance(order, int | np.integer) and 0 < order < n_rows):
         raise PylmValueError(f"order must be a whole number from 1 to {n_rows - 1:,}, not {order!r}.")
     if not isinstance(fill, int | float | np.number | None):
         raise PylmValueError(f"fill must be a number, or None to leave out the first rows, not {fill!r}.")
-    rows, tested = row_order(fit._data, order_by, data), as_tested(fit, "bgtest")
-    residuals, kept = tested.row_residuals[0][rows], tested.solution.kept
-    padded = np.concatenate([np.full(order, fill, dtype=float), residuals])
-    lagged = np.column_stack([padded[order - lag : -lag] for lag in range(1, order + 1)])
-    auxiliary = regression(residuals, fit._data.matrix()[rows][:, kept], lagged)
+    rows = np.arange(len(weights))[row_order(fit.data, order_by, data)]
+    rows = rows[weights[rows] > 0]
+    padded = np.concatenate([np.full(order, fill, dtype=float), fit.weighted_residuals[0][rows]])
+    lagged = np.zeros((len(weights), order))
+    for lag in range(1, order + 1):
+        lagged[rows, lag - 1] = padded[order - lag : -lag] / np.sqrt(weights[rows])
+    weights[np.isnan(lagged).any(axis=1)] = 0
+    model = regression(
+        fit.residuals[0], fit.data.terms, coded_variables(fit.data), weights, np.nan_to_num(lagged)
+    )
 
-    explained, df = np.square(auxiliary.solution.effects).sum(), auxiliary.df_residual
+    auxiliary = least_squares_of(model, "bgtest")
+    explained, df = np.square(auxiliary.effects).sum(), auxiliary.df_residual
     with np.errstate(all="ignore"):
-        if type == "F":
-            statistic = float(explained / order / auxiliary.residual_variance[0])
+        if is_f:
+            statistic = float(explained / order / auxiliary.dispersion[0])
             p_value, parameters = f_upper(statistic, order, df), {"df1": order, "df2": df}
         else:
-            statistic = float(auxiliary.tally.n_rows * explained / (explained + auxiliary.solution.rss[0]))
+            statistic = float(auxiliary.data.n_counted * explained / (explained + auxiliary.rss[0]))
             p_value, parameters = chisq_upper(statistic, order), {"df": order}
-    names = [*pd.Index(fit.design.column_names)[kept], *(f"lag(resid)_{lag + 1}" for lag in range(order))]
+    names = [*fit.data.column_names, *(f"lag(resid)_{lag + 1}" for lag in range(order))]
     return BreuschGodfreyTest(
         f"Breusch-Godfrey test for serial correlation of order up to {order}",
-        data_name(formula, fit, "bgtest"),
+        name,
         "LM test",
         statistic,
         float(p_value),
         parameters,
-        coefficients=coef(auxiliary).set_axis(names),
-        vcov=pd.DataFrame(vcov(auxiliary).to_numpy(), names, names),
+        coefficients=r_vector(auxiliary.coefficients[:, 0], names)[auxiliary.kept],
+        auxiliary=model,
     )
 
 
-def _reset_bases(fit: Fit, tested: Fit, type: str) -> np.ndarray:
+def _reset_bases(fit: LeastSquares, variables: Sequence[Vector], type: str) -> np.ndarray:
     """The columns whose powers are added."""
+    data, weights = fit.data, fit.data.weights_or_ones
     if type == "fitted":
-        fitted = fit._data.matrix() @ tested.solution.coefficients
-        return fitted - fitted.mean() if fit.terms.intercept else fitted
-    variables = (fit.row_variable(position) for position in fit.terms.predictors)
-    numeric = [value.values for value in variables if isinstance(value, Numeric)]
+        fitted = data.combined(fit.coefficients.T).T
+        return fitted - np.average(fitted, 0, weights) if data.terms.intercept else fitted
+    numeric = [value.values for at in data.terms.predictors if isinstance(value := variables[at], Numeric)]
     if not numeric:
         raise PylmValueError(f'type="{type}" needs a numeric regressor. Use type="fitted".')
     columns = np.column_stack(numeric)
     if type == "regressor":
         return columns
-    return columns @ np.linalg.eigh(np.atleast_2d(np.cov(columns.T)))[1][:, -1:]
+    return columns @ np.linalg.eigh(np.atleast_2d(np.cov(columns.T, aweights=weights)))[1][:, -1:]
 
 
 def resettest(
-    formula: Any,
+    formula: Model | str,
     power: int | Sequence[int] = (2, 3),
-    type: str = "fitted",
+    type: Literal["fitted", "regressor", "princomp"] = "fitted",
     data: Any = None,
-    vcov: Any = None,
+    vcov: CovarianceLike | None = None,
     *,
-    test: str = "F",
+    test: Literal["F", "Chisq"] = "F",
 ) -> HypothesisTest:
     """Ramsey's RESET test of a model's functional form.
 
@@ -179,29 +179,21 @@ def resettest(
     vcov, test
         As for `waldtest`, which tests the added columns.
     """
-    fit, type = (
-        as_fit(formula, data, "resettest"),
-        match_arg("type", type, ("fitted", "regressor", "princomp")),
-    )
-    test, powers = match_arg("test", test, ("F", "Chisq")), np.ravel(power)
-    refuse_unused_data(formula, data)
+    (fit, name), powers = tested_fit(formula, data, "resettest"), np.ravel(power)
+    kind = match_arg("type", type, ("fitted", "regressor", "princomp"))
+    chosen = match_arg("test", test, ("F", "Chisq"))
     if not powers.size or powers.dtype.kind not in "fiu" or not ((powers > 0) & (powers % 1 == 0)).all():
         raise PylmValueError(f"power must hold positive whole numbers, such as [2, 3], not {power!r}.")
-    tested = as_tested(fit, "resettest")
-    bases = _reset_bases(fit, tested, type)
-    bases = bases / np.maximum(np.abs(bases).max(axis=0), np.finfo(float).tiny)
+    variables = coded_variables(fit.data)
+    bases = _reset_bases(fit, variables, kind) * fit.data.is_counted[:, None]
+    bases /= np.maximum(np.abs(bases).max(axis=0), np.finfo(float).tiny)
     added = np.concatenate([bases**exponent for exponent in powers], axis=1)
-    larger = regression(tested.row_response[0], fit._data.matrix()[:, tested.solution.kept], added)
-    gained = larger.solution.kept & (np.arange(len(larger.solution.kept)) >= tested.rank)
-    statistic, p_value = wald(larger, gained, vcov, test) if gained.any() else (0.0, 1.0)
-    df1, df2 = int(gained.sum()), larger.df_residual
-    counted = added.shape[1], fit.tally.n_rows - fit.problem.n_columns - added.shape[1]
-    if vcov is None and test == "F" and counted != (df1, df2):
-        without = f"without them, p-value = {p_value:.4g}" if df1 else "the powers add nothing to this model"
-        warn(f"resettest() counts aliased columns in its degrees of freedom, as R does: {without}")
-        (df1, df2), squares = counted, np.square(larger.solution.effects[tested.rank :]).sum()
-        with np.errstate(all="ignore"):
-            statistic = float(squares / larger.solution.rss[0] * df2 / df1)
-        p_value = float(f_upper(statistic, df1, df2)) if df2 > 0 else np.nan
-    name = data_name(formula, fit, "resettest")
-    return HypothesisTest("RESET test", name, "RESET", statistic, p_value, {"df1": df1, "df2": df2})
+    larger = regression(fit.residuals[0], fit.data.terms, variables, fit.data.weights_or_ones, added)
+    kept = estimates_of(larger, "resettest").kept
+    gained = kept & (np.arange(len(kept)) >= fit.data.n_columns)
+    # Powers that add nothing give 0 and a p-value of 1, on whatever degrees of freedom.
+    statistic, p_value = wald(larger, gained, vcov, chosen, "resettest") if gained.any() else (0.0, 1.0)
+    df1 = int(gained.sum()) or min(added.shape[1], fit.df_residual)
+    return HypothesisTest(
+        "RESET test", name, "RESET", statistic, p_value, {"df1": df1, "df2": fit.df_residual - df1}
+    )

@@ -5,19 +5,23 @@ P(Σ (ν - d)·z² ≤ 0) over the eigenvalues ν of A among the residuals (Durb
 """
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
 from pylm.core.alignment import row_order
+from pylm.core.gathered import Gathered
+from pylm.core.model import Model
 from pylm.core.results import HypothesisTest
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.lmtest.arguments import as_fit, as_tested, data_name, has_weights, refuse_unused_data
-from pylm.sandwich.scores import orthonormal_basis
+from pylm.lmtest.arguments import tested_fit
+from pylm.methods.robust.meat import Basis, Meat, Rotated, spans
 
 _ALTERNATIVES = {"greater": "greater than", "two.sided": "not", "less": "less than"}
 _FEWEST_ROWS_APPROXIMATED = 100
+_MOST_EXACT_CELLS = 20_000_000
 
 Tails = tuple[float, float]
 
@@ -66,40 +70,59 @@ def _by_inversion(basis: np.ndarray, statistic: float) -> Tails:
     return lower, 1 - lower
 
 
-def _by_moments(basis: np.ndarray, statistic: float) -> Tails:
+class _Columns:
+    """An orthonormal basis Q of the weighted model matrix, with its rows in time order."""
+
+    def __init__(self, fit: LeastSquares, order: np.ndarray) -> None:
+        self.basis, self._piece = Basis.of(fit), Gathered(fit.data).pieces(fit, order)
+        self.n_rows, self.rank = len(order), fit.rank
+
+    def rows(self, start: int, stop: int) -> Rotated:
+        piece = self._piece(start, stop)
+        rotated = self.basis.of_block(piece.block)
+        return rotated if piece.weights is None else rotated.scaled(np.sqrt(piece.weights))
+
+    def whole(self) -> np.ndarray:
+        if self.n_rows * self.rank > _MOST_EXACT_CELLS:
+            raise PylmValueError(
+                f"An exact p-value is limited to {_MOST_EXACT_CELLS:,} rows times coefficients. Leave out "
+                "exact=True: at this size the normal approximation is very close."
+            )
+        return self.rows(0, self.n_rows).whole()
+
+
+def _by_moments(columns: _Columns, statistic: float) -> Tails:
     """From the normal distribution with the statistic's exact mean and variance."""
-    n_rows, df = len(basis), len(basis) - basis.shape[1]
-    differences = np.diff(basis, axis=0)
-    inner = differences.T @ differences
-    second_differences = np.diff(differences, axis=0, prepend=0, append=0)
-    total = 2 * (n_rows - 1) - inner.trace()
-    squares = 6 * n_rows - 8 - 2 * np.square(second_differences).sum() + np.square(inner).sum()
+    n_rows, df = columns.n_rows, columns.n_rows - columns.rank
+    inner, lagged = Meat(*columns.basis.shape), 0.0  # Q'AQ, and the products of successive differences of Q
+    for start, stop in spans(n_rows - 1, 2 * columns.basis.shape[1]):
+        differences = Rotated(*(part[1:] - part[:-1] for part in columns.rows(start, stop + 2)))
+        inner.add(differences.at(slice(stop - start)))
+        lagged += sum((part[1:] * part[:-1]).sum() for part in differences)
+    trace = inner.own.diagonal().sum() + inner.shared.trace()
+    inner_squares = sum((part * part).sum() for part in (inner.own, inner.mixed, inner.mixed, inner.shared))
+    total = 2 * (n_rows - 1) - trace
+    squares = 6 * n_rows - 8 - 4 * (trace - lagged) + inner_squares
     z = (statistic - total / df) / math.sqrt(2 * (squares - total**2 / df) / (df * (df + 2)))
     return special.ndtr(z), special.ndtr(-z)
 
 
-def _tails(basis: np.ndarray, statistic: float, exact: bool | None, n_nodes: int, tol: float) -> Tails:
-    n_rows, rank = basis.shape
-    is_small = n_rows < _FEWEST_ROWS_APPROXIMATED
-    approximate = not (is_small if exact is None else exact)
-    if n_rows - rank < 2 or (approximate and n_rows < 5):
-        warn("not enough observations for computing a p value, set to 1")
-        return 1, 1
-    if math.isnan(statistic):
+def _tails(columns: _Columns, statistic: float, exact: bool | None, n_nodes: int, tol: float) -> Tails:
+    if math.isnan(statistic) or columns.n_rows - columns.rank < 2:  # X alone then fixes the statistic
         return math.nan, math.nan
-    if is_small and not approximate:
-        tails = _by_pan(basis, statistic, n_nodes, tol)
+    if columns.n_rows < _FEWEST_ROWS_APPROXIMATED and (exact or exact is None):
+        tails = _by_pan(columns.whole(), statistic, n_nodes, tol)
         if 0 <= min(tails) <= 1:
             return tails
         if not exact:
-            warn("exact p value cannot be computed (not in [0,1]), approximate p value will be used")
-    return _by_inversion(basis, statistic) if exact else _by_moments(basis, statistic)
+            warn("Pan's method failed, so the p-value is the normal approximation. exact=True uses Imhof's.")
+    return _by_inversion(columns.whole(), statistic) if exact else _by_moments(columns, statistic)
 
 
 def dwtest(
-    formula: Any,
+    formula: Model | str,
     order_by: Any = None,
-    alternative: str = "greater",
+    alternative: Literal["greater", "two.sided", "less"] = "greater",
     iterations: int = 15,
     exact: bool | None = None,
     tol: float = 1e-10,
@@ -125,26 +148,21 @@ def dwtest(
     >>> round(dwtest("dist ~ speed", data=data("cars")).p_value, 5)
     0.09522
     """
-    alternative = match_arg("alternative", alternative, list(_ALTERNATIVES))
+    side = match_arg("alternative", alternative, list(_ALTERNATIVES))
     if not (isinstance(iterations, int | np.integer) and iterations > 0):
         raise PylmValueError(f"iterations must be a positive whole number, not {iterations!r}.")
-    fit = as_fit(formula, data, "dwtest")
-    refuse_unused_data(formula, data, order_by)
-    if has_weights(fit):
-        raise PylmValueError(
-            "dwtest() does not support weighted regressions. Multiply the response and each column by the "
-            "root of the weight, and fit that without weights."
-        )
-    rows, tested = row_order(fit._data, order_by, data), as_tested(fit, "dwtest")
-    residuals = tested.row_residuals[0][rows]
+    fit, name = tested_fit(formula, data, "dwtest", order_by)
+    rows = np.arange(fit.data.n_rows)[row_order(fit.data, order_by, data)]
+    rows = rows[fit.data.is_counted[rows]]
+    residuals = fit.weighted_residuals[0][rows]
     statistic = float(np.square(np.diff(residuals)).sum() / (residuals @ residuals or np.nan))
-    lower, upper = _tails(orthonormal_basis(tested)[rows], statistic, exact, iterations, tol)
+    lower, upper = _tails(_Columns(fit, rows), statistic, exact, iterations, tol)
     p_values = {"greater": lower, "less": upper, "two.sided": np.minimum(2 * min(lower, upper), 1)}
     return HypothesisTest(
         "Durbin-Watson test",
-        data_name(formula, fit, "dwtest"),
+        name,
         "DW",
         statistic,
-        float(p_values[alternative]),
-        alternative=f"true autocorrelation is {_ALTERNATIVES[alternative]} 0",
+        float(p_values[side]),
+        alternative=f"true autocorrelation is {_ALTERNATIVES[side]} 0",
     )

@@ -17,7 +17,9 @@ from pylm.errors import PylmTypeError, PylmValueError, listed
 from pylm.printing.numbers import EPSILON, NA
 
 # The key, in a frame's `attrs`, of a covariance's number of clusters. Reordering and scaling keep it.
-N_CLUSTERS = "n_clusters"
+N_CLUSTERS = "_n_clusters"
+_MOST_HYPOTHESIS_CELLS = 25_000_000
+_NOISE = 64 * EPSILON  # of a robust variance, as a share of the classical one
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,6 +29,15 @@ class RobustEstimates(Estimates):
     classical: Estimates
     se_type: str
     n_clusters: int | None
+
+    @property
+    def errors(self) -> np.ndarray:
+        errors = super().errors
+        return np.where(errors**2 < _NOISE * self.classical.errors**2, NA, errors)
+
+    def df_of_predictions(self, per_row: Callable[..., np.ndarray]) -> float | np.ndarray:
+        """`df_of` the rows on whose blocks `per_row(task, width)` runs a task."""
+        return self.df
 
 
 class Covariance(ABC):
@@ -57,7 +68,7 @@ class Covariance(ABC):
     def errors(self) -> np.ndarray:
         """The standard errors. NaN where aliased, negative, or zero but for rounding."""
         variances = self._variances()
-        is_known = self.covered & ~(variances < EPSILON * np.nan_to_num(self._classical._variances()))
+        is_known = self.covered & ~(variances < _NOISE * np.nan_to_num(self._classical._variances()))
         return np.sqrt(np.where(is_known, variances, NA))
 
     def statistic(self, rows: np.ndarray, values: np.ndarray, n_ignored: int = 0) -> float:
@@ -74,22 +85,46 @@ class Covariance(ABC):
         effects = _solved(np.linalg.cholesky(spread).T, values)[n_ignored:]
         return float(effects @ effects)
 
-    def _check_rank(self, rows: np.ndarray, spread: np.ndarray) -> None:
-        if self.n_clusters is not None and len(rows) >= self.n_clusters:
+    def test_of_zeros(self, tested: np.ndarray) -> tuple[float, float]:
+        """The `statistic` and `denominator_df` for the coefficients marked in `tested` all being zero."""
+        self._check_clusters(int(tested.sum()))
+        if tested.sum() * len(tested) > _MOST_HYPOTHESIS_CELLS:
+            raise PylmValueError(
+                f"A Wald test of {tested.sum():,} coefficients at once needs too large a matrix. "
+                "Test fewer, or compare the models with anova() or lrtest()."
+            )
+        rows = np.equal.outer(np.flatnonzero(tested), np.arange(len(tested))).astype(float)
+        return self.statistic(rows, self.estimates.values.T.ravel()[tested]), self.denominator_df(rows)
+
+    def denominator_df(self, rows: np.ndarray) -> float:
+        """The degrees of freedom below an F statistic. For one row they are those of its t test."""
+        own = self.estimates
+        if not isinstance(own, RobustEstimates):
+            return own.df_residual
+        return float(np.ravel(own.df_of(rows))[0] if len(rows) == 1 else own.df)
+
+    def _is_bound_by(self, n_clusters: int) -> bool:
+        return True
+
+    def _check_clusters(self, n_tested: int) -> None:
+        if self.n_clusters and n_tested >= self.n_clusters and self._is_bound_by(self.n_clusters):
             raise PylmValueError(
                 f"The covariance matrix is singular for this hypothesis: {self.n_clusters} clusters can "
-                f"test at most {self.n_clusters - 1} restriction(s) at once, and it has {len(rows)}."
+                f"test at most {self.n_clusters - 1} restriction(s) at once, and it has {n_tested}."
             )
+
+    def _check_rank(self, rows: np.ndarray, spread: np.ndarray) -> None:
+        self._check_clusters(len(rows))
         # Rounding in `spread` is relative to the terms that were summed, not to their sum.
-        sizes = np.abs(rows) @ np.sqrt(np.abs(np.nan_to_num(self._variances())))
-        is_noise = (np.abs(spread.diagonal()) <= EPSILON * self._classical.of_rows(rows).diagonal()).any()
-        least = 0 if is_noise or not sizes.all() else np.linalg.eigvalsh(spread / np.outer(sizes, sizes))[0]
+        summed = np.abs(rows) @ np.sqrt(np.abs(np.nan_to_num(self._variances())))
+        sizes = np.fmax(summed, np.sqrt(self._classical.of_rows(rows).diagonal()))
+        least = np.linalg.eigvalsh(spread / np.outer(sizes, sizes))[0] if sizes.all() else 0
         if least < -(EPSILON**0.5):
             raise PylmValueError(
                 "The covariance matrix gives this hypothesis a negative variance, as clustering in "
                 "several ways can. Test fewer coefficients at once, or cluster in one way."
             )
-        if least <= 16 * len(rows) * EPSILON:
+        if least <= len(rows) * _NOISE / 4:
             raise PylmValueError(
                 "The covariance matrix is singular for this hypothesis. Test fewer coefficients at once "
                 "(fewer than there are clusters, and not the clusters' own effects), or centre the "
@@ -139,6 +174,12 @@ class _Given(Covariance):
         used = rows.any(axis=0)
         return rows[:, used] @ self._matrix[np.ix_(used, used)] @ rows[:, used].T
 
+    def _is_bound_by(self, n_clusters: int) -> bool:
+        """A sum of covariances inherits the first one's count, and shows a higher rank."""
+        errors = np.sqrt(np.abs(self._matrix.diagonal()))
+        correlations = np.nan_to_num(self._matrix / np.outer(*[np.where(errors > 0, errors, 1)] * 2))
+        return bool(np.linalg.matrix_rank(correlations, EPSILON**0.5, hermitian=True) <= n_clusters)
+
 
 def _solved(upper: np.ndarray, values: np.ndarray) -> np.ndarray:
     from scipy.linalg import solve_triangular
@@ -183,12 +224,6 @@ def coefficient_places(
     return np.where(kept, places, -1)
 
 
-def _correlations(matrix: np.ndarray) -> np.ndarray:
-    errors = np.sqrt(np.abs(matrix.diagonal()))
-    errors[errors == 0] = 1
-    return np.nan_to_num(matrix / np.outer(errors, errors))
-
-
 def _from_matrix(estimates: Estimates, given: Any, name: str, partial: bool) -> Covariance:
     values = np.asarray(given)
     if values.dtype.kind not in "fiu" or values.ndim != 2 or values.shape[0] != values.shape[1]:
@@ -200,12 +235,7 @@ def _from_matrix(estimates: Estimates, given: Any, name: str, partial: bool) -> 
     rows, columns = (coefficient_places(estimates, axis, name, partial) for axis in (axes[0], axes[-1]))
     covered = (rows >= 0) & (columns >= 0)
     covariance = _Given(estimates, values[np.ix_(rows[covered], columns[covered])].astype(float), covered)
-    count = given.attrs.get(N_CLUSTERS) if isinstance(given, pd.DataFrame) else None
-    if count is not None and count < covered.sum():
-        # A sum of covariances inherits the first one's count, and is not bound by it.
-        rank = np.linalg.matrix_rank(_correlations(covariance._matrix), EPSILON**0.5, hermitian=True)
-        count = count if rank <= count else None
-    covariance.n_clusters = count
+    covariance.n_clusters = given.attrs.get(N_CLUSTERS) if isinstance(given, pd.DataFrame) else None
     return covariance
 
 

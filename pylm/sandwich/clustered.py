@@ -1,114 +1,67 @@
 """Covariances for rows that are correlated within clusters (Cameron, Gelbach and Miller, 2011)."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
-import pandas as pd
 
 from pylm.core.alignment import Alignment
-from pylm.core.fit import Fit
-from pylm.errors import PylmValueError, match_arg, warn
-from pylm.methods.wald import N_CLUSTERS
-from pylm.printing.numbers import EPSILON
+from pylm.core.data import ModelData
+from pylm.core.gathered import Gathered
+from pylm.core.model import Model
+from pylm.core.working import LeastSquares
+from pylm.errors import match_arg
+from pylm.methods.robust.adjusted import AdjustedClusters
+from pylm.methods.robust.meat import Meat
+from pylm.methods.robust.passes import Beside, by_cluster, by_row, cluster_keys, inflated
+from pylm.printing.labelled import RMatrix
 from pylm.rlang.values import Numeric
-from pylm.sandwich.scores import Scores, orthonormal_basis
+from pylm.sandwich.scores import Scores
 
-_POWERS = {"HC2": 0.5, "HC3": 1.0}
-_MOST_CELLS_AT_ONCE = 1 << 21
-
-
-@dataclass(frozen=True)
-class _Clustering:
-    """A cluster number for each row in use. `count` leaves out clusters that have no weight."""
-
-    codes: np.ndarray
-    size: int
-    count: int
-
-    @classmethod
-    def of(cls, fit: Fit, keys: np.ndarray) -> "_Clustering":
-        codes, distinct = pd.factorize(keys)
-        weights = fit.row_weights
-        count = len(distinct) if weights is None else np.count_nonzero(np.bincount(codes, weights))
-        if count < 2:
-            raise PylmValueError("cluster puts all the rows in one cluster, and at least two are needed.")
-        return cls(codes, len(distinct), int(count))
+Type = Literal["HC", "HC0", "HC1", "HC2", "HC3"]
+_POWERS = {"HC2": 1, "HC3": 2}
 
 
-def _signed_clusterings(fit: Fit, cluster: Any, multi0: bool) -> list[tuple[int, _Clustering]]:
-    """Each clustering and each intersection of them, signed by inclusion and exclusion."""
+def _variables(data: ModelData, cluster: Any) -> Beside:
+    """Data in parts has its clusters read in the same pass as its rows, if they are among its columns."""
     if cluster is None:
-        return [(1, _Clustering.of(fit, np.arange(fit.tally.n_rows)))]
-    values = Alignment(fit._data, "cluster").variables(cluster)
-    keys = (value.stored.ravel() if isinstance(value, Numeric) else value.codes for value in values)
-    found: dict[tuple[int, ...], _Clustering] = {
-        (at,): _Clustering.of(fit, own) for at, own in enumerate(keys)
-    }
-    for size in range(2, len(values) + 1):
-        for chosen in combinations(range(len(values)), size):
-            rest, last = found[chosen[:-1]], found[chosen[-1:]]
-            by_row = multi0 and size == len(values)
-            found[chosen] = _Clustering.of(
-                fit, np.arange(len(last.codes)) if by_row else rest.codes * last.size + last.codes
-            )
-    return [(1 if len(chosen) % 2 else -1, clustering) for chosen, clustering in found.items()]
+        return Beside()
+    alignment = Alignment(data, "cluster")
+    if expressions := alignment.in_each_part(cluster):
+        return Beside((), expressions, data.call.surroundings())
+    values = alignment.variables(cluster)
+    return Beside([value if isinstance(value, Numeric) else Numeric(value.codes) for value in values])
 
 
-def _plain_products(scores: Scores, clustering: _Clustering) -> np.ndarray:
-    """The scores are summed first and turned afterwards, which is as exact and far less work."""
-    sums, kept = np.zeros((len(scores.names), clustering.size)), np.flatnonzero(scores.fit.solution.kept)
-    for rows, piece in scores.in_order():
-        columns, codes = piece.block.columns(), clustering.codes[rows]
-        factors = ((residuals, columns[position]) for residuals in piece.residuals for position in kept)
-        for total, (residuals, column) in zip(sums, factors, strict=True):
-            np.add.at(total, codes, residuals * column)
-    rotated = scores.inverse.T @ sums
-    return rotated @ rotated.T
-
-
-def _equal_clusters(codes: np.ndarray, width: int) -> Iterator[np.ndarray]:
-    """The rows of some clusters of one size at a time, so that they can be decomposed together."""
-    sizes = np.bincount(codes)[codes]
-    order = np.lexsort((codes, sizes))
-    for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
-        members = rows.reshape(-1, sizes[rows[0]])
-        yield from np.array_split(members, min(len(members), 1 + len(rows) * width // _MOST_CELLS_AT_ONCE))
-
-
-def _leverage_products(scores: Scores, clustering: _Clustering, power: float) -> np.ndarray:
-    """Bell and McCaffrey's (2002) residuals (I - QQ')^-power · e, from the SVD of each cluster's Q."""
-    fit = scores.fit
-    fit.require_one_response("A clustered HC2 or HC3")
-    basis, residuals = orthonormal_basis(fit), fit.row_weighted_residuals[0]
-    products = np.zeros((fit.rank, fit.rank))
-    for members in _equal_clusters(clustering.codes, fit.rank):
-        left, singular, right = np.linalg.svd(basis[members], full_matrices=False)
-        room = 1 - np.square(singular)
-        if (room < EPSILON**0.5).any():
-            warn(
-                "clustered HC2 and HC3 are undefined when a cluster has a coefficient to itself, "
-                'as with cluster fixed effects: use type="HC1"'
-            )
-            return products * np.nan
-        along = np.einsum("gi,gij->gj", residuals[members], left) * singular / room**power
-        sums = np.einsum("gj,gjk->gk", along, right)
-        products += sums.T @ sums
-    return products * (1 - 1 / clustering.count)
+def _one_way(scores: Scores, beside: Beside, ways: tuple[int, ...], type: str) -> tuple[Meat, int]:
+    """The meat and the number of clusters. With no `ways`, each row is one."""
+    fit, basis, power = scores.fit, scores.basis, _POWERS.get(type, 0)
+    if not ways:
+        meat, count = by_row(fit, basis, partial(inflated, power)).meat, scores.n_rows
+    elif not power:
+        meat, count = by_cluster(fit, basis, beside, ways)
+    else:
+        fit.data.require_one_response("A clustered HC2 or HC3")
+        rows = Gathered(fit.data, beside.expressions, beside.surroundings)
+        keys = cluster_keys([(beside.values or rows.beside)[way] for way in ways])
+        adjusted = AdjustedClusters(fit, basis, rows, keys, power / 2, rescaled=True)
+        meat, count = adjusted.meat(), adjusted.count
+    if power:
+        meat *= 1 - 1 / count
+    return meat, count
 
 
 def vcovCL(
-    x: Fit,
+    x: Model,
     cluster: Any = None,
-    type: str | None = None,
+    type: Type | None = None,
     sandwich: bool = True,
     fix: bool = False,
     *,
     cadjust: bool = True,
     multi0: bool = False,
-) -> pd.DataFrame:
+) -> RMatrix:
     """The covariance of the coefficients, clustered in one way or in several.
 
     Parameters
@@ -117,7 +70,7 @@ def vcovCL(
         A formula such as "~ firm + year" is evaluated in the fit's data. An array has a value for
         each row of the data or each row fitted, and a Series is aligned by label.
     type : {"HC0", "HC1", "HC2", "HC3"}
-        By default "HC1", as in Stata, and "HC0" for several responses.
+        By default "HC1", as in Stata, and "HC0" for a glm or several responses.
     sandwich : bool
         False gives the meat alone.
     fix : bool
@@ -131,28 +84,29 @@ def vcovCL(
     --------
     >>> from pylm import data, lm
     >>> vcovCL(lm("mpg ~ wt", data("mtcars")), "~ carb").round(3)
-                 (Intercept)     wt
-    (Intercept)        9.834 -2.651
-    wt                -2.651  0.718
+                (Intercept)     wt
+    (Intercept)       9.834 -2.651
+    wt               -2.651  0.718
     """
     scores = Scores(x, "vcovCL")
-    default = "HC1" if scores.n_responses == 1 else "HC0"
-    type = match_arg("type", default if type is None else type, ("HC", "HC0", "HC1", "HC2", "HC3"))
-    clusterings, total = _signed_clusterings(x, cluster, multi0), np.zeros_like(scores.inverse)
-    for number, (sign, clustering) in enumerate(clusterings, 1):
-        if type in _POWERS:
-            products = _leverage_products(scores, clustering, _POWERS[type])
-        else:
-            products = _plain_products(scores, clustering)
-        if not (multi0 and number == len(clusterings)):
-            products *= clustering.count / (clustering.count - 1) if cadjust else 1
-            products *= scores.correction(len(scores.names), scores.n_rows - 1) if type == "HC1" else 1
-        total += sign * products
-    result = scores.finished(total, sandwich)
-    if len(clusterings) == 1:
-        result.attrs[N_CLUSTERS] = clusterings[0][1].count
-    if fix and np.isfinite(total).all():
-        values, vectors = np.linalg.eigh(result)
+    default = "HC1" if isinstance(scores.fit, LeastSquares) and scores.basis.n_responses == 1 else "HC0"
+    chosen = match_arg("type", default if type is None else type, get_args(Type))
+    beside, total = _variables(scores.fit.data, cluster), Meat(*scores.basis.shape)
+    n_ways = len(beside.values or beside.expressions)
+    # Each clustering and each intersection of them, signed by inclusion and exclusion.
+    for ways in [own for size in range(n_ways) for own in combinations(range(n_ways), size + 1)] or [()]:
+        is_plain = multi0 and len(ways) == n_ways
+        meat, count = _one_way(scores, beside, () if is_plain and n_ways > 1 else ways, chosen)
+        factor = -1.0 if ways and len(ways) % 2 == 0 else 1.0
+        if not is_plain:
+            factor *= count / ((count - 1) or np.nan) if cadjust else 1
+            factor *= scores.correction(len(scores.names), scores.n_rows - 1) if chosen == "HC1" else 1
+        meat *= factor
+        total += meat
+    result = scores.finished(total, sandwich, count if n_ways == 1 else None)
+    if fix and n_ways > 1:
+        scores.require_small("fix=True", "Leave it out, or cluster in one way.")
+        values, vectors = np.linalg.eigh(np.nan_to_num(np.asarray(result)))
         if (values < 0).any():
             return scores.labelled(vectors * np.maximum(values, 0) @ vectors.T)
     return result

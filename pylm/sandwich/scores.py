@@ -1,116 +1,77 @@
-"""Scores and bread, from which every estimator is made.
+"""What the estimators share: a fit's scores, and the way from their products to a labelled matrix."""
 
-With √W·X·S orthonormal, a row's score is w·r·x·S and the bread is S, so a covariance is S·M·S' for
-some sum M of products of scores. In X's own basis the same product would lose twice as many digits.
-Several responses have their scores one after the other. Rows of zero weight count as absent.
-"""
-
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+import math
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
-from pylm.design.columns import Design
-from pylm.design.frame import ModelFrame
-from pylm.design.matrix import ModelMatrix, grouped_terms
-from pylm.solver.blocks import Block
-from pylm.solver.solve import Solution
+from pylm.core.model import Model, estimates_of, working_fit_of
+from pylm.core.working import LeastSquares, Piece
+from pylm.errors import PylmValueError
+from pylm.methods.robust.meat import Basis, Meat
+from pylm.methods.wald import N_CLUSTERS
+from pylm.printing.labelled import RMatrix, r_matrix
+from pylm.sandwich.large import LargeCovariance
 
-T = TypeVar("T")
-
-
-class Piece(NamedTuple):
-    """Some consecutive rows, and their residuals times their weights."""
-
-    block: Block
-    residuals: np.ndarray
-
-    def scores(self, columns: np.ndarray) -> np.ndarray:
-        """Each response's residuals times each of the columns."""
-        return (self.residuals[:, None] * columns).reshape(-1, self.block.n_rows)
+MOST_COEFFICIENTS_WRITTEN_OUT = 2_000
 
 
-def _pieces(design: Design, solution: Solution, n_rows: int, frame: ModelFrame) -> Iterator[Piece]:
-    matrix, at = ModelMatrix(design, frame, grouped_terms(design, n_rows)), 0
-    for block in matrix.blocks(width=32 * len(solution.kept)):
-        if solution.residuals is None:
-            residuals = solution.residuals_of(block)
-        else:
-            residuals = solution.residuals[:, at : at + block.n_rows]
-        yield Piece(block, residuals if block.weights is None else residuals * block.weights)
-        at += block.n_rows
-
-
-def _fold_part(
-    pieces: Callable[..., Any], task: Callable[[Piece], Any], merge: Any, frame: ModelFrame
-) -> Any:
-    return reduce(merge, map(task, pieces(frame))) if frame.n_rows else None
-
-
-def _list_part(pieces: Callable[..., Any], frame: ModelFrame) -> list[Piece] | None:
-    return list(pieces(frame)) if frame.n_rows else None
+def _dispersion_sums(piece: Piece) -> np.ndarray:
+    weights = np.ones(piece.block.n_rows) if piece.weights is None else piece.weights
+    return np.array([np.square(weights * piece.residuals).sum(), weights.sum()])
 
 
 class Scores:
-    """Passes over the rows of a fit, and the way from their sums to a labelled matrix."""
+    """Several responses have their scores one after the other. Rows of zero weight count as absent."""
 
-    def __init__(self, fit: Fit, function: str) -> None:
-        require_fit(fit, function)
-        self.fit = fit
-        solution = self.fit.solution
-        self.n_rows, self.n_responses = self.fit.tally.n_weighted_rows, len(solution.rss)
-        self.kept = np.tile(solution.kept, self.n_responses)
-        self.names = pd.Index(self.fit._estimates.stacked_names)[self.kept]
-        each = np.eye(self.n_responses)
-        self.inverse = np.kron(each, solution.inverse[solution.kept])
-        self.factor = np.kron(each, solution.factor[:, solution.kept])
-        self._pieces = partial(_pieces, self.fit.design, solution, self.fit.tally.n_rows)
+    def __init__(self, model: Model, function: str) -> None:
+        self.fit, self.estimates = working_fit_of(model, function), estimates_of(model, function)
+        self.basis, self.n_rows = Basis.of(self.fit), self.fit.data.n_counted
+        self.kept = np.tile(self.fit.kept, self.basis.n_responses)
+        self.names = pd.Index(self.estimates.stacked_names)[self.kept]
+        self.is_large = len(self.basis.levels) > 0 and len(self.names) > MOST_COEFFICIENTS_WRITTEN_OUT
 
-    def fold(self, task: Callable[[Piece], T], merge: Callable[[T, T], T]) -> Any:
-        """The task's results merged, wherever the data is. Both functions must pickle."""
-        return self.fit.problem.parts.fold(partial(_fold_part, self._pieces, task, merge), merge)
+    @cached_property
+    def squares_and_weight(self) -> np.ndarray:
+        """The sums of (w·r)² and of w."""
+        return self.fit.fold(_dispersion_sums, np.add)
 
-    def in_order(self) -> Iterator[tuple[slice, Piece]]:
-        """Each piece, and where it lies among the rows in use."""
-        rows, at = self.fit.problem.parts, 0
-        for part in (
-            [self._pieces(rows.sample)] if rows.in_memory else rows.map(partial(_list_part, self._pieces))
-        ):
-            for piece in part:
-                yield slice(at, at + piece.block.n_rows), piece
-                at += piece.block.n_rows
-
-    def whole(self, basis: np.ndarray) -> np.ndarray:
-        """The scores of the columns X·basis, with a column for each row in use."""
-        scores = np.empty((len(self.names), self.fit.tally.n_rows))
-        for rows, piece in self.in_order():
-            scores[:, rows] = piece.scores(piece.block.combine(basis.T))
-        return scores
+    @cached_property
+    def dispersion(self) -> float:
+        """What R divides the scores by, and multiplies the bread by. It cancels in a covariance."""
+        if isinstance(self.fit, LeastSquares) or self.estimates.df == math.inf:
+            return 1
+        return float(np.divide(*self.squares_and_weight))
 
     def correction(self, n_parameters: int, n_rows: int | None = None) -> float:
         """n / (n - k), or another count over n - k. It is NaN if nothing is left."""
         spare = self.n_rows - n_parameters
         return (self.n_rows if n_rows is None else n_rows) / spare if spare > 0 else np.nan
 
-    def labelled(self, matrix: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(matrix, self.names, self.names)
+    def require_small(self, subject: str, way_out: str = "") -> None:
+        if self.is_large and self.fit.root.is_large:
+            raise PylmValueError(
+                f"{subject} needs a matrix of {len(self.names):,} coefficients by as many, which is too "
+                f"large. {way_out or 'Use vcovHC() or vcovCL() with their defaults, which need none.'}"
+            )
 
-    def finished(self, products: np.ndarray, sandwich: bool = True) -> pd.DataFrame:
-        """The covariance for these sums of products of scores, or else R's meat."""
-        sides = self.inverse if sandwich else self.factor.T / np.sqrt(self.n_rows)
-        matrix = sides @ products @ sides.T
-        return self.labelled((matrix + matrix.T) / 2)
+    def labelled(self, matrix: np.ndarray) -> RMatrix:
+        return r_matrix(matrix, self.names, self.names)
 
-
-def _rotated(inverse: np.ndarray, block: Block) -> np.ndarray:
-    rotated = block.combine(inverse.T)
-    return rotated if block.weights is None else rotated * np.sqrt(block.weights)
-
-
-def orthonormal_basis(fit: Fit) -> np.ndarray:
-    """√W·X·S, with a row for each row in use."""
-    return fit.problem.per_row(partial(_rotated, fit.solution.inverse), fit.rank).T
+    def finished(self, meat: Meat, sandwich: bool = True, n_clusters: int | None = None) -> RMatrix:
+        """The covariance for these products of scores, or else R's meat."""
+        if sandwich and self.is_large:
+            return cast(RMatrix, LargeCovariance(self.estimates, self.basis, meat, n_clusters))
+        root = self.basis.coefficients.at(self.kept)
+        if sandwich:
+            result = self.labelled(meat.between(root))
+        else:
+            self.require_small("The meat alone")
+            back = np.linalg.inv(root.whole()) / self.dispersion
+            matrix = back.T @ meat.whole() @ back / self.n_rows
+            result = self.labelled((matrix + matrix.T) / 2)
+        if n_clusters is not None:
+            result.attrs[N_CLUSTERS] = n_clusters
+        return result

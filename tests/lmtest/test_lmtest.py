@@ -1,17 +1,18 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 
-from pylm import PylmError, PylmWarning, coef, confint, data, fitted, lm, vcov
+from pylm import PylmError, PylmWarning, coef, confint, data, drop1, fitted, glm, lm, vcov
 from pylm.lmtest import bgtest, bptest, coefci, coeftest, dwtest, lrtest, resettest, waldtest
 from pylm.sandwich import vcovCL, vcovHC
 from tests.paths import PATHS, routed
 from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model, printed, r
 
-pytestmark = pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
 r(".packaged <- list2env(c(as.list(getNamespace('sandwich')), as.list(getNamespace('lmtest'))))")
 d = data("mtcars")
+ASSUMPTIONS = bptest, bgtest, dwtest, resettest
 LONG = "mpg ~ wt + hp + qsec + drat + I(disp^2) + factor(cyl) + log(disp) + factor(gear) + am + wt:hp"
 
 
@@ -23,8 +24,12 @@ def with_packages(code):
 @pytest.mark.parametrize("key", MODELS)
 def test_every_kind_of_model(key):
     fit = fit_model(key)
-    tests = [coeftest, bptest, bgtest, resettest, lrtest]
-    tests += [] if key == "aliased" else [waldtest] if fit.is_weighted else [waldtest, dwtest]
+    tests = {
+        "aliased": [coeftest, lrtest, bptest],
+        "offset": [coeftest],
+        "weights": [coeftest, lrtest, waldtest],
+        "zero weights": [coeftest, lrtest, waldtest],
+    }.get(key, [coeftest, lrtest, waldtest, *ASSUMPTIONS])
     for test in tests:
         assert_prints(test(fit), f"lmtest::{test.__name__}(fit)")
     assert_numbers(coefci(fit), "lmtest::coefci(fit)")
@@ -54,7 +59,7 @@ CALLS = [
     (lambda fit: waldtest(fit, name=lambda own: own.rank), "waldtest(fit, name = function(own) own$rank)"),
     (lambda fit: waldtest(LONG, data=d), f"waldtest(lm({LONG}, d))"),
     (lambda fit: lrtest("mpg ~ wt", ". ~ . + hp", "wt", data=d), "lrtest(lm(mpg ~ wt, d), . ~ . + hp, 'wt')"),
-    (lambda fit: lrtest(fit, ". ~ factor(cyl)"), "lrtest(fit, . ~ factor(cyl))"),
+    (lambda fit: lrtest(fit, ". ~ I(wt + hp)"), "lrtest(fit, . ~ I(wt + hp))"),
     (lambda fit: bptest(LONG, data=d), f"bptest({LONG}, data = d)"),
     (lambda fit: bptest(fit, studentize=False), "bptest(fit, studentize = FALSE)"),
     (lambda fit: bptest(fit, "~ wt * factor(am)"), "bptest(fit, ~ wt * factor(am), data = d)"),
@@ -78,10 +83,6 @@ CALLS = [
     (lambda fit: resettest(fit, 3), "resettest(fit, 3)"),
     (lambda fit: resettest(fit, range(2, 5), "regressor"), "resettest(fit, 2:4, 'regressor')"),
     (lambda fit: resettest(LONG, 3, "princomp", d), f"resettest({LONG}, 3, 'princomp', d)"),
-    (
-        lambda fit: resettest("mpg ~ wt + am", 2, "regressor", d),
-        "resettest(mpg ~ wt + am, 2, 'regressor', d)",
-    ),
     (lambda fit: resettest("mpg ~ 0 + wt + hp", data=d), "resettest(mpg ~ 0 + wt + hp, data = d)"),
 ]
 
@@ -147,13 +148,84 @@ def test_exact_durbin_watson_on_many_rows():
 
 def test_durbin_watson_falls_back_where_r_does():
     fit = fit_both("prestige ~ education + log2(income) + type", "carData::Prestige")
-    with pytest.warns(PylmWarning, match="approximate p value will be used"):
+    with pytest.warns(PylmWarning, match="normal approximation"):
         assert_prints(dwtest(fit), "lmtest::dwtest(fit)")
 
 
-def test_aliased_columns_do_not_change_the_durbin_watson_test():
-    plain, aliased = (dwtest(formula, data=d) for formula in ("mpg ~ wt + hp", "mpg ~ wt + I(2 * wt) + hp"))
-    assert aliased.p_value == pytest.approx(plain.p_value)
+SAME_MODELS = {
+    "unit of the weights": ({"weights": "1/disp"}, {"weights": "1000/disp"}),
+    "offset": ({"formula": "mpg ~ wt + hp + offset(qsec)"}, {"formula": "I(mpg - qsec) ~ wt + hp"}),
+    "aliased column": ({"formula": "mpg ~ wt + I(2 * wt) + hp"}, {}),
+    "zero weights": ({"weights": "carb - 1"}, {"weights": "carb - 1", "subset": "carb > 1"}),
+}
+
+
+@pytest.mark.parametrize("both", SAME_MODELS.values(), ids=SAME_MODELS)
+def test_one_model_written_in_two_ways_has_one_test(both):
+    fits = [lm(**{"formula": "mpg ~ wt + hp", "data": d} | own) for own in both]
+    for test in (
+        *ASSUMPTIONS,
+        partial(bptest, studentize=False),
+        partial(bgtest, order=2, order_by="~ qsec", type="F", fill=None),
+        partial(dwtest, exact=False),
+    ):
+        first, second = map(test, fits)
+        assert (first.statistic, first.p_value) == pytest.approx((second.statistic, second.p_value))
+        assert first.parameters == second.parameters
+    for test in (waldtest, lrtest):
+        np.testing.assert_allclose(*(test(fit).table.iloc[1, -2:] for fit in fits))
+
+
+def test_weights_are_those_of_the_rescaled_model():
+    fit = fit_both("mpg ~ wt + hp", "transform(mtcars, s = disp^-0.5)", weights="1/disp")
+    r("scaled <- lm(I(mpg * s) ~ 0 + s + I(wt * s) + I(hp * s), d); d$f <- fitted(fit)")
+    assert_numbers(bgtest(fit, 2).p_value, "unname(lmtest::bgtest(scaled, 2)$p.value)")
+    assert_numbers(dwtest(fit).p_value, "lmtest::dwtest(scaled)$p.value")
+    assert_numbers(bptest(fit).p_value, "unname(lmtest::bptest(scaled, ~ wt + hp, data = d)$p.value)")
+    assert_numbers(bptest(fit, studentize=False).p_value, "car::ncvTest(fit, ~ wt + hp)$p")
+    assert_numbers(resettest(fit).p_value, "anova(fit, update(fit, . ~ . + I(f^2) + I(f^3)))[2, 6]")
+
+
+def test_reset_counts_only_the_powers_that_add_something():
+    found = resettest(fit_both("mpg ~ wt + am", "mtcars"), 2, "regressor")
+    assert_numbers(found.p_value, "anova(fit, update(fit, . ~ . + I(wt^2)))[2, 6]")
+    assert found.parameters == {"df1": 1, "df2": 28}
+    assert resettest("mpg ~ factor(cyl)", data=d).p_value == 1
+
+
+def test_one_residual_df_gives_durbin_watson_no_p_value():
+    assert math.isnan(dwtest("mpg ~ wt", data=d[:3]).p_value)
+
+
+def test_a_wald_test_tells_apart_coefficients_that_share_a_name():
+    fit = lm("mpg ~ q + q1", d.assign(q=(d["gear"] - 3).astype(int).astype(str), q1=d["wt"]))
+    assert waldtest(fit, "q")["F"][2] == pytest.approx(drop1(fit, test="F")["F value"]["q"])
+
+
+@pytest.mark.parametrize("test", [waldtest, lrtest])
+def test_models_that_are_not_nested_are_refused(test):
+    fit = lm("mpg ~ wt + hp", d)
+    others = lm("mpg ~ qsec", d), lm("mpg ~ wt + qsec", d), lm("mpg ~ wt + offset(qsec)", d)
+    for other in (*others, lm("mpg ~ wt", d.assign(wt=d["drat"])), glm("mpg ~ wt", "Gamma", d)):
+        with pytest.raises(PylmError, match="nested"):
+            test(fit, other)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("am ~ wt + hp", "binomial"), ("carb ~ wt + hp", "quasipoisson"), ("mpg ~ wt + hp", "Gamma")],
+)
+def test_glm(formula, family):
+    fit = glm(formula, family, d)
+    r(f"d <- mtcars; fit <- glm({formula}, {family}, d)")
+    assert_prints(coeftest(fit), "lmtest::coeftest(fit)")
+    assert_numbers(coefci(fit, vcov_=vcovHC), with_packages("coefci(fit, vcov. = vcovHC)"))
+    assert_prints(waldtest(fit, "hp", vcov=vcovHC), with_packages("waldtest(fit, 'hp', vcov = vcovHC)"))
+    assert_prints(waldtest(fit, test="Chisq"), "lmtest::waldtest(fit, test = 'Chisq')")
+    assert_numbers(lrtest(fit).table.iloc[:, 1:], "lmtest::lrtest(fit)[-1]")
+    for test in ASSUMPTIONS:
+        with pytest.raises(PylmError, match="least squares"):
+            test(fit)
 
 
 def test_robust_reset_has_the_degrees_of_freedom_of_its_p_value():
@@ -190,25 +262,9 @@ def test_every_route_of_the_data(path, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: bgtest(lm("mpg ~ wt + offset(hp)", d, weights="hp")), "without its weights and offset"),
-        (lambda: bptest(lm("mpg ~ wt", d, weights="hp")), "depends on their scale"),
-        (lambda: resettest("mpg ~ wt + hp + I(2 * wt)", data=d), "without them, p-value = 0.003041"),
-        (lambda: resettest("mpg ~ factor(cyl)", data=d), "the powers add nothing"),
-        (lambda: dwtest("mpg ~ wt", data=d[:3]), "not enough observations"),
-        (lambda: lrtest("mpg ~ wt", ". ~ hp", data=d), "not nested"),
-    ],
-)
-def test_warnings(call, message):
-    with pytest.warns(PylmWarning, match=message):
-        call()
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda fit: coeftest(d), "take a fit"),
+        (lambda fit: coeftest(d), "takes a fit"),
         (lambda fit: coeftest(fit, "HC1"), "square matrix"),
-        (lambda fit: coeftest(fit, np.eye(5)), "vcov has 5 rows"),
+        (lambda fit: coeftest(fit, np.eye(5)), "vcov is for 5"),
         (lambda fit: coeftest(fit, vcov(lm("mpg ~ qsec", d))), "qsec, which the model lacks"),
         (lambda fit: coeftest(fit, type="HC1"), "type can only be passed on"),
         (lambda fit: coeftest(fit, vcovHC, vcov=vcovHC), "only one"),
@@ -217,7 +273,6 @@ def test_warnings(call, message):
         (lambda fit: waldtest(fit, 1.5), "not a fit"),
         (lambda fit: waldtest(fit, fit), "nested"),
         (lambda fit: waldtest(fit, ". ~ qsec"), "nested"),
-        (lambda fit: waldtest(fit, ". ~ . + I(2 * wt)"), "aliased"),
         (lambda fit: waldtest(fit, "wt", "hp", vcov=vcov(fit)), "must be a function"),
         (lambda fit: waldtest(fit, ". ~ . + qsec", vcov=vcov(fit)), "vcov lacks qsec"),
         (lambda fit: lrtest(fit, "log(.) ~ wt"), "one response"),
@@ -231,7 +286,6 @@ def test_warnings(call, message):
         (lambda fit: bptest("cbind(mpg, hp) ~ wt", data=d), "one response"),
         (lambda fit: bgtest(fit, 0), "order must be"),
         (lambda fit: bgtest(fit, fill="NA"), "fill must be"),
-        (lambda fit: dwtest(lm("mpg ~ wt", d, weights="hp")), "weighted"),
         (lambda fit: dwtest(fit, iterations=0), "iterations must be"),
         (lambda fit: resettest(fit, 0.5), "power must hold"),
         (lambda fit: resettest("mpg ~ factor(am)", type="regressor", data=d), "numeric regressor"),

@@ -1,11 +1,12 @@
 import tracemalloc
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from pylm import PylmError, PylmWarning, data, lm, vcov
+from pylm import PylmError, PylmWarning, data, glm, lm, vcov
 from pylm.sandwich import NeweyWest, bread, bwNeweyWest, estfun, meat, sandwich, vcovCL, vcovHC
 from tests.paths import PATHS, routed
 from tests.support import MODELS, assert_numbers, fit_both, fit_model, r, r_frame
@@ -23,7 +24,7 @@ def assert_same(value, expected, rtol=1e-9):
 @pytest.mark.parametrize("key", [key for key in MODELS if key != "zero weights"])
 def test_every_kind_of_model(key):
     fit = fit_model(key)
-    group = np.arange(fit.tally.n_rows) % 7
+    group = np.arange(len(fit.residuals)) % 7
     r("group <- (seq_len(nobs(fit)) - 1) %% 7")
     for type in TYPES[fit.is_weighted :]:
         assert_numbers(vcovHC(fit, type), f"sandwich::vcovHC(fit, '{type}')")
@@ -92,6 +93,25 @@ def test_a_lag_beyond_the_rows_warns(capsys):
     with pytest.warns(PylmWarning, match="more weights than observations"):
         assert_numbers(NeweyWest(fit, 500, verbose=True), "sandwich::NeweyWest(fit, 500)")
     assert capsys.readouterr().out == "\nLag truncation parameter chosen: 500 \n"
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("cbind(carb, gear) ~ wt + hp", "binomial"),
+        ("carb ~ wt + offset(log(hp))", "quasipoisson"),
+        ("mpg ~ wt", "Gamma"),
+    ],
+)
+def test_glm(formula, family):
+    fit = glm(formula, family, mtcars, weights="cyl")
+    r(f"d <- mtcars; fit <- glm({formula}, {family}, d, weights = cyl)")
+    for type in TYPES:
+        assert_numbers(vcovHC(fit, type), f"sandwich::vcovHC(fit, '{type}')")
+    for function in (estfun, bread, meat, sandwich, vcovCL, NeweyWest, bwNeweyWest):
+        assert_numbers(function(fit), f"sandwich::{function.__name__}(fit)")
+    for call, code in (CALLS[1], CALLS[2], CALLS[5], CALLS[8]):
+        assert_numbers(call(fit), f"sandwich::{code}")
 
 
 def test_several_responses():
@@ -172,6 +192,24 @@ def test_every_route_of_the_data(path, tmp_path, monkeypatch):
         assert_same(estimator(fit), wanted)
 
 
+def test_dask_rows_that_come_in_another_order_each_time():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=2000), "g": rng.integers(0, 40, 2000)})
+    frame["y"] = frame["x"] * rng.normal(size=40)[frame["g"]] + rng.normal(size=2000)
+    names = pd.DataFrame({"g": range(40), "name": [f"firm {own}" for own in range(40)]})
+    fit = lm("y ~ x", dd.from_pandas(frame, 4).merge(dd.from_pandas(names, 2), on="g"))
+    for type in ("HC1", "HC2"):
+        assert_same(vcovCL(fit, "~ name", type), vcovCL(lm("y ~ x", frame), "~ g", type))
+    with pytest.raises(PylmError, match="another order"):
+        vcovCL(fit, frame["g"].to_numpy())
+
+
+def test_clustered_hc2_with_an_effect_for_each_cluster():
+    fit = fit_both("mpg ~ wt + factor(cyl)", "mtcars")
+    code = "estimatr::lm_robust(mpg ~ wt + factor(cyl), d, clusters = cyl)$vcov"
+    assert_numbers(vcovCL(fit, "~ cyl", "HC2"), code)
+
+
 def test_ill_conditioning_costs_few_digits():
     rng = np.random.default_rng(1)
     frame = {"year": np.arange(1960.0, 2020), "y": rng.normal(size=60), "group": np.arange(60) % 9}
@@ -196,8 +234,6 @@ def test_leverage_of_one():
     for type in ("HC1", "HC3"):
         with pytest.warns(PylmWarning, match=f"{type} covariances .* Ferrari Dino, Maserati Bora"):
             assert_numbers(vcovHC(fit, type), f"sandwich::vcovHC(fit, '{type}')")
-    with pytest.warns(PylmWarning, match="coefficient to itself"):
-        assert vcovCL(fit, "~ carb", "HC2").isna().all(axis=None)
     with pytest.raises(PylmError, match="prewhite=False"):
         NeweyWest(fit)
 
@@ -220,7 +256,7 @@ def test_a_model_without_coefficients():
         (lambda fit: vcovHC(mtcars), "takes a fit"),
         (lambda fit: vcovHC(fit, "HC9"), "type should be one of"),
         (lambda fit: vcovHC(fit, omega=[1, 2]), "each of the 32 rows"),
-        (lambda fit: sandwich(fit, np.eye(3)), "2 rows and columns"),
+        (lambda fit: sandwich(fit, np.eye(3)), "bread_ is for 3 coefficients"),
         (lambda fit: sandwich(fit, meat_=np.eye(2), adjust=True), "adjust cannot be used"),
         (lambda fit: vcovCL(fit, [1, 2]), "cluster has 2 values"),
         (lambda fit: vcovCL(fit, np.ones(32)), "one cluster"),

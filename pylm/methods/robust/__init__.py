@@ -1,0 +1,1 @@
+"""Sums of products of scores, from which sandwich, lmtest and estimatr make their covariances."""

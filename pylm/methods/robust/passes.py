@@ -1,0 +1,173 @@
+"""The passes that sum scores: row by row, and cluster by cluster."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pylm.core.working import Piece, WorkingFit
+from pylm.errors import PylmValueError
+from pylm.methods.robust.meat import NO_ROOM, Basis, Meat, Rotated, add_product
+from pylm.rlang.syntax import Expr
+from pylm.rlang.values import Numeric, Vector, is_missing, take
+from pylm.sources.scope import Surroundings
+
+T = TypeVar("T")
+
+
+class Beside(NamedTuple):
+    """What each piece gets beside it: `values` for the rows in use, or `expressions` of its own columns."""
+
+    values: Sequence[Vector] = ()
+    expressions: Sequence[Expr] = ()
+    surroundings: Surroundings | None = None
+
+
+def _from_start(start: Callable[[], T], add: Callable[[T, Piece], Any], piece: Piece) -> T:
+    total = start()
+    add(total, piece)
+    return total
+
+
+def _accumulated(
+    fit: WorkingFit, start: Callable[[], T], add: Callable[[T, Piece], Any], merge: Any, beside: Beside
+) -> T:
+    """A total to which each piece is added: in place if it can be, and else wherever the data is."""
+    if beside.expressions or not (beside.values or fit.data.in_memory):
+        return fit.fold(partial(_from_start, start, add), merge, beside.expressions, beside.surroundings)
+    total = start()
+    for rows, piece in fit.in_order():
+        add(total, piece._replace(beside=tuple(take(value, rows) for value in beside.values)))
+    return total
+
+
+@dataclass
+class RowSums:
+    meat: Meat
+    greatest_hat: float = 0
+
+    @classmethod
+    def start(cls, basis: Basis) -> "RowSums":
+        return cls(Meat(*basis.shape))
+
+    def merged(self, other: "RowSums") -> "RowSums":
+        return RowSums(self.meat + other.meat, max(self.greatest_hat, other.greatest_hat))
+
+
+Adjustment = Callable[[Piece, np.ndarray], np.ndarray]
+
+
+def _add_rows(basis: Basis, adjusted: Adjustment, total: RowSums, piece: Piece) -> None:
+    rotated = basis.of_block(piece.block)
+    hat = rotated.squares() * (1 if piece.weights is None else piece.weights)
+    total.meat.add(basis.scores(piece._replace(residuals=adjusted(piece, hat)), rotated))
+    total.greatest_hat = max(total.greatest_hat, hat.max())
+
+
+def inflated(power: float | np.ndarray, piece: Piece, hat: np.ndarray) -> np.ndarray:
+    """Residuals whose squares are divided by (1 - hat)^power. At a leverage of 1 they are zero."""
+    return piece.residuals * (hat < 1 - NO_ROOM) / np.maximum(1 - hat, NO_ROOM) ** (power / 2)
+
+
+def by_row(fit: WorkingFit, basis: Basis, adjusted: Adjustment, values: Sequence[Vector] = ()) -> RowSums:
+    """The products of the scores, with the residuals that `adjusted` makes of a piece and its leverages."""
+    add = partial(_add_rows, basis, adjusted)
+    return _accumulated(fit, partial(RowSums.start, basis), add, RowSums.merged, Beside(values))
+
+
+def _key(value: Vector) -> np.ndarray:
+    """An integer for each row, which is the same for one label in whatever piece it comes."""
+    if is_missing(value).any():
+        raise PylmValueError("cluster is missing in some rows. Fill it in, or fit the model without them.")
+    if not isinstance(value, Numeric):
+        places, used = pd.factorize(value.codes)
+        return pd.util.hash_array(np.array([str(value.levels[code]) for code in used], object))[places]
+    if value.stored.size != len(value):
+        raise PylmValueError('cluster must give plain columns, as in "~ firm" or data["firm"].')
+    numbers = value.stored.ravel()
+    if numbers.dtype.kind == "f":
+        is_whole = (numbers == np.trunc(numbers)) & (np.abs(numbers) < 2**63)
+        whole = np.where(is_whole, numbers, 0).astype(np.int64)
+        numbers = np.where(is_whole, whole, numbers.astype(float).view(np.int64))
+    return numbers.astype(np.uint64)
+
+
+def cluster_keys(values: Sequence[Vector]) -> np.ndarray:
+    """A key for each row's combination of the values."""
+    return reduce(lambda keys, more: pd.util.hash_array(keys) + more, map(_key, values))
+
+
+def _tally(ways: Sequence[int], values: Sequence[Vector], weights: np.ndarray | None) -> np.ndarray:
+    keys = cluster_keys([values[way] for way in ways])
+    return _at_most_twice(keys if weights is None else keys[weights > 0])
+
+
+def _tally_piece(ways: Sequence[int], piece: Piece) -> np.ndarray:
+    return _tally(ways, piece.beside, piece.weights)
+
+
+def _at_most_twice(*keys: np.ndarray) -> np.ndarray:
+    distinct, counts = np.unique(np.concatenate(keys), return_counts=True)
+    return np.repeat(distinct, np.minimum(counts, 2))
+
+
+@dataclass
+class _ClusterSums:
+    """A row that is a cluster by itself goes straight into `meat`. Each other cluster has a sum."""
+
+    meat: Meat
+    sums: Rotated
+
+    @classmethod
+    def start(cls, basis: Basis, size: int) -> "_ClusterSums":
+        n_own, n_shared = basis.shape
+        own = sparse.csr_array((size, n_own)) if n_own else np.empty((size, 0))
+        return cls(Meat(n_own, n_shared), Rotated(own, np.zeros((size, n_shared))))
+
+    def merged(self, other: "_ClusterSums") -> "_ClusterSums":
+        sums = Rotated(self.sums.own + other.sums.own, self.sums.shared + other.sums.shared)
+        return _ClusterSums(self.meat + other.meat, sums)
+
+
+def _add_clusters(
+    basis: Basis, ways: Sequence[int], shared_keys: np.ndarray, total: _ClusterSums, piece: Piece
+) -> None:
+    scores, keys = basis.scores(piece), cluster_keys([piece.beside[way] for way in ways])
+    places = np.searchsorted(shared_keys, keys)
+    is_shared = np.searchsorted(shared_keys, keys, "right") > places
+    if not is_shared.all():
+        total.meat.add(scores.at(~is_shared))
+    entries = np.ones(is_shared.sum()), places[is_shared], np.append(0, np.cumsum(is_shared))
+    members = sparse.csr_array(entries, shape=(len(keys), len(shared_keys)))
+    add_product(total.sums.shared, members, scores.shared)
+    if scores.own.shape[1]:
+        total.sums = total.sums._replace(own=total.sums.own + members.T.tocsr() @ scores.own)
+
+
+def check_cluster_count(count: int) -> int:
+    if count < 2:
+        raise PylmValueError("cluster puts all the rows in one cluster, and at least two are needed.")
+    return count
+
+
+def by_cluster(fit: WorkingFit, basis: Basis, beside: Beside, ways: Sequence[int] = (0,)) -> tuple[Meat, int]:
+    """The products of the clusters' sums of scores, and how many clusters have any weight.
+
+    A cluster is one combination of those variables of `beside` that `ways` counts.
+    """
+    if beside.expressions:
+        keys = fit.fold(partial(_tally_piece, ways), _at_most_twice, beside.expressions, beside.surroundings)
+    else:
+        keys = _tally(ways, beside.values, fit.data.weights)
+    shared_keys = keys[1:][keys[1:] == keys[:-1]]
+    count = check_cluster_count(len(keys) - len(shared_keys))
+    start, add = (
+        partial(_ClusterSums.start, basis, len(shared_keys)),
+        partial(_add_clusters, basis, ways, shared_keys),
+    )
+    total = _accumulated(fit, start, add, _ClusterSums.merged, beside)
+    return total.meat.add(total.sums, apart=True), count
