@@ -1,15 +1,19 @@
 """R's generic functions whose method differs with the kind of model or result."""
 
+from collections.abc import Iterable
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
+from pylm.basics.summaries import ColumnSummary, FrameSummary, TableSummary, summarise_data
 from pylm.core.keywords import check_keywords, keywords_checked
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError
 from pylm.methods.coefficients import coefficients_of, covariance_of
 from pylm.printing.labelled import RMatrix, RVector
+from pylm.printing.layout import Printable
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
+_summarise_data = keywords_checked(summarise_data, "summary")
 
 
 class _HasSummary(Protocol[P, R]):
@@ -48,10 +52,17 @@ def method_of(thing: Any, name: str) -> Any:
     return method if isinstance(thing, Model) else keywords_checked(method, name)
 
 
-def summary(object: _HasSummary[P, R], *arguments: P.args, **options: P.kwargs) -> R:
-    """Summarise a fit or another result, as R does.
+@overload
+def summary(object: _HasSummary[P, R], *arguments: P.args, **options: P.kwargs) -> R: ...
+@overload
+def summary(
+    object: Iterable[Any], maxsum: int | None = None, digits: int | None = None, quantile_type: int = 7
+) -> ColumnSummary | FrameSummary | TableSummary: ...
+def summary(object: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[misc]
+    """Summarise a fit or another result, a data frame or a column, as R does.
 
-    The options are those of its `summary` method, such as `LinearModel.summary`.
+    For a result, the options are those of its `summary` method, such as `LinearModel.summary`. For
+    data they are `maxsum`, the most levels to show, `digits` and `quantile_type`.
 
     Examples
     --------
@@ -59,7 +70,9 @@ def summary(object: _HasSummary[P, R], *arguments: P.args, **options: P.kwargs) 
     >>> round(summary(lm("Y ~ X", data("heights"))).r_squared, 4)
     0.7966
     """
-    return method_of(object, "summary")(*arguments, **options)
+    if isinstance(object, Printable) and not isinstance(object, RVector | RMatrix):
+        return method_of(object, "summary")(*arguments, **options)
+    return _summarise_data(object, *arguments, **options)
 
 
 def anova(object: _HasAnova[P, R], *others: P.args, **options: P.kwargs) -> R:
