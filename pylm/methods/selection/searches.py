@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pylm.core.data import ModelData
+from pylm.core.deviance import Submodels, deviances_of, deviances_or_none
 from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import Model, data_of, estimates_of, least_squares_of, likelihood_of, working_fit_of
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, match_arg, warn
+from pylm.errors import PylmValueError, match_arg, warn, without_warnings
 from pylm.formulas.terms import Terms
 from pylm.methods.selection.scopes import Candidate
 from pylm.methods.selection.submodels import Change, Reduction, Submodel, selection_criterion
@@ -66,18 +67,22 @@ class Search:
         return fit
 
     def current(self, terms: Terms) -> Model:
-        """`fitted`, but not twice in a row."""
+        """The model that the search has come to."""
         if terms is not self._latest.terms:
             self._latest = self.fitted(terms)
         return self._latest
 
     def standing(self, terms: Terms) -> Standing:
-        fit = self.current(terms)
+        return self._standing_of(self.current(terms))
+
+    def _standing_of(self, fit: Model) -> Standing:
         likelihood, df = likelihood_of(fit, self.function), estimates_of(fit, self.function).df_residual
         return Standing(df, float(likelihood.deviance[0]), likelihood.criterion(self.scale, self.k)[1])
 
-    def _refits(self, *each: Terms) -> Columns:
-        df, _, criteria = np.array([self.standing(terms) for terms in each]).T
+    def _refits(self, terms: Terms, *others: Terms) -> Columns:
+        own = self.standing(terms)
+        with without_warnings():
+            df, _, criteria = np.array([own, *(self._standing_of(self.fitted(other)) for other in others)]).T
         return {"Df": np.array([NA, *np.abs(df[1:] - df[0])]), "AIC": criteria}
 
     def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
@@ -157,10 +162,83 @@ class SquaresSearch(Search):
         return self._columns(model, [model.with_term(found.key) for found in candidates], adding=True)
 
 
+class DevianceSearch(Search):
+    """Fits a glm on fewer or more columns, holding its dispersion, or a negative binomial's theta."""
+
+    tests = ("none", "Rao", "LRT", "Chisq", "F")
+
+    def _columns(
+        self, fit: Model, source: Submodels, n: int, masks: list[np.ndarray], adding: bool
+    ) -> Columns:
+        """The first mask has the model's own columns among those of `source`, which has `n` observations."""
+        family, models = (
+            deviances_of(fit, self.function).family.family,
+            [source.on_columns(mask) for mask in masks],
+        )
+        deviances, ranks = np.array([(model.deviance, model.rank) for model in models]).T
+        df, sign = np.array([NA, *np.abs(ranks[1:] - ranks[0])]), -1 if adding else 1
+        dispersion = self.scale or float(working_fit_of(fit, self.function).dispersion[0])
+        with np.errstate(all="ignore"):
+            # Minus twice the log-likelihood, up to a constant. That of normal errors needs no dispersion.
+            losses = (
+                n * np.log(deviances) if family == "gaussian" and not self.scale else deviances / dispersion
+            )
+            start = likelihood_of(fit, self.function).criterion(self.scale, self.k)[1]
+            criteria = start + np.append(0, losses[1:] - losses[0]) + self.k * (ranks - ranks[0])
+            columns = {"Df": df, "Deviance": deviances} | ({} if np.isnan(start) else {"AIC": criteria})
+            if self.test == "none":
+                return columns
+            if self.test == "F":
+                if family in ("binomial", "poisson"):
+                    warn(f"F test assumes 'quasi{family}' family")
+                larger = slice(None) if adding else 0
+                gains = np.maximum(sign * (deviances - deviances[0]), 0)
+                return columns | f_test(gains, df, deviances[larger], n - ranks[larger])
+            if self.test == "Rao":
+                pairs = zip(models[1:], masks[1:], strict=True)
+                scores = [models[0].score(mask) if adding else model.score(masks[0]) for model, mask in pairs]
+                name, values = (
+                    "Rao score" if dispersion == 1 else "scaled Rao sc.",
+                    np.divide(scores, dispersion),
+                )
+            else:
+                name, values = "LRT" if dispersion == 1 else "scaled dev.", sign * (losses[1:] - losses[0])
+        statistics = np.array([NA, *np.maximum(values, 0)])
+        return columns | {name: statistics} | chisq_test(statistics, df)
+
+    def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
+        fit = self.current(terms)
+        data = data_of(fit, self.function)
+        others = [~_columns_of(data, found) for found in candidates]
+        return self._columns(
+            fit, deviances_of(fit, self.function), data.n_counted, [data.assign >= 0, *others], False
+        )
+
+    def additions(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
+        fit, widest = self.current(terms), terms.changed([found.variables for found in candidates])
+        data = ModelData.of(self.call.with_terms(widest), self.surroundings)
+        self.check_rows(data)
+        source = deviances_of(fit, self.function).on_data(data)
+        own = np.array([True, *(key in terms.term_sets for key in widest.term_sets)])[data.assign]
+        others = [own | _columns_of(data, found) for found in candidates]
+        with without_warnings():  # only a fit knows which rows have no trials
+            counted = data_of(fit if data.n_rows == self.data.n_rows else self.fitted(widest), self.function)
+        return self._columns(fit, source, counted.n_counted, [own, *others], True)
+
+
+def _columns_of(data: ModelData, term: Candidate) -> np.ndarray:
+    return data.assign == data.terms.term_sets.index(term.key) + 1
+
+
 def search_from(
     fit: Model, function: str, scale: float, k: float, test: str, env: Mapping[str, Any] | None
 ) -> Search:
     """The quickest search that is right for this kind of model."""
     likelihood_of(fit, function, one_response=True)
-    kind = SquaresSearch if isinstance(working_fit_of(fit, function), LeastSquares) else Search
+    kind = Search
+    if glm := deviances_or_none(fit):
+        estimates_theta_again = function == "stepAIC" and glm.family.family.startswith("Negative Binomial")
+        kind = Search if estimates_theta_again else DevianceSearch
+    elif isinstance(working_fit_of(fit, function), LeastSquares):
+        kind = SquaresSearch
     return kind(fit, function, scale, k, test, env)

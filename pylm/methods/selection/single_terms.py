@@ -31,8 +31,9 @@ def drop1(
     ----------
     scope : formula or list of term labels
     scale : float
-        A known error variance, which gives Mallows' Cp in place of AIC.
-    test : {"none", "Chisq", "F"}
+        A known error variance, which gives Mallows' Cp in place of AIC, or a glm's known dispersion.
+    test : {"none", "Chisq", "F", "LRT", "Rao"}
+        The last two are for a glm. "LRT" is "Chisq" by another name, and "Rao" is the score test.
     k : float
         The penalty for each coefficient. `log(n)` gives BIC.
     """
