@@ -1,6 +1,5 @@
 """Time and memory, measured the same way in Python and in R."""
 
-import math
 import os
 import subprocess
 import tempfile
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-SECONDS_FOR_EACH = 10.0
+SECONDS_FOR_EACH = 2.0
 MOST_RUNS = 9
 
 _R_TIMER = """
@@ -27,15 +26,16 @@ seconds <- function(work) {{
     for (i in 1:{loops}) work()
     as.double(Sys.time() - start, units = "secs")
   }}
-  first <- once()
-  min(replicate(min({runs}, ceiling({budget} / first)), once())) / {loops}
+  times <- once()
+  for (run in seq_len(min({runs}, floor({budget} / times)))) times <- c(times, once())
+  min(times) / {loops}
 }}
 cat({timings})
 """
 
 
 def seconds(work: Callable[[], object], loops: int = 1) -> float:
-    """The shortest time of some runs after a first one."""
+    """The shortest time of several runs, or the time of one if that is long."""
 
     def once() -> float:
         start = time.perf_counter()
@@ -43,8 +43,8 @@ def seconds(work: Callable[[], object], loops: int = 1) -> float:
             work()
         return time.perf_counter() - start
 
-    runs = min(MOST_RUNS, math.ceil(SECONDS_FOR_EACH / once()))
-    return min(once() for _ in range(runs)) / loops
+    first = once()
+    return min([first, *(once() for _ in range(min(MOST_RUNS, int(SECONDS_FOR_EACH / first))))]) / loops
 
 
 def r_seconds(frame: pd.DataFrame, codes: Sequence[str], setup: str = "", loops: int = 1) -> list[float]:
