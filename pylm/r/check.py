@@ -17,7 +17,6 @@ from pylm.models.lm.summary import Summaries, summarise
 from pylm.printing.layout import Grid, Part, Printable, as_text
 from pylm.printing.objects import row_names
 from pylm.r.export import export
-from pylm.r.families import needs_start
 from pylm.r.rounding import Numbers, glm_rounding, least_squares_rounding
 from pylm.r.session import run_job
 from pylm.rfiles import encode
@@ -189,7 +188,7 @@ def crosscheck(fit: Model) -> Crosscheck:
         )
         for name, values in own.items()
     }
-    more = {"numbers": encode.named(numbers), "started": encode.integers([needs_start(fit)], logical=True)}
+    more = {"numbers": encode.named(numbers)}
     if not (data.selection[0].is_unique and data.problem.parts.sample.all_labels.is_unique):
         more["labels"] = encode.strings(row_names(data.labels))  # R would number the repeats
     result = run_job("results", exported, **more)
@@ -217,7 +216,7 @@ def crosscheck(fit: Model) -> Crosscheck:
         notes += _note(
             "The first line that differs:", _differing(lines, answer["reprinted"]) if is_layout else text
         )
-    if needs_start(fit):
+    if exported.started:
         notes.append(
             "R's own steps do not reach the maximum of this model, so R started from pylm's estimates."
         )

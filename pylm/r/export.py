@@ -15,7 +15,7 @@ from pylm.models.aov.model import AnovaModel
 from pylm.models.glm.call import GlmCall
 from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.lm.model import LinearModel
-from pylm.r.families import BASE_FAMILIES, glm_arguments
+from pylm.r.families import BASE_FAMILIES, glm_arguments, needs_start
 from pylm.r.saved_frame import SavedCall, SavedFrame, StoredExpressions
 from pylm.rfiles import encode
 from pylm.rlang.deparse import quoted_name
@@ -32,11 +32,13 @@ class Export:
     """`call.call` runs in R among the `variables`, which are serialized.
 
     For a fit that was loaded without its data, `saved` holds the expressions that R needs besides.
+    `started` says that the call starts a glm from pylm's estimates.
     """
 
     call: ModelCall
     variables: dict[str, bytes]
     saved: dict[str, Expr]
+    started: bool
 
 
 def _called(expressions: Iterable[Expr | None]) -> set[str]:
@@ -215,4 +217,4 @@ def export(fit: Model, function: str) -> Export:
     if formula != terms.formula and terms_of(formula, columns).formula != terms.formula:
         formula = terms.formula  # `.` would now stand for other columns
     portable = replace(_blank(call, formula), shown=shown)
-    return Export(portable, packer.variables, _saved_parts(model, portable.call))
+    return Export(portable, packer.variables, _saved_parts(model, portable.call), needs_start(fit))

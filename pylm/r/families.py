@@ -37,9 +37,7 @@ def _family_code(family: Family, prefix: str = "") -> Call:
 
 def needs_start(fit: object) -> bool:
     """Whether this is a glm whose estimates R's own steps do not reach."""
-    if not isinstance(fit, GeneralizedLinearModel):
-        return False
-    return fit._fitted.path.weighed_at is fit._fitted.path.coefficients
+    return isinstance(fit, GeneralizedLinearModel) and not fit._fitted.path.is_rs
 
 
 def glm_arguments(fit: GeneralizedLinearModel, given: GlmCall, is_from_r: bool) -> dict[str, Expr]:

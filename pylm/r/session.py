@@ -66,4 +66,8 @@ def run_job(task: str, exported: Export, **more: bytes) -> Any:
     expressions = {"call": exported.call.call, **exported.saved}
     job = {name: encode.language(expr) for name, expr in expressions.items()}
     job["variables"] = encode.named(exported.variables)
-    return run(task, encode.named(job | more), "R could not fit the model")
+    job["started"] = encode.integers([exported.started], logical=True)
+    failure = "R could not fit the model"
+    if exported.started:
+        failure += ", even from pylm's estimates (saveRDS() gives it the fit as it is)"
+    return run(task, encode.named(job | more), failure)

@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -136,6 +137,37 @@ def test_a_saved_fit_can_be_changed():
         "coef(update(fit, family = binomial('probit')))",
         1e-7,
     )
+
+
+def test_other_packages_take_a_saved_fit(tmp_path):
+    d = sample().astype({"g": "category"})
+    robjects.globalenv["d"] = to_r(d)
+    saveRDS(glm("hit ~ poly(x, 2) + g", binomial, d), tmp_path / "fit.rds")
+    code = """list(suppressMessages(confint(m)), simulate(m, seed = 1), termplot(m, plot = FALSE),
+                   car::Anova(m), sandwich::sandwich(m), coef(update(m, family = family(m))))"""
+    both = f"list(glm(hit ~ poly(x, 2) + g, binomial, d), readRDS('{tmp_path}/fit.rds'))"
+    assert r_strings(f"do.call(all.equal, lapply({both}, \\(m) {code}))") == ["TRUE"]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda d: pylm.mass.glm_nb("trials ~ x", d), "not a fit from glm_nb"),
+        (lambda d: glm("count ~ x", pylm.mass.negative_binomial(2), d), "only the families of base R"),
+        (lambda d: pylm.aov("count ~ x + Error(g)", d), "strata"),
+    ],
+)
+def test_other_kinds_of_fit_are_refused(make, message, tmp_path):
+    fit = make(sample())
+    for function in (
+        crosscheck,
+        to_r,
+        partial(write_script, folder=tmp_path),
+        partial(saveRDS, file=tmp_path / "a"),
+    ):
+        with pytest.raises(PylmError, match=message):
+            function(fit)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_link_of_ones_own_is_refused():
