@@ -111,11 +111,15 @@ def _series(item: RObject) -> pd.Series:
     return pd.Series(column, dtype=column.dtype)
 
 
+def _check_width(n_columns: int) -> int:
+    if n_columns > MOST_MATRIX_COLUMNS:
+        raise PylmValueError(f"its matrices have over {MOST_MATRIX_COLUMNS:,} columns, which is the limit.")
+    return n_columns
+
+
 def _matrix_width(item: RObject) -> int | None:
     shape = item.attribute("dim").value
-    if len(shape) == 2 and shape[1] > MOST_MATRIX_COLUMNS:
-        raise PylmValueError(f"a matrix has more than {MOST_MATRIX_COLUMNS:,} columns, which is the limit.")
-    return int(shape[1]) if len(shape) == 2 else None
+    return _check_width(int(shape[1])) if len(shape) == 2 else None
 
 
 def _matrix_columns(matrix: RObject, width: int) -> list[RObject]:
@@ -137,6 +141,7 @@ def _columns(frame: RObject) -> list[tuple[str, RObject]]:
             columns += zip(names, _matrix_columns(column, width), strict=True)
         else:
             columns.append((name, column))
+        _check_width(len(columns) - len(frame.value))
     return columns
 
 
@@ -212,7 +217,10 @@ def to_pandas(item: RObject) -> pd.Series | pd.DataFrame:
         return frame.columns_at(range(len(frame.names)))
     if (width := _matrix_width(item)) is not None:
         rows, names = dimnames(item)
-        matrix = pd.DataFrame(dict(enumerate(map(_series, _matrix_columns(item, width)))))
+        if width and (cells := _series(item)).dtype in (np.float64, np.int64):
+            matrix = pd.DataFrame(cells.to_numpy().reshape(width, len(cells) // width).T, copy=True)
+        else:
+            matrix = pd.DataFrame(dict(enumerate(map(_series, _matrix_columns(item, width)))))
         return matrix.set_axis(names or range(width), axis=1).set_axis(rows or range(len(matrix)))
     column, labels = _series(item), item.names or dimnames(item)[0]
     return column.set_axis(labels) if labels and item.kind != Kind.LIST else column

@@ -124,6 +124,14 @@ def test_what_was_learned_is_kept(stored, terms):
     assert back.call == fit.call
 
 
+def test_prediction_intervals_keep_their_weights(stored):
+    fit = lm("y ~ x", sample(), weights="(w / mean(w))^k", env={"k": 2})
+    for back in (stored(fit), stored(stored(fit))):
+        np.testing.assert_allclose(
+            *(predict(own, sample()[:3], interval="prediction") for own in (back, fit))
+        )
+
+
 def test_new_levels_and_arrays_are_still_refused(stored):
     d = sample()
     with pytest.raises(PylmError, match="new level"):

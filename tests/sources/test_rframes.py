@@ -142,6 +142,11 @@ def test_what_cannot_be_held_is_refused(routes, tmp_path, column, message):
     assert len(lm("y ~ x", tmp_path / "d.rds").residuals) == 12
 
 
+def test_matrix_columns_are_bounded_in_total():
+    with pytest.raises(PylmError, match="which is the limit"):
+        from_r(r("local({d <- cars[0, ]; d$a <- d$b <- matrix(0, 0, 60000); d})"))
+
+
 def test_contrasts_that_pylm_lacks_are_refused_when_used(routes):
     d = routes(f'`contrasts<-`({THREE}, value = "contr.Sum")')[0]
     with pytest.raises(PylmError, match=r"contr\.Sum"):
