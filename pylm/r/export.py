@@ -9,6 +9,7 @@ import pandas as pd
 from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
 from pylm.core.model import Model, data_of
+from pylm.design.schema import LabelledContrasts
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import Formula, terms_of
 from pylm.models.aov.model import AnovaModel
@@ -110,9 +111,11 @@ class _Packer:
         return members
 
 
-def _contrasts(call: ModelCall, packer: _Packer) -> Expr:
+def _contrasts(model: ModelData, packer: _Packer) -> Expr:
     arguments = []
-    for name, choice in call.contrasts.items():
+    for name, choice in model.call.contrasts.items():
+        if isinstance(choice, LabelledContrasts) and (own := model.factors.get(name.strip("`"))):
+            choice = choice.in_order(name, own.levels)  # R goes by position
         if isinstance(choice, str):
             value: Expr = Literal(choice, "character")
         else:
@@ -125,13 +128,14 @@ def _blank(call: ModelCall, formula: Formula) -> ModelCall:
     return (GlmCall if isinstance(call, GlmCall) else ModelCall)(formula, call.terms, function=call.function)
 
 
-def _settings(call: ModelCall, packer: _Packer) -> dict[str, Expr]:
+def _settings(model: ModelData, packer: _Packer) -> dict[str, Expr]:
     """The arguments that are not about rows, where they are shown or are not the default."""
+    call = model.call
     blank = _blank(call, call.formula)
     written: dict[str, Expr] = {
         "na_action": Name(call.na_action),
         "singular_ok": Literal(float(call.singular_ok), "logical"),
-        "contrasts": _contrasts(call, packer),
+        "contrasts": _contrasts(model, packer),
         "tol": Literal(call.tol),
     }
     return {
@@ -209,7 +213,7 @@ def export(fit: Model, function: str) -> Export:
             shown[role] = packer.add(packed, role, call.shown.get(role))
         elif expr is not None:
             shown[role] = expr
-    shown |= _settings(call, packer)
+    shown |= _settings(model, packer)
     if isinstance(fit, GeneralizedLinearModel) and isinstance(call, GlmCall):
         shown |= glm_arguments(fit, call, isinstance(call, SavedCall))
 

@@ -95,6 +95,9 @@ CASES = {
         "y ~ g + I(x > 0)", sample(), contrasts={"g": "contr.sum", "I(x > 0)": "contr.SAS"}
     ),
     "contrast matrix": lambda: lm("y ~ g", sample(), contrasts={"g": MATRIX}),
+    "labelled contrasts": lambda: lm(
+        "y ~ g", sample(), contrasts={"g": MATRIX.set_axis(["b", "_c", "A", "a"])}
+    ),
     "no contrasts": lambda: lm("y ~ g", sample(), contrasts={}),
     "tol": lambda: lm("y ~ x + I(x + w/1e4)", sample(), tol=1e-3),
     "scope": _from_scope,
