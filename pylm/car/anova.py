@@ -9,6 +9,7 @@ from pylm.car.common import (
     least_squares_or_none,
     message,
     refuse_aliased,
+    wald_tests,
 )
 from pylm.car.hypotheses import Type, warn_of_reference_levels
 from pylm.car.manova import MultivariateAnova, Test, multivariate_anova
@@ -75,8 +76,8 @@ def Anova(
     singular_ok : bool
         Whether to accept aliased coefficients. By default, only for type II.
     test_statistic : str
-        For `glm`: "LR" (the default), "Wald" or "F". For `lm_robust`: "F" or "Chisq". For several
-        responses: "Pillai", "Wilks", "Hotelling-Lawley" or "Roy"; that result has a `summary`.
+        For `glm`: "LR" (the default), "Wald" or "F". For `lm_robust`: "Chisq" or "F", the default with
+        clusters. For several responses: "Pillai", "Wilks", "Hotelling-Lawley" or "Roy".
     error_estimate : {"pearson", "dispersion", "deviance"}
         The source of the dispersion in F tests of a `glm`.
     idata, idesign
@@ -108,7 +109,7 @@ def Anova(
     }
     given |= {"idata": idata, "idesign": idesign, "icontrasts": icontrasts, "imatrix": imatrix}
     is_adjusted = bool(white_adjust) or vcov_ is not None
-    tests = ("LR", "Wald", "F") if is_glm else TESTS[:4] if data.response_names else ("F", "Chisq")
+    tests = ("LR", "Wald", "F") if is_glm else TESTS[:4] if data.response_names else wald_tests(mod)
     if test_statistic and not any(name.startswith(str(test_statistic)) for name in tests):
         kind = "a glm" if is_glm else "several responses" if data.response_names else "one response"
         raise PylmValueError(f"For {kind}, test_statistic should be one of {listed(tests)}.")

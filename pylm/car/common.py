@@ -10,7 +10,7 @@ import numpy as np
 
 from pylm.core.column_space import ColumnSpace
 from pylm.core.estimates import Estimates
-from pylm.core.model import Model, least_squares_of
+from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.working import LeastSquares, WorkingFit
 from pylm.errors import PylmTypeError, PylmValueError, listed, match_arg
 from pylm.methods.wald import Covariance, CovarianceLike, RobustEstimates, read_covariance
@@ -66,14 +66,11 @@ def chosen_covariance(
     return read_covariance(model, vcov_, function, "vcov_")
 
 
-def denominator_df(covariance: Covariance, rows: np.ndarray) -> float:
-    """The denominator df of an F test. Where `lm_robust` gives each row its own, it is the least of them."""
-    estimates = covariance.estimates
-    return (
-        np.min(estimates.df_of(rows)).item()
-        if isinstance(estimates, RobustEstimates)
-        else estimates.df_residual
-    )
+def wald_tests(model: Model) -> tuple[str, str]:
+    """The kinds of Wald test, the default first. Chi-squared would ignore how few the clusters are."""
+    estimates = estimates_of(model, "")
+    is_clustered = isinstance(estimates, RobustEstimates) and estimates.n_clusters is not None
+    return ("F", "Chisq") if is_clustered or least_squares_or_none(model) else ("Chisq", "F")
 
 
 def simulated_residuals(

@@ -189,7 +189,7 @@ def deltaMethod(
 ) -> DeltaMethod:
     """The estimate of a function of the coefficients, with its first-order standard error.
 
-    Limits and tests use the normal distribution, and for `lm_robust` the t with the fit's degrees of freedom.
+    Limits and tests use the normal distribution, and for `lm_robust` with clusters the t distribution.
 
     Parameters
     ----------
@@ -243,9 +243,10 @@ def deltaMethod(
     if is_plain:
         variance = gradient[used] @ _plain_covariance(vcov_, names)[np.ix_(used, used)] @ gradient[used]
     else:
-        variance = read_covariance(object, vcov_, "deltaMethod", "vcov_").of_rows(gradient[None]).item()
-        if isinstance(estimates, RobustEstimates) and vcov_ is None:
-            df = np.asarray(estimates.df_of(gradient[None])).item()
+        covariance = read_covariance(object, vcov_, "deltaMethod", "vcov_")
+        variance = covariance.of_rows(gradient[None]).item()
+        if isinstance(estimates, RobustEstimates) and estimates.n_clusters and used.any():
+            df = covariance.denominator_df(gradient[None])
     error = np.sqrt(variance if variance >= 0 else np.nan)
     row = {"Estimate": value, "SE": error}
     row |= zip(

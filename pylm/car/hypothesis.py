@@ -6,9 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import chosen_covariance, denominator_df, least_squares_or_none, refuse_aliased
+from pylm.car.common import chosen_covariance, least_squares_or_none, refuse_aliased, wald_tests
 from pylm.car.equations import EquationReader, left_side, written
-from pylm.core.deviance import deviances_or_none
 from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.estimates import Estimates
 from pylm.core.model import Model, estimates_of
@@ -121,7 +120,7 @@ def linearHypothesis(
     rhs : number or array
         The right sides, 0 by default.
     test : {"F", "Chisq"}
-        By default "Chisq" for a `glm`, and else "F", on the degrees of freedom of the fit.
+        By default "F", on the degrees of freedom of the fit, for `lm` and for `lm_robust` with clusters.
     vcov_ : matrix or function of the fit
         The covariance of the coefficients, such as `sandwich.vcovCL(fit, "~ firm")`.
     white_adjust : bool or {"hc0", "hc1", "hc2", "hc3", "hc4"}
@@ -136,7 +135,7 @@ def linearHypothesis(
     1.9248
     """
     estimates = estimates_of(model, "linearHypothesis", one_response=True)
-    chosen = match_arg("test", test or ("Chisq" if deviances_or_none(model) else "F"), ("F", "Chisq"))
+    chosen = match_arg("test", test or wald_tests(model)[0], ("F", "Chisq"))
     if not singular_ok:
         refuse_aliased(
             estimates, "Remove them, or pass singular_ok=True and leave them out of the hypothesis."
@@ -146,7 +145,7 @@ def linearHypothesis(
     _check_independent(rows)
     values, df = rows @ estimates.values[:, 0] - constants, len(rows)
     statistic, spread = covariance.statistic(rows, values), covariance.of_rows(rows)
-    df_residual = denominator_df(covariance, rows) if chosen == "F" else estimates.df_residual
+    df_residual = covariance.denominator_df(rows) if chosen == "F" else estimates.df_residual
 
     formula = "\n".join(deparse_lines(model.terms.formula.expr))
     heading = [

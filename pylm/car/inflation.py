@@ -21,9 +21,14 @@ def _log_volume(vectors: np.ndarray) -> float:
 def _table(fit: WorkingFit, groups: dict[str, np.ndarray]) -> pd.DataFrame:
     """With A the centred X'WX, a group's GVIF is its block's determinant in A times that in A⁻¹."""
     centred = slice(fit.data.terms.intercept, None)  # F's first row holds the columns' means
-    factor, inverse = fit.factor[centred], fit.root.matrix
-    logs = np.array([_log_volume(factor[:, own]) + _log_volume(inverse[own].T) for own in groups.values()])
-    if fit.df_residual == 0:  # the coefficients have no variances to inflate
+    factor = fit.factor[centred]
+    every = np.arange(len(fit.kept))[centred]
+    # A group has the GVIF of all the other columns together, which may be far fewer.
+    fewer = (
+        np.setdiff1d(every, own) if len(every) / 2 < len(own) < len(every) else own for own in groups.values()
+    )
+    logs = np.array([_log_volume(factor[:, own]) + _log_volume(fit.root.of_columns(own).T) for own in fewer])
+    if np.isnan(fit.dispersion).any():  # the coefficients have no variances to inflate
         logs[:] = np.nan
     df = np.array([len(own) for own in groups.values()])
     return pd.DataFrame(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import denominator_df, message
+from pylm.car.common import message
 from pylm.car.hypotheses import Hypothesis, Type, hypotheses
 from pylm.core.deviance import deviances_of
 from pylm.core.distributions import chisq_upper, f_upper
@@ -133,7 +133,7 @@ def by_covariance(model: Model, type: Type, covariance: Covariance, test: str) -
             )
         rows = np.equal.outer(own.columns, np.arange(len(estimates.kept))).astype(float)
         statistic = covariance.statistic(rows, estimates.values[own.columns, 0], len(own.ignored))
-        found[own.label] = len(own.own), statistic, denominator_df(covariance, rows[len(own.ignored) :])
+        found[own.label] = len(own.own), statistic, covariance.denominator_df(rows[len(own.ignored) :])
     df, statistics, df_error = map(np.array, zip(*found.values(), strict=True))
     columns: dict[str, Any]
     if test == "Chisq":

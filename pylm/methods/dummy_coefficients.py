@@ -15,7 +15,7 @@ from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_numbers
 from pylm.printing.objects import value_parts
-from pylm.rlang.contrasts import level_label
+from pylm.rlang.contrasts import Contrasts, level_label
 from pylm.rlang.deparse import quoted_name
 
 
@@ -74,6 +74,13 @@ class DummyCoefficients(Printable, Mapping[str, Any]):
         return ["Full coefficients are ", Grid(names, [""] * len(columns), columns)]
 
 
+def _at_levels(values: np.ndarray, indicators: Contrasts) -> np.ndarray:
+    """With zeros for the level that has no column."""
+    every = np.zeros((indicators.n_levels, *values.shape[1:]), values.dtype)
+    every[indicators.kept] = values
+    return every
+
+
 def _by_level(fit: Estimates, term: TermColumns, use_na: bool) -> tuple[np.ndarray, list[str]]:
     """The term's coefficients with each factor's contrasts undone, and their names, if they need any."""
     span, shape = slice(term.start, term.start + term.width), (*term.widths[::-1], -1)
@@ -85,8 +92,15 @@ def _by_level(fit: Estimates, term: TermColumns, use_na: bool) -> tuple[np.ndarr
         if not isinstance(variable, FactorVariable):
             levels += [list(variable.suffixes)] if term.widths[at] > 1 else []
         elif contrasts and not (variable.kind == "logical" and contrasts.labels == ("TRUE",)):
-            values = np.moveaxis(np.tensordot(contrasts.matrix, values, (1, axis)), 0, axis)
-            unknown = np.moveaxis(np.tensordot(contrasts.matrix != 0, unknown, (1, axis)), 0, axis)
+            values, unknown = (np.moveaxis(own, axis, 0) for own in (values, unknown))
+            if contrasts.kept is None:
+                values, unknown = (
+                    np.tensordot(contrasts.matrix, values, 1),
+                    np.tensordot(contrasts.matrix != 0, unknown, 1),
+                )
+            else:
+                values, unknown = (_at_levels(own, contrasts) for own in (values, unknown))
+            values, unknown = (np.moveaxis(own, 0, axis) for own in (values, unknown))
             levels.append(level_names(variable))
     values = np.where(unknown & use_na, NA, values)
     return values.reshape(-1, values.shape[-1]), crossed_names(levels) if levels else []

@@ -92,3 +92,8 @@ def test_what_needs_least_squares(function):
 def test_refusals(options, cause):
     with pytest.raises(PylmError, match=cause):
         car.Anova(both(*MODELS["offset"]), **options)
+
+
+def test_vif_of_a_saturated_model_with_a_known_dispersion():
+    fit = both("Freq ~ Admit * Gender * Dept", "poisson", "as.data.frame(UCBAdmissions)", {})
+    assert_numbers(car.vif(fit), "suppressMessages(car::vif(fit))", 1e-7)
