@@ -28,6 +28,11 @@ class Contrasts:
     @property
     def matrix(self) -> np.ndarray:
         if self.kept is not None:
+            if self.n_levels > SIZES.most_dense_columns:
+                raise PylmValueError(
+                    f"This needs a matrix with a row and a column for each of {self.n_levels:,} levels, and "
+                    f"the limit is {SIZES.most_dense_columns:,}. Merge levels, or fit fewer of them."
+                )
             return np.equal.outer(np.arange(self.n_levels), self.kept).astype(float)
         return np.asarray(self.weights)
 

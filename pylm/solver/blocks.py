@@ -124,13 +124,15 @@ class Block:
     def n_rows(self) -> int:
         return self.dense.shape[1]
 
-    def without_rows(self) -> "Block":
-        """The layout alone."""
-        groups = tuple(
-            replace(group, cells=np.empty(0, np.intp), values=None if group.values is None else np.empty(0))
-            for group in self.groups
-        )
-        return Block(np.empty((len(self.dense), 0)), self.dense_positions, groups, None, self.width)
+    def at(self, rows: np.ndarray) -> "Block":
+        """Some of the rows."""
+
+        def cut(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[..., rows]
+
+        groups = tuple(replace(own, cells=own.cells[rows], values=cut(own.values)) for own in self.groups)
+        others = cut(self.weights), self.width, cut(self.response), cut(self.offset)
+        return Block(self.dense[:, rows], self.dense_positions, groups, *others)
 
     def with_response(self, n_columns: int, response: np.ndarray, weights: np.ndarray | None) -> "Block":
         """X with one other response and other weights. A writeable `dense` is overwritten."""

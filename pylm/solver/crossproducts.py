@@ -115,7 +115,7 @@ def _layout_and_means(block: Block) -> tuple[Block, np.ndarray]:
     weights = block.weights if block.weights is not None and block.weights.any() else np.ones(block.n_rows)
     means = block.dense @ weights / weights.sum()
     means[0] = 0
-    return block.without_rows(), means
+    return block.at(np.arange(0)), means
 
 
 class CrossProducts(NamedTuple):

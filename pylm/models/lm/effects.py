@@ -12,18 +12,8 @@ from pylm.core.model import (
 )
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
+from pylm.models.lm.reflections import reflected_effects
 from pylm.printing.labelled import RMatrix, RVector
-
-
-def _reflected(columns: np.ndarray, responses: np.ndarray) -> np.ndarray:
-    """Q'y for the full Q of Householder's method, which is held as its reflectors."""
-    from scipy.linalg import lapack, qr
-
-    (reflectors, scales), _ = qr(columns, overwrite_a=True, mode="raw")
-    result = lapack.dormqr("L", "T", reflectors, scales, responses, responses.shape[1])[0]
-    # LAPACK leaves a column alone if it is zero below the diagonal. R reflects it, but for the last row.
-    result[np.flatnonzero(scales[: len(result) - 1] == 0)] *= -1
-    return result
 
 
 def effects(object: Model, set_sign: bool = False) -> RVector:
@@ -41,15 +31,9 @@ def effects(object: Model, set_sign: bool = False) -> RVector:
     fit = least_squares_of(object, "effects")
     if not fit.rank:
         raise PylmValueError("A model with no coefficients has no effects.")
-    kept = fit.kept
-    columns = fit.data.matrix()[:, kept]
-    responses = (fit.data.response - (0 if fit.data.offset is None else fit.data.offset)).T
-    if fit.data.weights is not None:
-        roots = np.sqrt(fit.data.weights)
-        columns, responses = ((part * roots[:, None])[roots > 0] for part in (columns, responses))
-    values = _reflected(columns, responses)
-    signs = fit.coefficients[kept] if set_sign else values[: fit.rank]
-    values[: fit.rank] = np.copysign(fit.effects, signs)
+    signs, unexplained = reflected_effects(fit)
+    named = np.copysign(fit.effects, fit.coefficients[fit.kept]) if set_sign else fit.effects * signs[:, None]
+    values = np.concatenate([named, unexplained.T])
     names = [*fit.kept_names, *[""] * fit.df_residual]
     if fit.data.response_names is None:
         return RVector(values[:, 0], names)
