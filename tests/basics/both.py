@@ -6,7 +6,6 @@ import warnings
 import numpy as np
 
 import pylm
-from pylm.basics.summaries import summarise_data
 from tests.support import assert_numbers, printed, r, r_frame, r_printed
 
 
@@ -31,7 +30,7 @@ def in_r(code):
 def evaluated(code, variables=()):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pylm.PylmWarning)
-        return eval(code, {**vars(pylm), "summary": summarise_data, "np": np, **dict(variables)})
+        return eval(code, {**vars(pylm), "np": np, **dict(variables)})
 
 
 def assert_same_print(code, variables=()):
