@@ -96,9 +96,7 @@ def Anova(
     """
     estimates, is_glm = estimates_of(mod, "Anova"), deviances_or_none(mod) is not None
     data, fit = estimates.data, least_squares_or_none(mod)
-    if isinstance(error, int | str) and (
-        fit is None or data.response_names
-    ):  # there R's second argument is type
+    if isinstance(error, int | str):  # for a glm or several responses, R's second argument is type
         error, type, test_statistic = None, error, test_statistic if type == "II" else type
     chosen = _type_for(data, type)
     given = {

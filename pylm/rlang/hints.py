@@ -49,7 +49,7 @@ _FUNCTION_HINTS = {
     ),
     **dict.fromkeys(("rownames", "row.names"), 'Pass subset an array, such as d.index != "a".'),
     "with": "Write the columns as d$x.",
-    "Error": "pylm has no Error() strata, and leaving the term out would give other tests.",
+    "Error": "Error() strata are for aov(). Leaving the term out would give other tests.",
 }
 
 

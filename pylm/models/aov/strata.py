@@ -101,13 +101,13 @@ class _StratumFit(LeastSquares):
 
     @classmethod
     def of(cls, data: ModelData, factor: np.ndarray, df: int, limits: np.ndarray) -> Self:
-        x, y = np.split(factor, [data.n_columns], axis=1)
-        present = np.linalg.norm(x, axis=0) > limits
-        small = lm("y ~ 0 + x" if x.size else "y ~ 0", tol=data.call.tol, env={"x": x * present, "y": y})
+        present = np.linalg.norm(factor, axis=0) > limits
+        x, y = np.split(factor * present, [data.n_columns], axis=1)
+        small = lm("y ~ 0 + x" if x.size else "y ~ 0", tol=data.call.tol, env={"x": x, "y": y})
         solution = small._solution
         if solution.rank == df:
             solution = replace(solution, residual_products=0 * solution.residual_products)
-        return cls(data, solution, df, present)
+        return cls(data, solution, df, present[: data.n_columns])
 
     @property
     def df_residual(self) -> int:
@@ -190,7 +190,9 @@ def fitted_strata(call: ModelCall, surroundings: Surroundings | None) -> tuple[M
     data, spaces = whole._data, _spaces(whole._data, strata)
     factors = _factors(whole._working, list(spaces.values()))
     df = np.diff([0, *(space.rank for space in spaces.values()), data.n_rows]).tolist()
-    limits = max(call.tol, 1e-12) * whole._estimates.column_norms
+    # What a stratum has of a column counts if it is above `tol`, and of a response if above rounding.
+    shares = np.where(np.arange(factors[0].shape[1]) < data.n_columns, max(call.tol, 1e-12), 1e-14)
+    limits = shares * np.linalg.norm(np.vstack(factors), axis=0)
     # A space that holds everything has the last factor, and leaves nothing to those after it.
     found = zip([*spaces, "Within"], factors, df, strict=False)
     return (data, {name: Stratum(_StratumFit.of(data, own, n, limits)) for name, own, n in found if n})

@@ -77,6 +77,12 @@ def test_what_r_drops_or_refuses():
     assert_numbers(found["Sum Sq"], "unname(unlist(lapply(wanted, function(own) own[[1]][, 2])))")
 
 
+def test_rounding_errors_are_not_tested():
+    found = summary(aov("log(as.numeric(s) + 0.1) ~ x + Error(s)", r_frame(WITHIN)))["Within"]
+    assert found["Sum Sq"].tolist() == [0, 0]
+    assert found["Pr(>F)"].isna().all()
+
+
 def test_update_and_pickle():
     fit = both("y ~ a + Error(s)", WITHIN)
     assert_prints(pickle.loads(pickle.dumps(fit)), "fit")
