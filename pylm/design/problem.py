@@ -1,7 +1,7 @@
 """A design and its rows, as passes over blocks of [X y]."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from pylm.design.schema import RowTally
 from pylm.formulas.terms import Terms
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
+from pylm.solver.forks import forks_waiting
 from pylm.solver.solve import Solution, solve
 from pylm.sources.partitions import Merge, merge_present
 
@@ -110,11 +111,17 @@ class DesignProblem:
     @contextmanager
     def solving(self) -> Iterator[None]:
         """The setting for a run of passes and the algebra between them. NumPy's warnings are off."""
-        with np.errstate(all="ignore"), self.parts.fitting():
+        # Passes over parts run the user's code, which may itself fork.
+        is_guarded = self.in_memory and self.n_columns * self.tally.n_rows >= SIZES.fewest_threaded_cells
+        with (
+            np.errstate(all="ignore"),
+            self.parts.fitting(),
+            forks_waiting() if is_guarded else nullcontext(),
+        ):
             yield
 
     def solved(self, tol: float) -> Solution:
-        with np.errstate(all="ignore"), self.parts.fitting():
+        with self.solving():
             return solve(self, tol)
 
     def on_sample(self, task: Callable[[Block], T]) -> T:

@@ -1,5 +1,7 @@
 import operator
+import os
 import threading
+import time
 
 import numpy as np
 import pandas as pd
@@ -43,6 +45,28 @@ def test_an_interrupted_pass_leaves_no_thread(error):
             mapped(abs, range(100), fail)
         assert threading.active_count() == n_threads
         assert mapped(abs, range(-20, 0), list) == list(range(20, 0, -1))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_fork_waits_for_a_fit_in_another_thread():
+    problem = lm("y ~ x", {"y": np.arange(10_000) % 7, "x": np.arange(10_000)})._data.problem
+    events, started = [], threading.Event()
+
+    def fit():
+        with problem.solving():
+            started.set()
+            time.sleep(0.05)
+            problem.solved(1e-7)
+            events.append("fitted")
+
+    worker = threading.Thread(target=fit)
+    worker.start()
+    started.wait()
+    child = os.fork() or os._exit(problem.solved(1e-7).rank)
+    events.append("forked")
+    worker.join()
+    assert events == ["fitted", "forked"] and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
 
 
 def test_a_wide_design_with_dependent_columns_in_later_panels():
