@@ -170,3 +170,9 @@ def test_plot():
 def test_refusals(attempt, cause):
     with pytest.raises(PylmError, match=cause):
         attempt(data("mtcars"))
+
+
+def test_thirty_candidates():
+    d = r_frame("set.seed(1); d <- data.frame(matrix(rnorm(3000), 100) + rnorm(100), y = rnorm(100)); d")
+    found = summary(regsubsets("y ~ .", d, nvmax=30, nbest=2))
+    assert_same_summary(found, "summary(leaps::regsubsets(y ~ ., d, nvmax = 30, nbest = 2))")

@@ -1,6 +1,6 @@
 """How models that differ by a term are scored: by refitting, or by a quicker way that a model allows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -118,40 +118,32 @@ class SquaresSearch(Search):
 
     def _submodel(self, terms: Terms, among: Terms) -> Submodel:
         reduction = self._model.reduction
+        if among is terms and terms.term_sets == self._model.terms:
+            return self._model
         if not reduction.covers(among):
             reduction = Reduction(least_squares_of(self.fitted(among, singular_ok=True), self.function))
         if reduction is not self._model.reduction or terms.term_sets != self._model.terms:
             self._model = Submodel(reduction, terms.term_sets)
         return self._model
 
-    def _n(self, model: Submodel) -> int:
-        """R's criterion for `lm` counts rows of zero weight, each with a parameter in `extractAIC`."""
-        data = model.reduction.data
-        return data.n_counted if self.function == "stepAIC" else data.n_rows
-
     def standing(self, terms: Terms) -> Standing:
         if self.data.n_omitted and terms is not self.first.terms:
             self.check_rows(ModelData.of(self.call.with_terms(terms), self.surroundings))
         model = self._submodel(terms, terms)
-        n, df = self._n(model), self.data.n_counted - model.rank
-        return Standing(df, model.rss, selection_criterion(model.rss, n - df, n, self.scale, self.k))
+        n, rank = self.data.n_counted, model.rank
+        return Standing(n - rank, model.rss, selection_criterion(model.rss, rank, n, self.scale, self.k))
 
     def _columns(self, model: Submodel, changes: Sequence[Change], adding: bool) -> Columns:
         df, squares, rss = np.array([(NA, NA, model.rss), *changes]).T
-        rank, n_counted = (
-            model.rank + np.nan_to_num(df) * (1 if adding else -1),
-            model.reduction.data.n_counted,
-        )
-        criteria = selection_criterion(rss, rank, self._n(model), self.scale, self.k)
+        rank, n = model.rank + np.nan_to_num(df) * (1 if adding else -1), model.reduction.data.n_counted
+        criteria = selection_criterion(rss, rank, n, self.scale, self.k)
         columns = {"Df": df, "Sum of Sq": squares, "RSS": rss, self.criterion_name: criteria}
         larger_rss, larger_rank = (rss, rank) if adding else (model.rss, model.rank)
         if self.test == "Chisq":
             with np.errstate(all="ignore"):
-                gains = squares / self.scale if self.scale > 0 else n_counted * np.log1p(squares / larger_rss)
+                gains = squares / self.scale if self.scale > 0 else n * np.log1p(squares / larger_rss)
             return columns | chisq_test(gains, df)
-        return columns | (
-            f_test(squares, df, larger_rss, n_counted - larger_rank) if self.test == "F" else {}
-        )
+        return columns | (f_test(squares, df, larger_rss, n - larger_rank) if self.test == "F" else {})
 
     def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
         model = self._submodel(terms, terms)
@@ -171,10 +163,8 @@ class DevianceSearch(Search):
         self, fit: Model, source: Submodels, n: int, masks: list[np.ndarray], adding: bool
     ) -> Columns:
         """The first mask has the model's own columns among those of `source`, which has `n` observations."""
-        family, models = (
-            deviances_of(fit, self.function).family.family,
-            [source.on_columns(mask) for mask in masks],
-        )
+        family = deviances_of(fit, self.function).family.family
+        models = [source.on_columns(mask) for mask in masks]
         deviances, ranks = np.array([(model.deviance, model.rank) for model in models]).T
         df, sign = np.array([NA, *np.abs(ranks[1:] - ranks[0])]), -1 if adding else 1
         dispersion = self.scale or float(working_fit_of(fit, self.function).dispersion[0])
@@ -197,10 +187,8 @@ class DevianceSearch(Search):
             if self.test == "Rao":
                 pairs = zip(models[1:], masks[1:], strict=True)
                 scores = [models[0].score(mask) if adding else model.score(masks[0]) for model, mask in pairs]
-                name, values = (
-                    "Rao score" if dispersion == 1 else "scaled Rao sc.",
-                    np.divide(scores, dispersion),
-                )
+                name = "Rao score" if dispersion == 1 else "scaled Rao sc."
+                values = np.divide(scores, dispersion)
             else:
                 name, values = "LRT" if dispersion == 1 else "scaled dev.", sign * (losses[1:] - losses[0])
         statistics = np.array([NA, *np.maximum(values, 0)])
@@ -235,7 +223,7 @@ def search_from(
 ) -> Search:
     """The quickest search that is right for this kind of model."""
     likelihood_of(fit, function, one_response=True)
-    kind = Search
+    kind: Callable[..., Search] = Search
     if glm := deviances_or_none(fit):
         estimates_theta_again = function == "stepAIC" and glm.family.family.startswith("Negative Binomial")
         kind = Search if estimates_theta_again else DevianceSearch

@@ -17,10 +17,10 @@ from pylm.formulas.terms import Terms, TermSet
 _FINEST_TOL = 1e-13
 
 
-def selection_criterion(rss: Any, edf: Any, n_rows: int, scale: float, k: float) -> Any:
+def selection_criterion(rss: Any, edf: Any, n: int, scale: float, k: float) -> Any:
     """AIC up to a constant, or Mallows' Cp if the variance `scale` is known."""
     with np.errstate(divide="ignore"):
-        return (rss / scale - n_rows if scale > 0 else n_rows * np.log(rss / n_rows)) + k * edf
+        return (rss / scale - n if scale > 0 else n * np.log(rss / n)) + k * edf
 
 
 class Change(NamedTuple):

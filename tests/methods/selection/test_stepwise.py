@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pylm
-from pylm import PylmError, PylmWarning, add1, data, drop1, lm, mass, step, update
+from pylm import PylmError, PylmWarning, add1, data, drop1, lm, step, update
 from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model, r
 
 OPTIONS = {
@@ -27,13 +27,13 @@ def test_single_terms(model):
     assert_numbers(drop1(fit, "~ .", test="F").table, "drop1(fit, ~ ., test = 'F')", zero=1e-12)
 
 
-def test_rows_of_zero_weight_count_in_no_test():
+def test_rows_of_zero_weight_count_nowhere():
     fit = fit_model("zero weights")
     r("counted <- update(fit, subset = carb > 1)")
-    assert_prints(drop1(fit, test="F"), "drop1(fit, test = 'F')")
-    assert_prints(add1(fit, "~ .^2 + drat", test="F"), "add1(fit, ~ .^2 + drat, test = 'F')")
-    assert_numbers(drop1(fit, test="Chisq")["Pr(>Chi)"], "drop1(counted, test = 'Chisq')[['Pr(>Chi)']]")
-    assert_prints(lambda: mass.stepAIC(fit, "~ . + drat").anova, "MASS::stepAIC(counted, ~ . + drat)$anova")
+    for code, options in OPTIONS.items():
+        assert_prints(drop1(fit, **options), f"drop1(counted, {code})")
+        assert_prints(add1(fit, "~ .^2 + drat", **options), f"add1(counted, ~ .^2 + drat, {code})")
+    assert_prints(lambda: step(fit, "~ . + drat").anova, "step(counted, ~ . + drat)$anova")
 
 
 def test_the_path_is_on_a_fit_of_its_own_whose_anova_still_works():
