@@ -167,7 +167,7 @@ class Subsets(Printable):
     def coef(self, id: int | np.integer) -> RVector: ...
     @overload
     def coef(self, id: Sequence[int]) -> list[RVector]: ...
-    def coef(self, id: Any) -> Any:
+    def coef(self, id: Any = None) -> Any:
         """The coefficients for row `id` of the summary, counted from 1, or a list for several."""
         return Fits(map(self.coef, id)) if np.ndim(id) else self._fitted(id)[0]
 
@@ -175,7 +175,7 @@ class Subsets(Printable):
     def vcov(self, id: int | np.integer) -> RMatrix: ...
     @overload
     def vcov(self, id: Sequence[int]) -> list[RMatrix]: ...
-    def vcov(self, id: Any) -> Any:
+    def vcov(self, id: Any = None) -> Any:
         """The covariance of `coef(id)`, as `lm` would give it for those columns."""
         return Fits(map(self.vcov, id)) if np.ndim(id) else self._fitted(id)[1]
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from pylm.core.model import M
 from pylm.core.results import AnovaTable
-from pylm.errors import PylmValueError, match_arg
+from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.formulas.terms import Terms
 from pylm.methods.selection.scopes import Candidate, addable, bounds_of, droppable
 from pylm.methods.selection.searches import Search, Standing, Test, search_from
@@ -81,6 +82,8 @@ def walk(
 ) -> tuple[pd.DataFrame, Any]:
     """The table of the steps taken from the search's first model, and the fit that they end at."""
     way = match_arg("direction", direction or ("backward" if scope is None else "both"), get_args(Direction))
+    if not (isinstance(trace, Real | np.bool_) and isinstance(steps, Real)):
+        raise PylmTypeError("trace and steps must be numbers. trace=0 prints nothing.")
     lower, upper = bounds_of(search.first, scope)
     terms = search.first.terms
     names, path = [""], [search.standing(terms)]

@@ -33,6 +33,8 @@ class Change(NamedTuple):
 
 def _basis(columns: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """An orthonormal basis of the columns that are not aliased, and R if none is."""
+    if columns.shape[1] == 1 and (norm := np.linalg.norm(columns)) > limits[0]:
+        return columns / norm, np.array([[norm]])
     if columns.shape[1] <= len(columns):
         basis, upper = np.linalg.qr(columns)
         if (np.abs(upper.diagonal()) > limits).all():
@@ -97,16 +99,26 @@ class Submodel:
     def _inverse_and_effects(self) -> tuple[np.ndarray, np.ndarray]:
         return np.linalg.inv(np.asarray(self._upper)), self._basis.T @ self.reduction.effects
 
+    @cached_property
+    def _column_costs(self) -> dict[int, float]:
+        """What dropping each column by itself adds to the RSS."""
+        inverse, effects = self._inverse_and_effects
+        costs = (inverse @ effects) ** 2 / np.einsum("ij,ij->i", inverse, inverse)
+        return dict(zip(self._positions.tolist(), costs.tolist(), strict=True))
+
     def without(self, term: TermSet) -> Change:
         if self._upper is None:
             smaller = Submodel(self.reduction, (other for other in self.terms if other != term))
             df = self.rank - smaller.rank
             squares = float(np.square(smaller._residual - self._residual).sum()) if df else 0.0
             return Change(df, squares, self.rss + squares)
-        inverse, effects = self._inverse_and_effects
         columns = self.reduction.columns[term]
-        start = int(np.argmax(self._positions == columns[0]))
-        squares = float(np.square(effects @ _orthonormal(inverse[start : start + len(columns)].T)).sum())
+        if len(columns) == 1:
+            squares = self._column_costs[columns[0]]
+        else:
+            inverse, effects = self._inverse_and_effects
+            basis = np.linalg.qr(inverse[np.isin(self._positions, columns)].T)[0]
+            squares = float(np.square(effects @ basis).sum())
         return Change(len(columns), squares, self.rss + squares)
 
     @cached_property
@@ -118,7 +130,3 @@ class Submodel:
         basis, _ = _basis(self._unexplained[:, columns], self.reduction.limits[columns])
         gained, df = basis.T @ self._residual, basis.shape[1]
         return Change(df, float(gained @ gained), self._rss(self._residual - basis @ gained, self.rank + df))
-
-
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
-    return columns / np.linalg.norm(columns) if columns.shape[1] == 1 else np.linalg.qr(columns)[0]
