@@ -1,5 +1,6 @@
 """How least squares finds its line: the cost, five ways to its minimum, and pictures of them."""
 
+from pylm.core.keywords import check_keywords_in
 from pylm.learn.algebra import NormalEquation, closed_form, normal_equation, pseudoinverse
 from pylm.learn.costs import cost, rss
 from pylm.learn.descent import Descent, gradient_descent
@@ -26,3 +27,4 @@ __all__ = [
     "random_search",
     "rss",
 ]
+check_keywords_in(globals())

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.estimates import Estimates
+from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.errors import PylmValueError
 from pylm.learn.costs import paired
 from pylm.methods.generics import coef
@@ -37,11 +37,10 @@ def closed_form(x: Any, y: Any) -> tuple[float, float]:
     return float(y.mean() - slope * x.mean()), float(slope)
 
 
-def _dependencies(fit: Fit, least_share: float) -> np.ndarray:
+def _dependencies(fit: Estimates, least_share: float) -> np.ndarray:
     """`dependencies`, with zeros for columns that give less than a share of the aliased column's norm."""
-    solution = fit.solution
-    found, norms = fit._estimates.dependencies(), np.linalg.norm(solution.factor, axis=0)
-    return np.where(np.abs(found) * norms[:, None] > least_share * norms[~solution.kept], found, 0)
+    found, norms = fit.dependencies(), fit.column_norms
+    return np.where(np.abs(found) * norms[:, None] > least_share * norms[~fit.kept], found, 0)
 
 
 def _equation(name: str, multiples: pd.Series) -> str:
@@ -94,7 +93,7 @@ class NormalEquation(Printable):
         return [*parts, "", "One of many solutions, which leaves them out:", *value_parts(self.coefficients)]
 
 
-def normal_equation(fit: Fit) -> NormalEquation:
+def normal_equation(fit: Model) -> NormalEquation:
     """X'X, X'y and the solution, with names. If X'X is singular, it says which columns depend on which.
 
     Examples
@@ -103,21 +102,23 @@ def normal_equation(fit: Fit) -> NormalEquation:
     >>> normal_equation(lm("Y ~ X", data("heights"))).xty.tolist()
     [864.0, 153829.0]
     """
-    require_fit(fit, "normal_equation", one_response=True)
-    kept, names = fit.solution.kept, pd.Index(fit.design.column_names)
-    products = fit._data.cross_products()
-    multiples = _dependencies(fit, max(fit.specification.tol, _ROUNDING_SHARE))[kept]
+    squares = least_squares_of(fit, "normal_equation", one_response=True)
+    kept, names = squares.kept, pd.Index(squares.data.column_names)
+    products = squares.data.cross_products()
+    multiples = _dependencies(
+        estimates_of(fit, "normal_equation"), max(squares.data.call.tol, _ROUNDING_SHARE)
+    )[kept]
     return NormalEquation(
         pd.DataFrame(products[:-1, :-1], names, names),
         pd.Series(products[:-1, -1], names),
         coef(fit),
         pd.DataFrame(multiples.T, names[~kept], names[kept]),
-        fit.tally.n_weighted_rows,
-        fit.is_weighted,
+        squares.data.n_counted,
+        squares.data.is_weighted,
     )
 
 
-def pseudoinverse(fit: Fit) -> pd.Series:
+def pseudoinverse(fit: Model) -> pd.Series:
     """X⁺y: of all coefficients that give the fit's fitted values, those with the least sum of squares.
 
     Examples
@@ -129,16 +130,16 @@ def pseudoinverse(fit: Fit) -> pd.Series:
     """
     from scipy import linalg
 
-    require_fit(fit, "pseudoinverse", one_response=True)
-    kept, theta = fit.solution.kept, fit.solution.coefficients[:, 0].copy()
+    squares = least_squares_of(fit, "pseudoinverse", one_response=True)
+    kept, theta = squares.kept, squares.coefficients[:, 0].copy()
     if kept.any() and not kept.all():
         # X = X[:, kept] · A, so theta is the shortest solution of A·theta = b. An SVD of X itself would
         # judge the rank anew, and mistake a column in small units for nothing.
-        transposed = np.zeros((len(kept), fit.rank))
-        transposed[kept] = np.eye(fit.rank)
-        transposed[~kept] = _dependencies(fit, _ROUNDING_SHARE)[kept].T
+        transposed = np.zeros((len(kept), squares.rank))
+        transposed[kept] = np.eye(squares.rank)
+        transposed[~kept] = _dependencies(estimates_of(fit, "pseudoinverse"), _ROUNDING_SHARE)[kept].T
         # With its largest rows first, pivoted QR keeps the digits of the small ones.
         order = np.argsort(-np.abs(transposed).max(axis=1))
         q, r, pivots = linalg.qr(transposed[order], mode="economic", pivoting=True)
         theta[order] = q @ linalg.solve_triangular(r, theta[kept][pivots], trans="T")
-    return pd.Series(theta, list(fit.design.column_names))
+    return pd.Series(theta, list(squares.data.column_names))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, listed
 from pylm.plots.lines import as_numbers
 from pylm.sources.frames import aligned
@@ -43,9 +43,9 @@ def rss(y: Any, yhat: Any) -> float:
     return float(np.square(observed - predicted).sum())
 
 
-def as_coefficients(fit: Fit, theta: Any, name: str) -> np.ndarray:
+def as_coefficients(fit: LeastSquares, theta: Any, name: str) -> np.ndarray:
     """An array with the coefficients along its last axis. NaN for an aliased one counts as 0."""
-    names = list(fit.design.column_names)
+    names = list(fit.data.column_names)
     needed = f"{name} needs a finite number for each of the {len(names)} coefficients: {listed(names)}."
     if isinstance(theta, Mapping | pd.Series | pd.DataFrame):
         if set(names) <= set(theta.keys()):
@@ -58,13 +58,13 @@ def as_coefficients(fit: Fit, theta: Any, name: str) -> np.ndarray:
         raise PylmValueError(needed) from None
     if values.shape[-1] != len(names):
         raise PylmValueError(needed)
-    values = np.where(np.isnan(values) & ~fit.solution.kept, 0, values)
+    values = np.where(np.isnan(values) & ~fit.kept, 0, values)
     if not np.isfinite(values).all():
         raise PylmValueError(needed)
     return values
 
 
-def one_vector(fit: Fit, theta: Any, name: str) -> np.ndarray:
+def one_vector(fit: LeastSquares, theta: Any, name: str) -> np.ndarray:
     """`as_coefficients`, where a stack makes no sense."""
     values = as_coefficients(fit, theta, name)
     if values.ndim != 1:
@@ -72,16 +72,16 @@ def one_vector(fit: Fit, theta: Any, name: str) -> np.ndarray:
     return values
 
 
-def rss_at(fit: Fit, thetas: np.ndarray) -> np.ndarray:
+def rss_at(fit: LeastSquares, thetas: np.ndarray) -> np.ndarray:
     """The least RSS plus the squared move of the fitted values, which needs no pass over the rows.
 
     The two add up, since the least-squares residuals are orthogonal to every column.
     """
-    moves = (thetas - fit.solution.coefficients[:, 0]) @ fit.solution.factor.T
-    return fit.solution.rss[0] + np.einsum("...i,...i->...", moves, moves)
+    moves = (thetas - fit.coefficients[:, 0]) @ fit.factor.T
+    return fit.rss[0] + np.einsum("...i,...i->...", moves, moves)
 
 
-def cost(fit: Fit, theta: Any) -> Any:
+def cost(fit: Model, theta: Any) -> Any:
     """RSS / (2m) for the coefficients `theta`, on the m rows of a fit, with its weights and offsets.
 
     Parameters
@@ -97,25 +97,26 @@ def cost(fit: Fit, theta: Any) -> Any:
     >>> cost(fit, [[1, 2], [2, 2]]).round(9).tolist()
     [0.0, 0.5]
     """
-    require_fit(fit, "cost", one_response=True)
-    costs = rss_at(fit, as_coefficients(fit, theta, "theta")) / (2 * fit.tally.n_weighted_rows)
+    squares = least_squares_of(fit, "cost", one_response=True)
+    costs = rss_at(squares, as_coefficients(squares, theta, "theta")) / (2 * squares.data.n_counted)
     if isinstance(theta, pd.DataFrame):
         return pd.Series(costs, theta.index, name="cost")
     return costs if costs.ndim else float(costs)
 
 
-def reaches(fit: Fit) -> np.ndarray:
+def reaches(fit: LeastSquares) -> np.ndarray:
     """How far each coefficient can be from that of a flat line, given only the spreads of X and y.
 
     This is the Cauchy-Schwarz bound. For a single slope it is sd(y) / sd(x).
     """
-    solution = fit.solution
-    spread = np.linalg.norm([*solution.effects[int(fit.terms.intercept) :, 0], np.sqrt(solution.rss[0])])
-    return solution.unscaled_errors * (spread or np.linalg.norm(solution.effects) or 1)
+    spread = np.linalg.norm([*fit.effects[int(fit.data.terms.intercept) :, 0], np.sqrt(fit.rss[0])])
+    return fit.root.lengths * (spread or np.linalg.norm(fit.effects) or 1)
 
 
-def score_table(fit: Fit, thetas: np.ndarray, name: str, scores: np.ndarray, index: pd.Index) -> pd.DataFrame:
+def score_table(
+    fit: LeastSquares, thetas: np.ndarray, name: str, scores: np.ndarray, index: pd.Index
+) -> pd.DataFrame:
     """A column for each coefficient and one for the scores, in brackets if a coefficient has its name."""
-    table = pd.DataFrame(thetas, index, list(fit.design.column_names), copy=False)
+    table = pd.DataFrame(thetas, index, list(fit.data.column_names), copy=False)
     table[f"({name})" if name in table else name] = scores
     return table

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, estimates_of, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, warn
 from pylm.learn.costs import cost, one_vector, reaches, score_table
 from pylm.plots.drawing import whole_number
@@ -52,16 +52,16 @@ class Descent(Printable):
         return [heading, f"Cost: {self.history.iat[-1, -1]:.7g}", *value_parts(self.coefficients)]
 
 
-def _columns(fit: Fit, scale: bool) -> tuple[np.ndarray, np.ndarray]:
+def _columns(fit: LeastSquares, scale: bool) -> tuple[np.ndarray, np.ndarray]:
     """The columns to descend on, divided by √m, and the matrix that takes their coefficients back.
 
     The fit's triangular factor stands in for the rows: it has their cross products, hence their gradient.
     """
-    columns = fit.solution.factor[:, fit.solution.kept] / math.sqrt(fit.tally.n_weighted_rows)
+    columns = fit.factor[:, fit.kept] / math.sqrt(fit.data.n_counted)
     back = np.eye(fit.rank)
     if not scale:
         return columns, back
-    if fit.terms.intercept:
+    if fit.data.terms.intercept:
         back[0, 1:] = -columns[0, 1:] / columns[0, 0]  # the means
         columns[0, 1:] = 0
     spreads = np.linalg.norm(columns, axis=0)
@@ -88,7 +88,7 @@ def _pace(columns: np.ndarray, rate: Any, momentum: Any, scale: bool) -> tuple[f
 
 
 def gradient_descent(
-    fit: Fit,
+    fit: Model,
     rate: float | None = None,
     start: Any = None,
     scale: bool = True,
@@ -121,23 +121,23 @@ def gradient_descent(
     >>> descent.converged, descent.coefficients.round(4).tolist()
     (True, [-122.088, 1.0971])
     """
-    require_fit(fit, "gradient_descent", one_response=True)
+    squares = least_squares_of(fit, "gradient_descent", one_response=True)
     max_iter = whole_number(max_iter, "max_iter")
     if not (isinstance(tol, Real) and 0 < tol < 1):
         raise PylmValueError(f"tol must be a number between 0 and 1, not {tol!r}.")
-    if not fit.rank:
+    if not squares.rank:
         raise PylmValueError("The model has no coefficients to find.")
-    solution, kept = fit.solution, fit.solution.kept
-    first = np.zeros(len(kept)) if start is None else one_vector(fit, start, "start")
-    theta = (first + fit._estimates.dependencies() @ first[~kept])[kept]
-    columns, back = _columns(fit, scale)
+    kept = squares.kept
+    first = np.zeros(len(kept)) if start is None else one_vector(squares, start, "start")
+    theta = (first + estimates_of(fit, "gradient_descent").dependencies() @ first[~kept])[kept]
+    columns, back = _columns(squares, scale)
     rate, momentum = _pace(columns, rate, momentum, scale)
 
-    response = solution.effects[:, 0] / math.sqrt(fit.tally.n_weighted_rows)
-    best = solution.coefficients[kept, 0]
-    allowed = np.maximum(tol * np.abs(best), min(tol, _ROUNDING_SHARE) * reaches(fit)[kept])
+    response = squares.effects[:, 0] / math.sqrt(squares.data.n_counted)
+    best = squares.coefficients[kept, 0]
+    allowed = np.maximum(tol * np.abs(best), min(tol, _ROUNDING_SHARE) * reaches(squares)[kept])
     stride = math.ceil(max_iter * len(kept) / _HISTORY_CELLS)
-    place, move, visited = np.linalg.solve(back, theta), np.zeros(fit.rank), {}
+    place, move, visited = np.linalg.solve(back, theta), np.zeros(squares.rank), {}
     for step in range(max_iter + 1):
         converged = bool((np.abs(theta - best) <= allowed).all())
         if converged or step == max_iter or step <= _STEPS_ALWAYS_KEPT or step % stride == 0:
@@ -153,6 +153,6 @@ def gradient_descent(
 
     path = np.full((len(visited), len(kept)), NA)
     path[:, kept] = list(visited.values())
-    history = score_table(fit, path, "cost", cost(fit, path), pd.Index(list(visited), name="step"))
-    coefficients = pd.Series(path[-1], list(fit.design.column_names), copy=True)
+    history = score_table(squares, path, "cost", cost(fit, path), pd.Index(list(visited), name="step"))
+    coefficients = pd.Series(path[-1], list(squares.data.column_names), copy=True)
     return Descent(coefficients, history, converged, step, rate, momentum)

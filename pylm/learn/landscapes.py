@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError
 from pylm.learn.costs import as_coefficients, reaches
 from pylm.learn.descent import Descent
@@ -25,13 +25,13 @@ _MOST_STEPS_MARKED = 200
 class _Landscape:
     """A slice through the minimum: two coefficients vary, and the others keep their fitted values."""
 
-    fit: Fit
+    fit: LeastSquares
     pair: list[int]
     path: np.ndarray  # (2, steps)
 
     @classmethod
-    def of(cls, fit: Fit, descent: Descent | None, coefficients: Any, purpose: str) -> _Landscape:
-        require_fit(fit, purpose.removesuffix("()"), one_response=True)
+    def of(cls, model: Model, descent: Descent | None, coefficients: Any, purpose: str) -> _Landscape:
+        fit = least_squares_of(model, purpose, one_response=True)
         if not isinstance(descent, Descent | None):
             raise PylmTypeError(
                 f"descent must come from gradient_descent(), not be {type(descent).__name__}."
@@ -43,15 +43,13 @@ class _Landscape:
 
     @property
     def best(self) -> np.ndarray:
-        return self.fit.solution.coefficients[self.pair, 0]
+        return self.fit.coefficients[self.pair, 0]
 
     def cost(self, points: np.ndarray) -> np.ndarray:
         """At points that have the two coefficients along their first axis."""
-        columns = np.linalg.qr(self.fit.solution.factor[:, self.pair], mode="r")
+        columns = np.linalg.qr(self.fit.factor[:, self.pair], mode="r")
         moves = (np.moveaxis(points, 0, -1) - self.best) @ columns.T
-        return (self.fit.solution.rss[0] + np.square(moves).sum(axis=-1)) / (
-            2 * self.fit.tally.n_weighted_rows
-        )
+        return (self.fit.rss[0] + np.square(moves).sum(axis=-1)) / (2 * self.fit.data.n_counted)
 
     def grid(self, size: int) -> np.ndarray:
         """(2, size, size) points around the minimum, wide enough for the whole path."""
@@ -71,13 +69,13 @@ class _Landscape:
             style = {"markevery": marked, "markersize": 3.5, "linewidth": 1, "zorder": 10}
             ax.plot(*located(self.path), "o-", color="darkorange", label="descent", **style)
         ax.plot(*located(self.best[:, None]), "*", color=RED, markersize=12, label="minimum", zorder=11)
-        across, up = (plain(f"Coefficient of {self.fit.design.column_names[own]}") for own in self.pair)
+        across, up = (plain(f"Coefficient of {self.fit.data.column_names[own]}") for own in self.pair)
         ax.set(xlabel=across, ylabel=up)
         ax.legend(loc="upper right")
 
 
 def plot_contours(
-    fit: Fit, descent: Descent | None = None, coefficients: Any = None, *, ax: Any = None
+    fit: Model, descent: Descent | None = None, coefficients: Any = None, *, ax: Any = None
 ) -> Figure:
     """Contours of the cost over two coefficients, with its minimum and the path of a `descent`.
 
@@ -87,7 +85,7 @@ def plot_contours(
         By default the first two slopes, or the intercept and a lone slope. Any others keep their fitted
         values, and the path is then the shadow of the whole one.
     """
-    landscape = _Landscape.of(fit, descent, coefficients, "plot_contours()")
+    landscape = _Landscape.of(fit, descent, coefficients, "plot_contours")
     points = landscape.grid(401)
     costs = landscape.cost(points)
     # Levels in equal ratios above the minimum show both the floor of a narrow valley and its walls.
@@ -102,10 +100,10 @@ def plot_contours(
 
 
 def plot_surface(
-    fit: Fit, descent: Descent | None = None, coefficients: Any = None, *, ax: Any = None
+    fit: Model, descent: Descent | None = None, coefficients: Any = None, *, ax: Any = None
 ) -> Figure:
     """`plot_contours` as a surface. An `ax` must have been made with `projection="3d"`."""
-    landscape = _Landscape.of(fit, descent, coefficients, "plot_surface()")
+    landscape = _Landscape.of(fit, descent, coefficients, "plot_surface")
     figure, all_axes = panels(1, ax, projection="3d")
     axes: Any = all_axes[0]
     if axes.name != "3d":

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.learn.costs import cost, one_vector, reaches, rss_at
 from pylm.learn.search import Search
@@ -28,12 +27,12 @@ MOST_LINES = 2_000
 MOST_POINTS = 100_000
 
 
-def chosen_coefficients(fit: Fit, given: Any, count: int) -> list[int]:
+def chosen_coefficients(fit: LeastSquares, given: Any, count: int) -> list[int]:
     """Positions of `count` coefficients. By default the first slopes, and the intercept if they are few."""
     if given is None:
-        kept = np.flatnonzero(fit.solution.kept).tolist()
-        given = kept[int(fit.terms.intercept and len(kept) > count) :][:count]
-    chosen = chosen_positions(given, fit.design.column_names, "The choice of coefficients")
+        kept = np.flatnonzero(fit.kept).tolist()
+        given = kept[int(fit.data.terms.intercept and len(kept) > count) :][:count]
+    chosen = chosen_positions(given, fit.data.column_names, "The choice of coefficients")
     if not len(chosen) == len(set(chosen)) == count:
         raise PylmValueError(f"This picture needs exactly {count} of the model's coefficients.")
     return chosen
@@ -46,7 +45,7 @@ class _Scene:
     A model of several predictors is seen along one column, with the others moved to their means.
     """
 
-    fit: Fit
+    fit: LeastSquares
     predictor: Predictor
     response_name: str
     heights: np.ndarray
@@ -55,23 +54,23 @@ class _Scene:
     base: np.ndarray | float
 
     @classmethod
-    def of(cls, fit: Fit, column: int) -> _Scene:
-        name, predictor = fit.terms.frame_labels[0], Predictor.of_model(fit)
+    def of(cls, fit: LeastSquares, column: int) -> _Scene:
+        name, predictor = fit.data.terms.frame_labels[0], Predictor.of_model(fit.data)
         if predictor is not None:
-            offset = np.zeros(fit.tally.n_rows) if fit.row_offset is None else fit.row_offset
-            places, base, *design = predictor.trace(offset, *fit._data.matrix().T)
-            return cls(fit, predictor, name, fit.row_response[0], places, np.transpose(design), base)
-        n_columns, best = fit.problem.n_columns, fit.solution.coefficients[:, 0]
-        x = fit.problem.per_row(methodcaller("combine", np.eye(1, n_columns, column)))[0]
-        means = fit.problem.column_means()
-        level = 0.0 if fit.row_offset is None else float(fit.row_offset.mean())
-        heights = level + means @ best + (x - means[column]) * best[column] + fit.row_residuals[0]
-        label = fit.design.column_names[column]
+            offset = np.zeros(fit.data.n_rows) if fit.data.offset is None else fit.data.offset
+            places, base, *design = predictor.trace(offset, *fit.data.matrix().T)
+            return cls(fit, predictor, name, fit.data.response[0], places, np.transpose(design), base)
+        n_columns, best = fit.data.n_columns, fit.coefficients[:, 0]
+        x = fit.data.combined(np.eye(1, n_columns, column))[0]
+        means = fit.data.column_means()
+        level = 0.0 if fit.data.offset is None else float(fit.data.offset.mean())
+        heights = level + means @ best + (x - means[column]) * best[column] + fit.residuals[0]
+        label = fit.data.column_names[column]
         ends = np.array([means, means])
         ends[:, column] = x.min(), x.max()
         if x.min() == x.max():  # the intercept: spread the rows out
             x, label = np.arange(len(x)) + 1.0, "Obs. number"
-        if n_columns > 1 + fit.terms.intercept or fit.has_offset:
+        if n_columns > 1 + fit.data.terms.intercept or fit.data.has_offset:
             name += ", with the rest at their means"
         return cls(
             fit, Predictor(label, Numeric(x)), name, heights, np.array([x.min(), x.max()]), ends, level
@@ -95,21 +94,21 @@ class _Scene:
         self.draw_data(ax)
 
 
-def plot_residuals(fit: Fit, coefficient: Any = None, *, ax: Any = None) -> Figure:
+def plot_residuals(fit: Model, coefficient: Any = None, *, ax: Any = None) -> Figure:
     """The data and the fitted line, with each residual as a segment (or 1,000 of them, if there are more).
 
     A model of several predictors is seen along the column of one `coefficient`, by default its first
     slope, with the other columns moved to their means.
     """
-    require_fit(fit, "plot_residuals", one_response=True)
-    scene = _Scene.of(fit, *chosen_coefficients(fit, coefficient, 1))
+    squares = least_squares_of(fit, "plot_residuals", one_response=True)
+    scene = _Scene.of(squares, *chosen_coefficients(squares, coefficient, 1))
     figure, (axes,) = panels(1, ax)
-    scene.draw_residuals(axes, fit.solution.coefficients[:, 0], RED)
-    axes.set_title(f"RSS = {fit.solution.rss[0]:.7g}", fontsize="medium")
+    scene.draw_residuals(axes, squares.coefficients[:, 0], RED)
+    axes.set_title(f"RSS = {squares.rss[0]:.7g}", fontsize="medium")
     return figure
 
 
-def plot_cost(fit: Fit, value: float, coefficient: Any = None, *, ax: Any = None) -> Figure:
+def plot_cost(fit: Model, value: float, coefficient: Any = None, *, ax: Any = None) -> Figure:
     """A trial line over the data, beside the cost as a function of one coefficient.
 
     Parameters
@@ -119,15 +118,15 @@ def plot_cost(fit: Fit, value: float, coefficient: Any = None, *, ax: Any = None
     coefficient : str or int
         By default the first slope.
     """
-    require_fit(fit, "plot_cost", one_response=True)
-    (column,) = chosen_coefficients(fit, coefficient, 1)
-    best, name = fit.solution.coefficients[:, 0], fit.design.column_names[column]
-    trial = one_vector(fit, [*best[:column], value, *best[column + 1 :]], "The trial")
-    reach = 1.5 * abs(trial[column] - best[column]) or reaches(fit)[column] or 1
+    squares = least_squares_of(fit, "plot_cost", one_response=True)
+    (column,) = chosen_coefficients(squares, coefficient, 1)
+    best, name = squares.coefficients[:, 0], squares.data.column_names[column]
+    trial = one_vector(squares, [*best[:column], value, *best[column + 1 :]], "The trial")
+    reach = 1.5 * abs(trial[column] - best[column]) or reaches(squares)[column] or 1
     thetas = best + np.outer(np.linspace(-reach, reach, 201), np.eye(1, len(best), column))
 
     figure, (left, right) = panels(2, ax)
-    _Scene.of(fit, column).draw_residuals(left, trial, BLUE)
+    _Scene.of(squares, column).draw_residuals(left, trial, BLUE)
     left.set_title(plain(f"Coefficient of {name} = {trial[column]:.5g}"), fontsize="medium")
     right.plot(thetas[:, column], cost(fit, thetas), color=GREY)
     right.plot(trial[column], cost(fit, trial), "o", color=BLUE, label="trial")
@@ -156,7 +155,7 @@ def plot_lines(search: Search, coefficient: Any = None, *, ax: Any = None) -> Fi
     """
     from matplotlib.collections import LineCollection
 
-    thetas, fit = _sampled_trials(search, MOST_LINES), search.fit
+    thetas, fit = _sampled_trials(search, MOST_LINES), search._fit
     scene = _Scene.of(fit, *chosen_coefficients(fit, coefficient, 1))
     figure, (axes,) = panels(1, ax)
     lines = np.stack(np.broadcast_arrays(scene.places, scene.line(thetas)), axis=-1)
@@ -166,9 +165,7 @@ def plot_lines(search: Search, coefficient: Any = None, *, ax: Any = None) -> Fi
     )
     best = scene.line(search.coefficients.to_numpy())
     axes.plot(scene.places, best, color=BLUE, label=f"trial {search.trial:,}, the best")
-    axes.plot(
-        scene.places, scene.line(fit.solution.coefficients[:, 0]), "--", color=RED, label="least squares"
-    )
+    axes.plot(scene.places, scene.line(fit.coefficients[:, 0]), "--", color=RED, label="least squares")
     scene.draw_data(axes)
     axes.margins(y=0.5)
     axes.legend(loc="upper left")
@@ -180,8 +177,8 @@ def plot_trials(search: Search, coefficients: Any = None, *, ax: Any = None) -> 
 
     The RSS is on a logarithmic scale. About 100,000 trials are drawn, if there are more.
     """
-    thetas, fit = _sampled_trials(search, MOST_POINTS), search.fit
-    names = fit.design.column_names
+    thetas, fit = _sampled_trials(search, MOST_POINTS), search._fit
+    names = fit.data.column_names
     chosen = chosen_positions(coefficients, names, "coefficients")
     scores = rss_at(fit, thetas)
     figure, axes = panels(len(chosen), ax)

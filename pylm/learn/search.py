@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, listed
 from pylm.learn.costs import reaches, rss_at, score_table
 from pylm.plots.drawing import whole_number
@@ -45,11 +45,11 @@ class Search(Printable):
     rss: float
     trial: int
     n: int
-    fit: Fit
+    _fit: LeastSquares
     batches: Batches
 
     @classmethod
-    def among(cls, fit: Fit, batches: Batches) -> "Search":
+    def among(cls, fit: LeastSquares, batches: Batches) -> "Search":
         least, trial, best, n = math.inf, 0, None, 0
         for thetas in batches():
             scores = rss_at(fit, thetas)
@@ -58,33 +58,33 @@ class Search(Printable):
             n += len(thetas)
         if best is None:
             raise PylmValueError("The ranges are so wide that every RSS overflows. Narrow them.")
-        return cls(pd.Series(best, list(fit.design.column_names)), least, trial, n, fit, batches)
+        return cls(pd.Series(best, list(fit.data.column_names)), least, trial, n, fit, batches)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
         thetas, scores, start = np.empty((self.n, len(self.coefficients))), np.empty(self.n), 0
         for batch in self.batches():
             rows = slice(start, start := start + len(batch))
-            thetas[rows], scores[rows] = batch, rss_at(self.fit, batch)
-        return score_table(self.fit, thetas, "RSS", scores, pd.RangeIndex(1, self.n + 1, name="trial"))
+            thetas[rows], scores[rows] = batch, rss_at(self._fit, batch)
+        return score_table(self._fit, thetas, "RSS", scores, pd.RangeIndex(1, self.n + 1, name="trial"))
 
     def printout(self) -> list[Part]:
         return [
             f"Best of {self.n:,} trials: number {self.trial:,}",
-            f"RSS: {self.rss:.7g}, where the least possible is {self.fit.solution.rss[0]:.7g}",
+            f"RSS: {self.rss:.7g}, where the least possible is {self._fit.rss[0]:.7g}",
             *value_parts(self.coefficients),
         ]
 
 
-def _ranges(fit: Fit, ranges: Any) -> np.ndarray:
+def _ranges(fit: LeastSquares, ranges: Any) -> np.ndarray:
     """A low and a high end for each coefficient. The default ones are sure to hold the minimum."""
-    names, solution = fit.design.column_names, fit.solution
+    names = fit.data.column_names
     if not names:
         raise PylmValueError("The model has no coefficients to find.")
     if ranges is None:
         flat = np.zeros(len(names))
-        if fit.terms.intercept:
-            flat[0] = solution.effects[0, 0] / solution.factor[0, 0]  # the mean response
+        if fit.data.terms.intercept:
+            flat[0] = fit.effects[0, 0] / fit.factor[0, 0]  # the mean response
         return flat[:, None] + np.outer(reaches(fit), [-1.25, 1.25])
     try:
         ends = np.array([ranges[name] for name in names] if isinstance(ranges, dict) else ranges, dtype=float)
@@ -127,7 +127,7 @@ def _grid_batches(counts: list[int], ends: np.ndarray) -> Iterator[np.ndarray]:
         yield ends[:, 0] + shares * (ends[:, 1] - ends[:, 0])
 
 
-def random_search(fit: Fit, n: int = 400, ranges: Any = None, seed: int | None = 1) -> Search:
+def random_search(fit: Model, n: int = 400, ranges: Any = None, seed: int | None = 1) -> Search:
     """Draw n sets of coefficients, and keep the one with the least RSS.
 
     Parameters
@@ -144,12 +144,12 @@ def random_search(fit: Fit, n: int = 400, ranges: Any = None, seed: int | None =
     >>> best.trial, round(best.rss, 4)
     (241, 284.6277)
     """
-    require_fit(fit, "random_search", one_response=True)
-    batches = partial(_random_batches, whole_number(n, "n", 1), _ranges(fit, ranges), RStream(seed).seed)
-    return Search.among(fit, batches)
+    squares = least_squares_of(fit, "random_search", one_response=True)
+    batches = partial(_random_batches, whole_number(n, "n", 1), _ranges(squares, ranges), RStream(seed).seed)
+    return Search.among(squares, batches)
 
 
-def grid_search(fit: Fit, n: int | None = None, ranges: Any = None) -> Search:
+def grid_search(fit: Model, n: int | None = None, ranges: Any = None) -> Search:
     """Try each combination of n evenly spaced values of each coefficient, the first varying fastest.
 
     Parameters
@@ -165,10 +165,10 @@ def grid_search(fit: Fit, n: int | None = None, ranges: Any = None) -> Search:
     >>> grid_search(lm("Y ~ X", data("heights")), 11, [(-200, 0), (0, 2)]).coefficients.round(9).tolist()
     [-140.0, 1.2]
     """
-    require_fit(fit, "grid_search", one_response=True)
-    ends = _ranges(fit, ranges)
+    squares = least_squares_of(fit, "grid_search", one_response=True)
+    ends = _ranges(squares, ranges)
     varied = (ends[:, 0] < ends[:, 1]).tolist()
     if n is None:
         n = min(_GRID_POINTS, max(2, int(_GRID_TRIALS ** (1 / max(1, sum(varied))))))
     n = whole_number(n, "n", 2)
-    return Search.among(fit, partial(_grid_batches, [n if own else 1 for own in varied], ends))
+    return Search.among(squares, partial(_grid_batches, [n if own else 1 for own in varied], ends))

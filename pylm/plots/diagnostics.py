@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.design.schema import FactorVariable
+from pylm.core.data import ModelData
+from pylm.core.model import Model, least_squares_of
+from pylm.core.working import WorkingFit
 from pylm.errors import PylmValueError, listed, warn
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots import drawing
@@ -42,7 +43,7 @@ def _largest(values: np.ndarray) -> float:
 class _Panels:
     """Each public method draws one panel. The arrays span the rows that `rstandard` gives."""
 
-    fit: Fit
+    fit: WorkingFit
     labels: pd.Index
     fitted: np.ndarray
     residuals: np.ndarray
@@ -97,10 +98,10 @@ class _Panels:
         drawing.set_titles(ax, "Obs. number", "Cook's distance", "Cook's distance")
 
     def against_leverage(self, ax: Axes) -> None:
-        schema = self.fit.design.schema
-        factors = [at for at, variable in enumerate(schema) if isinstance(variable, FactorVariable)]
+        data = self.fit.data
+        factors = [data.terms.frame_labels.index(name) for name in data.factors]
         if factors and np.nanmax(self.leverage) - np.nanmin(self.leverage) < 1e-10 * _largest(self.leverage):
-            self._against_levels(ax, [Predictor.of_variable(self.fit, at) for at in factors])
+            self._against_levels(ax, [Predictor.of_variable(data, at) for at in factors])
             return
         self._points(ax, self.leverage, self.standardised)
         ax.axhline(0, **_GUIDE)
@@ -122,10 +123,10 @@ class _Panels:
 
     def _against_levels(self, ax: Axes, factors: list[Predictor]) -> None:
         """Each combination of levels has a place, and the first factor varies slowest."""
-        cells, n_cells = np.zeros(self.fit.tally.n_rows), 1.0
+        cells, n_cells = np.zeros(self.fit.data.n_rows), 1.0
         for factor in factors:
             cells, n_cells = cells * len(factor.levels) + factor.places - 1, n_cells * len(factor.levels)
-        places = self.fit.labelled(cells, weighted_only=True).to_numpy()
+        places = self.fit.data.labelled(cells, weighted_only=True).to_numpy()
         self._points(ax, places, self.standardised)
         ax.axhline(0, **_GUIDE)
         edges = np.linspace(0, n_cells, len(factors[0].levels) + 1) - 0.5
@@ -169,9 +170,9 @@ _DRAW = {
 }
 
 
-def _given_labels(fit: Fit, labels_id: Any) -> pd.Index:
+def _given_labels(data: ModelData, labels_id: Any) -> pd.Index:
     """The caller's labels, less those of rows of zero weight."""
-    weights = fit.labelled(fit.row_weights_or_ones)
+    weights = data.labelled(data.weights_or_ones)
     if isinstance(labels_id, pd.Series):
         labels_id = aligned(labels_id, weights.index)
     if isinstance(labels_id, str) or not isinstance(labels_id, Sized) or len(labels_id) != len(weights):
@@ -182,16 +183,8 @@ def _given_labels(fit: Fit, labels_id: Any) -> pd.Index:
     return pd.Index(labels_id)[weights.to_numpy() != 0]
 
 
-def _measures(fit: Fit) -> pd.DataFrame:
-    with np.errstate(all="ignore"):
-        found = Diagnostics(fit._working)
-        columns = [fit.row_fitted, fit.row_residuals, found.standardised, found.hat, found.cooks_distance]
-    names = ("fitted", "residuals", "standardised", "leverage", "cook")
-    return fit.labelled(np.vstack(columns), names, weighted_only=True)
-
-
 def plot_diagnostics(
-    fit: Fit,
+    model: Model,
     which: int | Sequence[int] = (1, 2, 3, 5),
     caption: str | Sequence[str] | None = None,
     *,
@@ -206,7 +199,7 @@ def plot_diagnostics(
     ax: Any = None,
 ) -> Figure:
     """R's `plot` of a fit. `pylm.plot` describes the arguments."""
-    fit.require_one_response("plot()")
+    fit = least_squares_of(model, "plot", one_response=True)
     if not fit.df_residual:
         raise PylmValueError("The model has no residual degrees of freedom, so it has no residuals to plot.")
     chosen = set(np.ravel(which).tolist())
@@ -219,8 +212,12 @@ def plot_diagnostics(
     if not (levels > 0).all():
         raise PylmValueError(f"cook_levels must be positive numbers, not {cook_levels!r}.")
 
-    table = _measures(fit)
-    labels = table.index if labels_id is None else _given_labels(fit, labels_id)
+    with np.errstate(all="ignore"):
+        found = Diagnostics(fit)
+        columns = [fit.fitted, fit.residuals, found.standardised, found.hat, found.cooks_distance]
+    names = ("fitted", "residuals", "standardised", "leverage", "cook")
+    table = fit.data.labelled(np.vstack(columns), names, weighted_only=True)
+    labels = table.index if labels_id is None else _given_labels(fit.data, labels_id)
     alone = table["leverage"].to_numpy() == 1
     if alone.any() and chosen - {1, 4}:
         warn(f"not plotting observations with leverage one: {listed(row_names(labels[alone]))}")
@@ -240,7 +237,7 @@ def plot_diagnostics(
         title = own.get_title() if captions[number - 1] is None else plain(captions[number - 1])
         own.set_title(f"{plain(main)}\n{title}".strip(), fontsize="medium")
     if sub_caption is None and ax is None:
-        sub_caption = textwrap.shorten(f"{fit.specification.function}({fit.specification.formula})", 70)
+        sub_caption = textwrap.shorten(f"{fit.data.call.function}({fit.data.call.formula})", 70)
     if sub_caption:
         figure.suptitle(plain(sub_caption), fontsize="medium")
     return figure

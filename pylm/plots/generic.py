@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import TYPE_CHECKING, Any
 
-from pylm.core.fit import Fit
 from pylm.core.keywords import keywords_checked
-from pylm.errors import PylmTypeError, did_you_mean
+from pylm.core.model import Model
+from pylm.errors import PylmTypeError
 from pylm.plots.diagnostics import plot_diagnostics
 
 if TYPE_CHECKING:
@@ -46,12 +45,8 @@ def plot(x: Any, *arguments: Any, **options: Any) -> Figure:
     >>> [panel.get_title() for panel in figure.axes]
     ['Residuals vs Fitted', 'Q-Q Residuals']
     """
-    if isinstance(x, Fit):
-        known = list(inspect.signature(plot_diagnostics).parameters)[1:]
-        for name in options.keys() - set(known):
-            hint = did_you_mean(name, known) or " Style the axes of the Figure that it returns."
-            raise PylmTypeError(f"plot() has no argument '{name}'.{hint}")
-        return plot_diagnostics(x, *arguments, **options)
+    if isinstance(x, Model):
+        return keywords_checked(plot_diagnostics, "plot")(x, *arguments, **options)
     if type(x).__module__.startswith("pylm.") and callable(getattr(x, "plot", None)):
         return keywords_checked(x.plot, "plot")(*arguments, **options)
     raise PylmTypeError(

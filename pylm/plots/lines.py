@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model, least_squares_of
 from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.plots.drawing import BLUE, GREY, RED, current_axes
 from pylm.rlang.values import SECONDS, doubles
@@ -70,17 +70,17 @@ def add_line(ax: Axes, intercept: float, slope: float, **style: Any) -> None:
     ax.add_artist(AxLine(tuple(start), None, slope, **line_style(**style)))
 
 
-def _line_of(fit: Fit, ax: Axes) -> tuple[float, float]:
-    fit.require_one_response("abline()")
-    values, intercept = fit.solution.coefficients[:, 0], fit.terms.intercept
+def _line_of(model: Model, ax: Axes) -> tuple[float, float]:
+    fit = least_squares_of(model, "abline", one_response=True)
+    values, intercept = fit.coefficients[:, 0], model.terms.intercept
     if len(values) > 2:
         warn(f"only using the first two of {len(values)} regression coefficients")
     elif len(values) == 2 and not intercept:
         warn("the model has no intercept, and its first coefficient is drawn as one")
     a, b = [0, values[0]] if len(values) == 1 and not intercept else [*values, 0, 0][:2]
-    first = fit.terms.terms and fit.problem.parts.sample.variables[fit.terms.terms[0][0]]
+    first = ax.xaxis.have_units() and model.terms.terms and fit.data.variable(model.terms.terms[0][0])
     # The slope on a time is per second, and matplotlib counts times in days.
-    in_days = getattr(first, "kind", None) == "POSIXct" and ax.xaxis.have_units()
+    in_days = getattr(first, "kind", None) == "POSIXct"
     return a, b * SECONDS["days"] if in_days else b
 
 
@@ -89,7 +89,7 @@ def abline(
     b: float | None = None,
     h: Any = None,
     v: Any = None,
-    reg: Fit | None = None,
+    reg: Model | None = None,
     coef: Any = None,
     *,
     ax: Any = None,
@@ -119,7 +119,7 @@ def abline(
         raise PylmTypeError("abline() takes one fit or one intercept and slope, and any of h= and v=.")
     axes, style = current_axes(ax), line_style(**style)
     for line in given:
-        if isinstance(line, Fit) and b is None:
+        if isinstance(line, Model) and b is None:
             pair = np.array(_line_of(line, axes))
         else:
             pair = as_numbers(line if b is None else [line, b], "The line")

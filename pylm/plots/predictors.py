@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pylm.core.fit import Fit
+from pylm.core.data import ModelData
 from pylm.core.newdata import fitted_variables
-from pylm.design.frame import ModelFrame
-from pylm.design.parts import FrameInParts
-from pylm.design.schema import LOGICAL_LEVELS, is_logical
+from pylm.errors import PylmError
 from pylm.plots.drawing import level_ticks, plain, spaced_rows
 from pylm.rlang.deparse import bare_label
-from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Call, Expr, Member, Name, Subscript, children
 from pylm.rlang.values import SECONDS, Coded, Numeric, Vector, as_factor, take
 from pylm.sources.columns import concatenated
-from pylm.sources.scope import Variables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,17 +33,14 @@ def _columns_in(expr: Expr, names: Container[str]) -> Iterator[Expr]:
             yield from _columns_in(child, names)
 
 
-def inputs(fit: Fit, *expressions: Expr) -> list[Expr]:
+def inputs(data: ModelData, *expressions: Expr) -> list[Expr]:
     """The distinct columns, such as `x` or `d$x`, that the expressions are made from."""
-    names = fitted_variables(fit._data)
+    names = fitted_variables(data)
     return list({column: None for expr in expressions for column in _columns_in(expr, names)})
 
 
-def _in_use(expr: Expr, evaluator: Evaluator, frame: ModelFrame) -> Vector | None:
-    value = evaluator.evaluate(expr)
-    if not isinstance(value, Numeric | Coded) or len(value) != len(frame.all_labels):
-        return None
-    return value if frame.rows is None else take(value, frame.rows)
+def _beside(frame: Any) -> Vector:
+    return frame.beside[0] if frame.rows is None else take(frame.beside[0], frame.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,46 +52,42 @@ class Predictor:
     source: Expr | None = None
 
     @classmethod
-    def of_variable(cls, fit: Fit, position: int) -> Predictor:
-        """One of `fit.terms.variables`, as it is."""
-        return cls(fit.terms.frame_labels[position], fit.row_variable(position))
+    def of_variable(cls, data: ModelData, position: int) -> Predictor:
+        """One of `data.terms.variables`, as it is."""
+        return cls(data.terms.frame_labels[position], data.variable(position))
 
     @classmethod
-    def behind(cls, fit: Fit, positions: Sequence[int]) -> Predictor | None:
+    def behind(cls, data: ModelData, positions: Sequence[int]) -> Predictor | None:
         """The one column that some variables are functions of, if there is one.
 
         That is a column of the data where possible, and else the variable itself, as for `I(a * b)`.
         A factor stays a factor, under the name of its column.
         """
-        found = inputs(fit, *(fit.terms.variables[position] for position in positions))
-        own = cls.of_variable(fit, positions[0]) if len(positions) == 1 else None
+        found = inputs(data, *(data.terms.variables[position] for position in positions))
+        own = cls.of_variable(data, positions[0]) if len(positions) == 1 else None
         if len(found) == 1 and own and isinstance(own.values, Coded):
             return cls(bare_label(found[0]), own.values)
-        candidates = [cls._of_input(fit, found[0]) if len(found) == 1 else None, own]
+        candidates = [cls._of_input(data, found[0]) if len(found) == 1 else None, own]
         return next((one for one in candidates if one and one._fits_on_axis()), None)
 
     @classmethod
-    def of_model(cls, fit: Fit) -> Predictor | None:
+    def of_model(cls, data: ModelData) -> Predictor | None:
         """The one column that the fitted values depend on, if there is one."""
-        terms, offset = fit.terms, fit.specification.offset
+        terms, offset = data.terms, data.call.offset
         positions = sorted({*terms.predictors, *terms.offsets})
-        own = inputs(fit, *(terms.variables[position] for position in positions))
-        if not positions or (offset and inputs(fit, offset) != own):
+        own = inputs(data, *(terms.variables[position] for position in positions))
+        if not positions or (offset and inputs(data, offset) != own):
             return None
-        if positions[1:] and not all(inputs(fit, terms.variables[position]) for position in positions):
+        if positions[1:] and not all(inputs(data, terms.variables[position]) for position in positions):
             return None
-        return cls.behind(fit, positions)
+        return cls.behind(data, positions)
 
     @classmethod
-    def _of_input(cls, fit: Fit, expr: Expr) -> Predictor | None:
-        rows = fit.problem.parts
-        if isinstance(rows, FrameInParts):
-            parts = list(rows.map_evaluating(partial(_in_use, expr)))
-            values = concatenated(parts) if parts else None
-        else:
-            scope = Variables(fit.table, fit.specification.captured.copy())
-            values = _in_use(expr, Evaluator(scope), rows.sample)
-        return None if values is None else cls(bare_label(expr), values, expr)
+    def _of_input(cls, data: ModelData, expr: Expr) -> Predictor | None:
+        try:
+            return cls(bare_label(expr), concatenated(list(data.parts_with([expr]).map(_beside))), expr)
+        except PylmError:  # it is no column, as x[1] is not
+            return None
 
     def _fits_on_axis(self) -> bool:
         if isinstance(self.values, Coded):
@@ -110,7 +99,7 @@ class Predictor:
         """Empty for numbers."""
         if isinstance(self.values, Coded):
             return as_factor(self.values).used_levels()
-        return LOGICAL_LEVELS if is_logical(self.values) else ()
+        return ("FALSE", "TRUE") if self.values.kind == "logical" else ()
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -142,7 +131,7 @@ class Predictor:
         return [ends, *(np.repeat(curve[rows], 3) for curve in curves)]
 
 
-def unpadded(fit: Fit, table: Any) -> np.ndarray:
+def unpadded(data: ModelData, table: Any) -> np.ndarray:
     """A labelled result without the rows that na.exclude put back."""
     values = np.asarray(table)
-    return values if len(values) == fit.tally.n_rows else values[fit.selection[1]]
+    return values if len(values) == data.n_rows else values[data.selection[1]]

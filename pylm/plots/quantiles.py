@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.distributions import normal_quantile
-from pylm.core.fit import Fit
+from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.plots.drawing import panels, scatter, set_titles
 from pylm.plots.lines import abline, as_numbers
@@ -32,7 +32,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 
 def _sample(y: Any) -> np.ndarray:
-    if isinstance(y, Fit):
+    if isinstance(y, Model):
         raise PylmTypeError("y must be numbers, not a fit. Pass residuals(fit), or use plot(fit, which=2).")
     values = as_numbers(y, "y")
     if not np.isfinite(values).any():

@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.core.fit_argument import require_fit
+from pylm.core.model import Model, data_of, least_squares_of
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.coefficients import chosen_positions
 from pylm.methods.predict.values import predict
 from pylm.plots.drawing import GREY, RED, add_lowess, panels, plain, scatter, spaced_rows
 from pylm.plots.predictors import Predictor, unpadded
-from pylm.rlang.deparse import deparse
 from pylm.rlang.values import Numeric, take
 from pylm.sources.columns import to_column
 
@@ -38,15 +36,15 @@ class _Term:
     constant: float
 
     @classmethod
-    def of(cls, fit: Fit, number: int, se: bool, transform_x: bool) -> _Term:
-        label = fit.terms.term_labels[number]
+    def of(cls, fit: Model, number: int, se: bool, transform_x: bool) -> _Term:
+        label, data = fit.terms.term_labels[number], data_of(fit, "termplot")
         found = predict(fit, type="terms", terms=number, se_fit=se)
         table = found.fit if se else found
-        values = unpadded(fit, table)[:, 0]
-        predictor = Predictor.behind(fit, fit.terms.terms[number])
+        values = unpadded(data, table)[:, 0]
+        predictor = Predictor.behind(data, fit.terms.terms[number])
         if predictor is None or (transform_x and not predictor.levels):
             predictor = Predictor(label, Numeric(values))
-        errors = unpadded(fit, found.se_fit)[:, 0] if se else None
+        errors = unpadded(data, found.se_fit)[:, 0] if se else None
         return cls(label, predictor, values, errors, table.attrs["constant"])
 
     def table(self) -> pd.DataFrame:
@@ -77,7 +75,7 @@ class _Term:
         ax.set_ylabel(plain(f"Partial for {self.label}"))
 
 
-def _main_effects(fit: Fit, terms: Any) -> list[int]:
+def _main_effects(fit: Model, terms: Any) -> list[int]:
     chosen = chosen_positions(terms, fit.terms.term_labels, "terms")
     alone = [number for number in chosen if len(fit.terms.terms[number]) == 1]
     if not alone or (terms is not None and alone != chosen):
@@ -95,7 +93,7 @@ def _one_each(given: Any, count: int, name: str) -> list[Any]:
 
 
 def termplot(
-    model: Fit,
+    model: Model,
     *,
     partial_resid: bool = False,
     rug: bool = False,
@@ -137,7 +135,7 @@ def termplot(
     >>> termplot(fit, plot=False)["cyl"]["y"].round(1).tolist()
     [2.9, -0.2, -2.2]
     """
-    require_fit(model, "termplot", one_response=True)
+    fit = least_squares_of(model, "termplot", one_response=True)
     if smooth not in (None, False, True) or (smooth and not (partial_resid and 0 < span_smth <= 1)):
         raise PylmValueError("For a smooth, pass smooth=True, partial_resid=True and a span_smth in (0, 1].")
     limits = match_arg("ylim", ylim, ("common", "free")) if isinstance(ylim, str) else ylim
@@ -151,14 +149,14 @@ def termplot(
         return tables
 
     if isinstance(main, bool):
-        main = textwrap.fill(deparse(model.specification.call), 45, max_lines=3) if main else None
+        main = textwrap.fill(model.call, 45, max_lines=3) if main else None
     given = {"xlabel": xlabs, "ylabel": ylabs, "title": main}
     texts = zip(
         *(_one_each(value, len(chosen), "xlabs, ylabs and main") for value in given.values()), strict=True
     )
     figure, axes = panels(len(chosen), ax)
     for term, own, titles in zip(found, axes, texts, strict=True):
-        term.draw(own, model.row_residuals[0] if partial_resid else None, span_smth if smooth else None, rug)
+        term.draw(own, fit.residuals[0] if partial_resid else None, span_smth if smooth else None, rug)
         own.set(**{name: plain(text) for name, text in zip(given, titles, strict=True) if text is not None})
     if limits != "free":
         ends = np.array([own.get_ylim() for own in axes])
