@@ -15,6 +15,7 @@ from pylm.core.results import check_digits
 from pylm.errors import PylmTypeError, PylmValueError, check_level, match_arg, user_frame
 from pylm.estimatr.estimates import robust_estimates
 from pylm.estimatr.summary import COLUMNS, RobustSummary
+from pylm.formulas.terms import terms_of
 from pylm.methods.coefficients import coefficients_of, covariance_of, wald_intervals
 from pylm.methods.predict.values import predict
 from pylm.methods.wald import RobustEstimates, read_covariance
@@ -59,6 +60,10 @@ class RobustCall(ModelCall):
         call = super().call
         named = (replace(own, name="se_type") if own.name == "se.type" else own for own in call.arguments)
         return replace(call, arguments=tuple(named), package=self.package)
+
+    def with_arguments(self, arguments: Mapping[str, Any], function: str) -> Self:
+        call = super().with_arguments(arguments, function)
+        return replace(call, terms=terms_of(call.terms.formula)) if "clusters" in arguments else call
 
     def chosen_type(self) -> str:
         if self.clusters is None:

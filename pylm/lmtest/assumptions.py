@@ -192,7 +192,9 @@ def resettest(
     kept = estimates_of(larger, "resettest").kept
     gained = kept & (np.arange(len(kept)) >= fit.data.n_columns)
     # Powers that add nothing give 0 and a p-value of 1, on whatever degrees of freedom.
-    statistic, p_value = wald(larger, gained, vcov, chosen, "resettest") if gained.any() else (0.0, 1.0)
+    statistic, p_value = (0.0, 1.0) if fit.df_residual else (np.nan, np.nan)
+    if gained.any():
+        statistic, p_value = wald(larger, gained, vcov, chosen, "resettest")
     df1 = int(gained.sum()) or min(added.shape[1], fit.df_residual)
     return HypothesisTest(
         "RESET test", name, "RESET", statistic, p_value, {"df1": df1, "df2": fit.df_residual - df1}

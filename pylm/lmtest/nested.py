@@ -141,6 +141,8 @@ def _check_one_kind(small: Model, large: Model, function: str) -> None:
 
 def _wald_pair(pair: tuple[Model, Model], vcov: CovarianceLike | None, test: str) -> tuple[float, float]:
     small, large = sorted(pair, key=lambda fit: estimates_of(fit, "waldtest").rank)
+    if len({isinstance(estimates_of(fit, "waldtest"), RobustEstimates) for fit in pair}) > 1:
+        raise PylmValueError("waldtest() cannot tell which errors to use. Fit both models with lm_robust().")
     _check_one_kind(small, large, "waldtest")
     tested = _restricted(small, large)
     if tested is None or not tested.any():

@@ -63,7 +63,7 @@ class _Series:
         )
         if self._scores.is_large:
             raise PylmValueError(f"{width:,} coefficients are too many to prewhiten. Pass prewhite=False.")
-        if self.length < order * width:
+        if self.length <= order * width:
             raise failure
         products = self._window_meat(1).whole()
         # The columns of each lag, in the order of the basis.
@@ -221,7 +221,7 @@ def NeweyWest(
     if verbose:
         print(f"\nLag truncation parameter chosen: {lag:g} ")
     if lag + 1 > series.length:
-        warn("more weights than observations, only first n used")
+        warn(f"lag is {lag:g}, but no two rows are more than {series.length - 1} apart")
     meat = series.bartlett_meat(lag)
     meat *= scores.correction(len(scores.names)) if adjust else 1
     return scores.finished(meat, sandwich)

@@ -113,6 +113,8 @@ def test_what_would_use_classical_errors_refuses():
     for function in (pylm.anova, pylm.drop1, pylm.step, pylm.AIC, pylm.rstudent, vcovHC, lrtest, bptest):
         with pytest.raises(PylmError, match="lm_robust"):
             function(fit)
+    with pytest.raises(PylmError, match="which errors"):
+        waldtest(fit, lm("mpg ~ wt + hp + qsec", mtcars))
 
 
 def test_clusters_in_every_form_and_after_an_update():
@@ -121,7 +123,8 @@ def test_clusters_in_every_form_and_after_an_update():
     for clusters in forms:
         fit = update(lm_robust("mpg ~ hp", mtcars, clusters=clusters), ". ~ wt")
         assert_allclose(summary(pickle.loads(pickle.dumps(fit))).coefficients, expected)
-    assert update(fit, clusters=None).se_type == "HC2"
+    plain = update(lm_robust("Temp ~ Wind", data("airquality"), clusters="Solar.R"), clusters=None)
+    assert (plain.se_type, plain.nobs) == ("HC2", 153)
 
 
 @pytest.mark.parametrize("path", PATHS[1:])

@@ -90,7 +90,7 @@ def test_bandwidth_passes_over_a_column_of_ones(formula):
 
 def test_a_lag_beyond_the_rows_warns(capsys):
     fit = fit_both("mpg ~ wt", "mtcars")
-    with pytest.warns(PylmWarning, match="more weights than observations"):
+    with pytest.warns(PylmWarning, match="no two rows are more than 30 apart"):
         assert_numbers(NeweyWest(fit, 500, verbose=True), "sandwich::NeweyWest(fit, 500)")
     assert capsys.readouterr().out == "\nLag truncation parameter chosen: 500 \n"
 
