@@ -21,6 +21,7 @@ from pylm.methods.robust.meat import Basis, Meat, Rotated, spans
 
 _ALTERNATIVES = {"greater": "greater than", "two.sided": "not", "less": "less than"}
 _FEWEST_ROWS_APPROXIMATED = 100
+_PAN_TOLERANCE = 0.01
 _MOST_EXACT_CELLS = 20_000_000
 
 Tails = tuple[float, float]
@@ -111,9 +112,12 @@ def _tails(columns: _Columns, statistic: float, exact: bool | None, n_nodes: int
     if math.isnan(statistic) or columns.n_rows - columns.rank < 2:  # X alone then fixes the statistic
         return math.nan, math.nan
     if columns.n_rows < _FEWEST_ROWS_APPROXIMATED and (exact or exact is None):
-        tails = _by_pan(columns.whole(), statistic, n_nodes, tol)
+        basis = columns.whole()
+        tails = _by_pan(basis, statistic, n_nodes, tol)
         if 0 <= min(tails) <= 1:
-            return tails
+            # Pan's sums give R's digits and resolve tiny tails, but from about 70 rows they can be far off.
+            check = _by_inversion(basis, statistic)
+            return tails if np.allclose(tails, check, _PAN_TOLERANCE, 1e-11) else check
         if not exact:
             warn("Pan's method failed, so the p-value is the normal approximation. exact=True uses Imhof's.")
     return _by_inversion(columns.whole(), statistic) if exact else _by_moments(columns, statistic)

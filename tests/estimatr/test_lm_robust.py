@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pylm
-from pylm import PylmError, confint, data, predict, summary, update, vcov
+from pylm import PylmError, confint, data, lm, predict, summary, update, vcov
 from pylm.estimatr import lm_robust
 from pylm.lmtest import bptest, coeftest, lrtest, waldtest
 from pylm.sandwich import vcovHC

@@ -75,7 +75,7 @@ CALLS = [
     (lambda fit: dwtest(fit, d["disp"], "two.sided"), "dwtest(fit, d$disp, 'two.sided')"),
     (lambda fit: dwtest(fit, "~ qsec + disp", "less"), "dwtest(fit, ~ qsec + disp, 'less', data = d)"),
     (lambda fit: dwtest(fit, exact=False, data=d), "dwtest(fit, exact = FALSE, data = d)"),
-    (lambda fit: dwtest(fit, iterations=3), "dwtest(fit, iterations = 3)"),
+    (lambda fit: dwtest(fit, iterations=8), "dwtest(fit, iterations = 8)"),
     (
         lambda fit: dwtest(lm("mpg ~ wt", d)),
         "modifyList(dwtest(mpg ~ wt, data = d), list(data.name = 'lm(\"mpg ~ wt\", d)'))",
@@ -144,6 +144,16 @@ def test_exact_durbin_watson_on_many_rows():
     rng = np.random.default_rng(3)
     large = lm("y ~ x", {"x": rng.normal(size=20_000), "y": rng.normal(size=20_000)})
     assert dwtest(large, exact=True).p_value == pytest.approx(dwtest(large).p_value, abs=1e-4)
+
+
+def test_durbin_watson_is_right_where_pans_sums_are_far_off():
+    fit = fit_both("y ~ x", "set.seed(14); data.frame(x = rnorm(99), y = rnorm(99))")
+    simulated = r("""
+        e <- qr.resid(fit$qr, matrix(rnorm(99 * 2e4), 99))
+        mean(colSums(diff(e)^2) / colSums(e^2) <= lmtest::dwtest(fit)$statistic)
+    """)[0]
+    assert abs(r("lmtest::dwtest(fit)$p.value")[0] - simulated) > 0.05
+    assert dwtest(fit).p_value == pytest.approx(simulated, abs=0.01)
 
 
 def test_durbin_watson_falls_back_where_r_does():
