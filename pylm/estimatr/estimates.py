@@ -13,6 +13,7 @@ from pylm.core.gathered import Gathered
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError
 from pylm.methods.robust.adjusted import AdjustedClusters
+from pylm.methods.robust.freedom import cost_of_df, satterthwaite
 from pylm.methods.robust.meat import Basis, Meat
 from pylm.methods.robust.passes import Beside, by_cluster, by_row, cluster_keys, inflated
 from pylm.methods.wald import RobustEstimates
@@ -99,25 +100,25 @@ class _Satterthwaite(RobustEstimates):
             return self._df_of_each
         basis = Basis.of(self._fit)
         clusters = _adjusted(self._fit, basis)
-        return clusters.df(clusters.columns_of(basis.of_rows(np.atleast_2d(rows))))
+        return satterthwaite(clusters, clusters.columns_of(basis.of_rows(np.atleast_2d(rows))))
 
     def df_of_predictions(self, per_row: Callable[..., np.ndarray]) -> np.ndarray:
         basis = Basis.of(self._fit)
         clusters = _adjusted(self._fit, basis)
         rows = per_row(partial(_df_columns, basis, clusters.are_crossed), clusters.width).T
-        if len(rows) > (most := max(clusters.width, int(_MOST_DF_WORK / clusters.cost_of_df))):
+        if len(rows) > clusters.width and cost_of_df(clusters, len(rows)) > _MOST_DF_WORK:
             raise PylmValueError(
-                f"With CR2 each interval has its own degrees of freedom, which for this fit limits a call to "
-                f'{most:,} rows. Predict fewer rows, or fit with se_type="stata".'
+                f"With CR2 each interval has its own degrees of freedom, and {len(rows):,} would take too "
+                'long for this fit. Predict fewer rows, or fit with se_type="stata".'
             )
-        return clusters.df(rows)
+        return satterthwaite(clusters, rows)
 
 
 def _df_of_each(clusters: AdjustedClusters, basis: Basis, kept: np.ndarray) -> np.ndarray:
     chosen, df = kept.copy(), np.full(len(kept), NA)
-    if clusters.cost_of_df * len(basis.levels) > _MOST_DF_WORK:
+    if cost_of_df(clusters, len(basis.levels)) > _MOST_DF_WORK:
         chosen[basis.levels] = False
-    df[chosen] = clusters.df(clusters.columns_of(basis.coefficients.at(chosen)))
+    df[chosen] = satterthwaite(clusters, clusters.columns_of(basis.coefficients.at(chosen)))
     return df
 
 

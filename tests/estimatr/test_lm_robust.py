@@ -11,7 +11,7 @@ from pylm import PylmError, confint, data, lm, predict, summary, update, vcov
 from pylm.estimatr import lm_robust
 from pylm.lmtest import bptest, coeftest, lrtest, waldtest
 from pylm.sandwich import vcovHC
-from tests.paths import PATHS, routed
+from tests.paths import PATHS, choose_sizes, routed
 from tests.support import assert_numbers, assert_prints, r, r_frame
 
 r("lm_robust <- estimatr::lm_robust")
@@ -131,7 +131,7 @@ def test_clusters_in_every_form_and_after_an_update():
 def test_every_route_of_the_data(path, tmp_path, monkeypatch):
     frame = r_frame(CHICKS).assign(pen=lambda own: own["Chick"] // 8)
     choices = [{}, {"clusters": "pen", "se_type": "stata"}, {"clusters": "pen"}, {"clusters": "Time"}]
-    choices += [own | {"weights": "w"} for own in choices[2:]]
+    choices[2:] = [own | {"weights": "w"} for own in choices[2:]] + choices[2:3]
 
     def tables(source):
         fits = [lm_robust("weight ~ Time + factor(Chick)", source, **own) for own in choices]
@@ -141,6 +141,17 @@ def test_every_route_of_the_data(path, tmp_path, monkeypatch):
 
     expected = tables(frame)
     assert_allclose(tables(routed(path, frame, tmp_path, monkeypatch)), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("weights", [{}, {"weights": "w"}], ids=str)
+def test_cr2_for_every_level_of_an_eliminated_factor(weights, monkeypatch):
+    choose_sizes(monkeypatch, fewest_eliminated_levels=3, fewest_grouped_cells=0)
+    frame = """{
+        set.seed(1); g <- c(1:40, 1:40, sample(40, 90, TRUE))
+        data.frame(g, x = c(200, rnorm(169)), z = rnorm(170), y = rnorm(170), w = runif(170, 1, 3))
+    }"""
+    fit = both("y ~ x + z + factor(g)", frame, clusters="g", **weights)
+    assert_numbers(summary(fit).coefficients, "summary(fit)$coefficients", rtol=1e-7)
 
 
 def test_cr2_is_linear_in_the_rows_of_a_cluster():

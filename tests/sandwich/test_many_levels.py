@@ -45,7 +45,7 @@ def test_an_eliminated_factor_changes_nothing(fitter, monkeypatch):
         return results(fit) + more
 
     expected = found()
-    choose_sizes(monkeypatch, fewest_eliminated_levels=3, fewest_grouped_cells=0, block_cells=400)
+    choose_sizes(monkeypatch, fewest_eliminated_levels=3, fewest_grouped_cells=0, block_cells=1, fewest_block_rows=20)
     for got, wanted in zip(found(), expected, strict=True):
         assert_allclose(got, wanted, rtol=1e-7, atol=1e-10 * np.abs(np.asarray(wanted)).max())
 
@@ -71,6 +71,7 @@ def test_errors_need_no_matrix_of_levels(large):
     assert plain.loc["x", "x"] == pytest.approx(vcovHC(within, "HC0").iloc[0, 0])
     assert table["Std. Error"]["x"] ** 2 == pytest.approx(vcovCL(within, frame["year"], "HC0").iloc[0, 0])
     assert wald["F"][2] == pytest.approx(table["t value"]["x"] ** 2 / 2)
+    assert robust.df.notna().all()
     demeaned = lm_robust("y ~ 0 + x", within.model, clusters=frame["firm"])
     assert (robust.std_error["x"], robust.df["x"]) == pytest.approx(
         (demeaned.std_error["x"], demeaned.df["x"])

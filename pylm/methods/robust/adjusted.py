@@ -1,4 +1,4 @@
-"""Clustered scores with residuals that are corrected for leverage, and their degrees of freedom.
+"""Clustered scores with residuals that are corrected for leverage.
 
 After Bell and McCaffrey (2002), and Pustejovsky and Tipton (2018). For errors of equal variance, a
 cluster's residuals have the covariance B, its block of (I - H)(I - H)'. They are multiplied by a
@@ -20,11 +20,10 @@ from pylm.methods.robust.meat import NO_ROOM, Basis, Meat, Rotated, spans
 from pylm.methods.robust.passes import check_cluster_count
 
 _MOST_LEVELS_AT_ONCE = 2_000
-_MOST_CELLS = 1 << 21
 _LITTLE_ROOM = 0.01  # with less, a cluster's terms are too large to be added to a sum and taken off again
 
 
-class _Batch(NamedTuple):
+class Batch(NamedTuple):
     """Clusters of one size. Each array is (clusters, rows, columns), unless it says otherwise."""
 
     residuals: np.ndarray  # (clusters, rows)
@@ -61,7 +60,7 @@ class AdjustedClusters:
         self.width = sum(basis.shape) if self.are_crossed else basis.shape[1]
         self._spans, at = [], 0
         for size, number in zip(*np.unique(sizes, return_counts=True), strict=True):
-            each = spans(number, size * (self.width + self._n_local + 8))
+            each = spans(number, self.width + self._n_local + 8, size=size)
             self._spans += [(at + start * size, at + stop * size, size) for start, stop in each]
             at += number * size
 
@@ -99,7 +98,7 @@ class AdjustedClusters:
         columns[rows, (places - places.min(axis=1, keepdims=True)).ravel()] = own.sum(axis=1)
         return columns
 
-    def _batch(self, start: int, stop: int, size: int) -> _Batch:
+    def _batch(self, start: int, stop: int, size: int) -> Batch:
         piece, width = self._piece(start, stop), self.width
         rotated = self._basis.of_block(piece.block)
         columns = self.columns_of(rotated)
@@ -125,14 +124,14 @@ class AdjustedClusters:
         room[room < NO_ROOM] = np.inf
         seen = vectors.mT @ scores * np.isfinite(room)[..., None]
         adjusted = vectors @ (seen / room[..., None] ** self._power)
-        return _Batch(stacked[..., -1], adjusted, seen, sides, room.min(axis=1) < _LITTLE_ROOM)
+        return Batch(stacked[..., -1], adjusted, seen, sides, room.min(axis=1) < _LITTLE_ROOM)
 
-    def _batches(self) -> Iterator[_Batch]:
+    def batches(self) -> Iterator[Batch]:
         return (self._batch(*span) for span in self._spans)
 
     def meat(self) -> Meat:
         products = np.zeros((self.width, self.width))
-        for batch in self._batches():
+        for batch in self.batches():
             sums = np.einsum("gi,gij->gj", batch.residuals, batch.adjusted)
             products += sums.T @ sums
         if self.are_crossed:
@@ -142,44 +141,14 @@ class AdjustedClusters:
         return meat
 
     @property
-    def cost_of_df(self) -> int:
-        """The multiplications that the degrees of freedom of one function take, roughly."""
-        n_rows = sum((stop - start) // size * min(size, 2 * self.width) for start, stop, size in self._spans)
-        return int(self.width * (n_rows + self.count * min(self.width, self.count))) + 1
+    def batch_shapes(self) -> list[tuple[int, int]]:
+        """The number of clusters in each batch, and their size."""
+        return [(int(stop - start) // int(size), int(size)) for start, stop, size in self._spans]
 
     def columns_of(self, rotated: Rotated) -> np.ndarray:
         """The columns that count."""
         return rotated.whole() if self.are_crossed else rotated.shared
 
-    def df(self, rows: np.ndarray) -> np.ndarray:
-        """Satterthwaite's degrees of freedom for the variance of each row of the `columns_of` L·S."""
-        most_held = max(min(self.count, self.width), *((b - a) // size for a, b, size in self._spans))
-        step = max(1, _MOST_CELLS // (most_held * (self.width + 1) * (4 if self._is_oblique else 1)))
-        return np.concatenate([self._df(rows[at : at + step].T) for at in range(0, max(1, len(rows)), step)])
-
-    def _df(self, functions: np.ndarray) -> np.ndarray:
-        """tr(G)² / tr(G²), where G holds the covariances of the clusters' adjusted scores."""
-
-        def swapped(sides: np.ndarray) -> np.ndarray:
-            return np.roll(sides, self.width, axis=2) if self._is_oblique else sides
-
-        trace, squares = np.zeros((2, functions.shape[1]))
-        light, heavy = None, []
-        for batch in self._batches():
-            diagonal = np.square(batch.seen @ functions).sum(axis=1)
-            trace += diagonal.sum(axis=0)
-            squares += np.square(diagonal).sum(axis=0)
-            sides = ((batch.adjusted @ functions).mT @ batch.sides).transpose(1, 0, 2)
-            is_heavy = batch.is_heavy | (self.count <= self.width)
-            heavy.append(sides[:, is_heavy])
-            if not is_heavy.all():
-                sides = sides[:, ~is_heavy] if is_heavy.any() else sides
-                partners = swapped(sides)
-                light = sides.mT @ partners + (0 if light is None else light)
-                squares -= np.square(np.einsum("qgi,qgi->qg", sides, partners)).sum(axis=1)
-        sides = np.concatenate(heavy, axis=1)
-        squares += np.square(sides @ swapped(sides).mT * (1 - np.eye(sides.shape[1]))).sum(axis=(1, 2))
-        if light is not None:
-            squares += np.einsum("qij,qji->q", light, light)
-            squares += 2 * np.einsum("qgi,qgi->q", swapped(sides) @ light, sides)
-        return trace**2 / np.where(squares > 0, squares, np.nan)
+    def swapped(self, sides: np.ndarray) -> np.ndarray:
+        """With weights, H is not symmetric, and the sides have two halves that change places."""
+        return np.roll(sides, self.width, axis=2) if self._is_oblique else sides

@@ -190,7 +190,7 @@ class Meat:
         return total + own * own @ sum(apart, self.own.diagonal())
 
 
-def spans(n_rows: int, width: int, fewest: int = 1) -> Iterator[tuple[int, int]]:
-    """Runs of rows that are small enough to work on, with `width` numbers for each."""
-    step = max(fewest, SIZES.block_cells // (width + 8), 1)
+def spans(n_rows: int, width: int, fewest: int = 1, size: int = 1) -> Iterator[tuple[int, int]]:
+    """Runs of rows, or of clusters of `size` rows, small enough to work on with `width` numbers a row."""
+    step = max(fewest, max(SIZES.fewest_block_rows, SIZES.block_cells // (width + 8)) // size)
     return ((start, min(start + step, n_rows)) for start in range(0, n_rows, step))
