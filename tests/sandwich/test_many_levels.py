@@ -45,7 +45,9 @@ def test_an_eliminated_factor_changes_nothing(fitter, monkeypatch):
         return results(fit) + more
 
     expected = found()
-    choose_sizes(monkeypatch, fewest_eliminated_levels=3, fewest_grouped_cells=0, block_cells=1, fewest_block_rows=20)
+    choose_sizes(
+        monkeypatch, fewest_eliminated_levels=3, fewest_grouped_cells=0, block_cells=1, fewest_block_rows=20
+    )
     for got, wanted in zip(found(), expected, strict=True):
         assert_allclose(got, wanted, rtol=1e-7, atol=1e-10 * np.abs(np.asarray(wanted)).max())
 

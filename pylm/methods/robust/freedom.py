@@ -76,7 +76,7 @@ def _directly(clusters: AdjustedClusters, functions: np.ndarray) -> np.ndarray:
 def _by_quartic(clusters: AdjustedClusters, rows: np.ndarray) -> np.ndarray:
     """The same sums as polynomials in a row, whose coefficients are summed over the clusters once."""
     # In a basis in which tr(G) is the sum of squares, the terms of the polynomials do not cancel.
-    total = sum(np.tensordot(batch.seen, batch.seen, [(0, 1), (0, 1)]) for batch in clusters.batches())
+    total = sum(np.tensordot(batch.seen, batch.seen, ((0, 1), (0, 1))) for batch in clusters.batches())
     sizes, vectors = np.linalg.eigh(total)
     is_seen, width = sizes > NO_ROOM * sizes[-1], len(sizes)
     roots, vectors = np.sqrt(np.where(is_seen, sizes, 1)), vectors * is_seen
