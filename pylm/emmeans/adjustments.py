@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from pylm.basics.pairwise import p_adjust
 from pylm.core.distributions import f_upper, t_quantile, t_two_sided
 from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.printing.numbers import number_label
 
-_IN_STATSMODELS = {"hochberg": "sh", "hommel": "hommel", "BH": "fdr_bh", "BY": "fdr_by", "fdr": "fdr_bh"}
-STEPWISE = ("holm", *_IN_STATSMODELS)
+STEPWISE = ("holm", "hochberg", "hommel", "BH", "BY", "fdr")
 METHODS = ("tukey", "scheffe", "sidak", "bonferroni", *STEPWISE, "none")
 
 
@@ -45,13 +45,7 @@ class Family:
             return -np.expm1(self.size * np.log1p(-plain))
         if method == "bonferroni":
             return np.minimum(self.size * plain, 1)
-        if method == "holm":  # statsmodels runs the garbage collector for each family
-            order = np.argsort(plain)
-            plain[order] = np.maximum.accumulate(plain[order] * np.arange(len(t), 0, -1))
-            return np.minimum(plain, 1)
-        from statsmodels.stats.multitest import multipletests
-
-        return multipletests(plain, method=_IN_STATSMODELS[method])[1]
+        return np.asarray(p_adjust(plain, method))  # type: ignore[arg-type]
 
     def critical_value(self, method: str, level: float) -> float:
         if method == "tukey" and self.size > 1:

@@ -7,23 +7,17 @@ are summed out of each stage first. Forty additive factors then cost forty small
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pylm.design.columns import Design
-from pylm.design.frame import prediction_frame
-from pylm.design.matrix import ModelMatrix
 from pylm.emmeans.nesting import Nesting
 from pylm.emmeans.reference import WEIGHT, ReferenceGrid, summed
 from pylm.errors import PylmValueError, listed, match_arg
 from pylm.rlang.values import take
-from pylm.sources.frames import Table
-from pylm.sources.scope import Variables
 
 MOST_ROWS = 1_000_000
 _MOST_NUMBERS = 200_000_000
@@ -53,9 +47,9 @@ class Averaging:
             stage = self._equal(number)
             rows = self._joined(rows, stage.table.drop(columns=WEIGHT), stage.given)
         self.rows = rows.sort_values(shown[::-1], ignore_index=True)[shown]
-        if len(rows) * grid.fit.problem.n_columns > _MOST_NUMBERS:
+        if len(rows) * grid.data.n_columns > _MOST_NUMBERS:
             raise PylmValueError(
-                f"{len(rows):,} means of {grid.fit.problem.n_columns:,} coefficients pass the limit of "
+                f"{len(rows):,} means of {grid.data.n_columns:,} coefficients pass the limit of "
                 f"{_MOST_NUMBERS:,} numbers. Pick fewer levels with at=."
             )
 
@@ -182,68 +176,30 @@ class Averaging:
         """The terms and the offsets that depend on each set of predictors."""
         groups: dict[frozenset[int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for number, inputs in enumerate(self._grid.term_inputs()):
-            groups[frozenset(inputs & self._varying)][0].append(number)
-        for position in self._grid.fit.terms.offsets:
-            groups[frozenset(self._grid.inputs[position] & self._varying)][1].append(position)
+            groups[frozenset(inputs)][0].append(number)
+        for position in self._grid.data.terms.offsets:
+            groups[frozenset(self._grid.inputs[position])][1].append(position)
         return groups
 
     def means(self, weights: Any) -> tuple[np.ndarray, np.ndarray]:
         """The mean row of the model matrix, and the mean offset, which is NaN if there is no mean."""
-        design, stages = self._grid.fit.design, self._stages(weights)
+        grid, data, stages = self._grid, self._grid.data, self._stages(weights)
         # The last column is the offset.
-        result = np.zeros((len(self.rows), len(design.column_names) + 1))
-        result[:, 0] = design.terms.intercept
-        result[:, -1] = self._grid.offset
+        result = np.zeros((len(self.rows), data.n_columns + 1))
+        result[:, 0] = data.terms.intercept
+        result[:, -1] = grid.offset
         for inputs, (terms, offsets) in self._groups().items():
-            points, means = self._points(inputs, stages)
-            columns = [*np.flatnonzero(np.isin(design.assign - 1, terms)), -1]
+            points, means = self._points(inputs & self._varying, stages)
+            columns = [*np.flatnonzero(np.isin(data.assign - 1, terms)), -1]
             shares = sparse.csc_array(
                 (points[WEIGHT], (points[_MEAN], np.arange(len(points)))), (means.max() + 1, len(points))
             )
             sums = np.zeros((shares.shape[0], len(columns)))
-            for rows, values in _evaluated(self._grid, terms, offsets, points):
-                sums += shares[:, rows] @ values
+            first, start = np.zeros(len(points), int), 0
+            axes = {number: grid.axes[number] for number in sorted(inputs)}
+            at = {axis.label: take(axis.values, np.asarray(points.get(i, first))) for i, axis in axes.items()}
+            for values in grid.predictors.columns_at(at, len(points), terms, offsets) if len(points) else ():
+                sums += shares[:, start : (start := start + len(values))] @ values
             sums[~np.isclose(shares.sum(axis=1), 1), -1] = np.nan  # some weight fell on an empty group
             result[:, columns] += sums[means]
         return result[:, :-1], result[:, -1]
-
-
-def _evaluated(
-    grid: ReferenceGrid, numbers: list[int], offsets: list[int], points: pd.DataFrame
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """For blocks of the points, the columns of some terms and then the sum of some offsets."""
-    if points.empty:
-        return
-    fit, whole = grid.fit, grid.fit.design
-    terms = replace(
-        fit.terms,
-        terms=tuple(fit.terms.terms[number] for number in numbers),
-        intercept=False,
-        offsets=tuple(offsets),
-    )
-    inputs = sorted(set().union(*(grid.inputs[position] for position in (*terms.predictors, *offsets))))
-    first = np.zeros(len(points), int)
-    values = {grid.axes[i].label: take(grid.axes[i].values, np.asarray(points.get(i, first))) for i in inputs}
-    labels = pd.RangeIndex(len(points))
-    variables = tuple(grid.predictors.variables.get(i, expr) for i, expr in enumerate(terms.variables))
-    expressions = replace(fit.expressions, terms=terms, variables=variables, offset=None)
-    with np.errstate(all="ignore"):
-        frame = prediction_frame(
-            expressions, Variables(Table.of_vectors(values, labels), fit.specification.captured), labels
-        )
-    undefined = PylmValueError(
-        f"The model is undefined at a reference value of {listed([grid.axes[i].name for i in inputs])}. "
-        "Choose other values with at=."
-    )
-    if frame.complete is not None:
-        raise undefined
-    columns = tuple(whole.term_columns[number] for number in numbers)
-    names = tuple(name for own in columns for name in whole.column_names[own.start : own.start + own.width])
-    matrix = ModelMatrix(Design(terms, whole.schema, columns, names), frame, frozenset(), with_response=False)
-    offset, start = first if frame.offset is None else frame.offset, 0
-    for block in matrix.blocks():
-        rows = slice(start, start := start + block.n_rows)
-        both = np.column_stack([block.columns().T, offset[rows]])
-        if not np.isfinite(both).all():
-            raise undefined
-        yield rows, both

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pylm.emmeans.averaging import MOST_ROWS
 from pylm.emmeans.functions import LinearFunctions
-from pylm.emmeans.results import EmmGrid, EmmList, Options
+from pylm.emmeans.results import EmmGrid, EmmList, SummaryOptions
 from pylm.emmeans.summaries import groups_of
 from pylm.emmeans.transformations import Transformation
 from pylm.errors import PylmTypeError, PylmValueError
@@ -71,7 +71,7 @@ def pairs(x: EmmGrid | EmmList, reverse: bool = False, **options: Any) -> EmmGri
     2  trt1 - trt2    -0.865  0.279  27.0   -3.103    0.012
     """
     means = _means(x, "pairs")
-    defaults = Options((False, True), adjust="tukey", by=means.options.by, type=means.options.type)
+    defaults = SummaryOptions((False, True), adjust="tukey", by=means.options.by, type=means.options.type)
     chosen = defaults.changed(options, list(means.grid))
     by, groups = list(chosen.by), groups_of(means.grid, chosen.by)
     n_pairs = sum(len(rows) * (len(rows) - 1) // 2 for rows in groups)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pylm.core.fit import Fit
+from pylm.core.estimates import Estimates
 from pylm.printing.numbers import NA
 
 _NUMBERS_AT_ONCE = 1 << 22
@@ -21,13 +21,13 @@ class LinearFunctions:
     one, or one that takes in a NaN, has no estimate.
     """
 
-    fit: Fit
+    fit: Estimates
     rows: np.ndarray
     means: np.ndarray
     combinations: sparse.csr_array
 
     @classmethod
-    def of(cls, fit: Fit, rows: np.ndarray, means: np.ndarray) -> "LinearFunctions":
+    def of(cls, fit: Estimates, rows: np.ndarray, means: np.ndarray) -> "LinearFunctions":
         return cls(fit, rows, means, sparse.eye_array(len(rows), format="csr"))
 
     def differences(self, first: np.ndarray, second: np.ndarray) -> "LinearFunctions":
@@ -41,14 +41,14 @@ class LinearFunctions:
     @cached_property
     def _rotated(self) -> np.ndarray:
         """The means in terms of independent variables of unit variance, up to sigma."""
-        return self.rows @ self.fit.solution.inverse
+        return self.fit.root.of_rows(self.rows)
 
     @cached_property
     def estimable(self) -> np.ndarray:
         known = (np.diff(self.combinations.indptr) > 0) & ~np.isnan(self.combinations @ self.means)
-        if self.fit.solution.kept.all():
+        if self.fit.kept.all():
             return known
-        return known & self._per_function(self.fit._estimates.estimability(), self.rows)
+        return known & self._per_function(self.fit.estimability(), self.rows)
 
     @property
     def estimates(self) -> np.ndarray:
@@ -57,7 +57,7 @@ class LinearFunctions:
     @cached_property
     def errors(self) -> np.ndarray:
         lengths = self._per_function(lambda part: np.linalg.norm(part, axis=1), self._rotated)
-        return np.where(self.estimable, lengths * np.sqrt(self.fit.residual_variance[0]), NA)
+        return np.where(self.estimable, lengths * np.sqrt(self.fit.scale.item()), NA)
 
     def rank(self, chosen: np.ndarray) -> int:
         """The dimension of the space that some of the functions span."""

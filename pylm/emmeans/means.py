@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model, predictor_of
 from pylm.emmeans.averaging import Averaging
 from pylm.emmeans.comparisons import pairs
 from pylm.emmeans.functions import LinearFunctions
@@ -53,14 +53,14 @@ def _warn_of_structure(grid: ReferenceGrid, nesting: Nesting, columns: list[int]
     if nesting:
         warn(f"A nesting structure was detected in the fitted model: {describe(grid, nesting)}")
     within = {number for number, outers in nesting.items() if set(outers) & set(columns)}
-    for term, inputs in zip(grid.fit.terms.terms, grid.term_inputs(), strict=True):
+    for term, inputs in zip(grid.data.terms.terms, grid.term_inputs(), strict=True):
         if len(term) > 1 and inputs & set(columns) and inputs - set(columns) - within:
             warn("Results may be misleading due to involvement in interactions")
             return
 
 
 def emmeans(
-    object: Fit,
+    object: Model,
     specs: str | Sequence[str],
     by: str | Sequence[str] | None = None,
     *,
@@ -95,13 +95,11 @@ def emmeans(
     0    A   31.04  2.24  50.0     26.55     35.53
     1    B   25.26  2.24  50.0     20.77     29.75
     """
-    if not isinstance(object, Fit):
-        raise PylmTypeError(f"emmeans() takes a fit from lm(), not {type(object).__name__}.")
+    estimates = predictor_of(object, "emmeans", one_response=True).estimates
     if not isinstance(at, Mapping | None):
         raise PylmTypeError('at must map predictors to values, as in {"x": [1, 2]}.')
-    object.require_one_response("emmeans()")
     family, shown_names, by_names = _read_specs(specs, by)
-    grid = ReferenceGrid(object, at or {})
+    grid = ReferenceGrid(estimates.data, at or {})
     nesting = find_nesting(grid)
     groups = [grid.number(name, "by") for name in by_names]
     shown = [grid.number(name, "specs") for name in shown_names]
@@ -120,8 +118,8 @@ def emmeans(
     }
     means = EmmGrid(
         pd.DataFrame(labels or {"1": pd.Categorical(["overall"])}),
-        LinearFunctions.of(object, rows, rows @ object.solution.coefficients[:, 0] + offsets),
-        transformation_of(object),
+        LinearFunctions.of(estimates, rows, rows @ estimates.values[:, 0] + offsets),
+        transformation_of(estimates.data),
         tuple(averaging.averaged_names),
         is_ragged=len(rows) < math.prod(len(grid.axes[number]) for number in columns),
     )

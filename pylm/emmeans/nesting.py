@@ -30,7 +30,7 @@ def _by_data(grid: ReferenceGrid, factors: list[int]) -> dict[int, set[int]]:
 
 def _by_formula(grid: ReferenceGrid, factors: list[int]) -> dict[int, set[int]]:
     """A factor lies within those that every one of its terms has, as `b` does in `a/b`."""
-    positions = grid.fit.terms.terms
+    positions = grid.data.terms.terms
     within: dict[int, set[int]] = {}
     terms = [
         (set(term), inputs & set(factors)) for term, inputs in zip(positions, grid.term_inputs(), strict=True)

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
-from pylm.design.schema import is_logical
-from pylm.emmeans.predictors import OFFSET, Predictors
+from pylm.core.data import ModelData
+from pylm.core.predictors import OFFSET, Predictors
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.rlang.values import Coded, Numeric, Vector, as_factor, as_text, is_missing, take, type_name
 from pylm.sources.columns import concatenated, conformed, to_vector
@@ -35,7 +34,7 @@ class Axis:
         """The values at some positions, as a column of a table."""
         if isinstance(self.values, Coded):
             return pd.Categorical.from_codes(codes, self.values.strings())
-        return self.values.values.ravel()[codes].astype(bool if is_logical(self.values) else float)
+        return self.values.values.ravel()[codes].astype(bool if self.values.kind == "logical" else float)
 
     def codes(self, value: Vector) -> np.ndarray:
         """The position of each element among the reference values, or -1."""
@@ -85,7 +84,7 @@ def _at(axis: Axis, given: Any, coerced: bool) -> Axis:
     value = to_vector(given if np.iterable(given) and not isinstance(given, str) else [given], where)
     if not len(value) or is_missing(value).any():
         raise PylmValueError(f"{where} must hold one value or more, none of them missing.")
-    if coerced or isinstance(own, Coded) or is_logical(own):
+    if coerced or isinstance(own, Coded) or own.kind == "logical":
         levels, wanted = as_text(own).strings().tolist(), list(dict.fromkeys(as_text(value).strings()))
         for level in set(wanted) - set(levels):
             raise PylmValueError(
@@ -131,8 +130,8 @@ class ReferenceGrid:
         The mean of the `offset` argument of the fit.
     """
 
-    def __init__(self, fit: Fit, at: Mapping[str, Any]) -> None:
-        self.fit, self.predictors = fit, Predictors(fit)
+    def __init__(self, data: ModelData, at: Mapping[str, Any]) -> None:
+        self.data, self.predictors = data, Predictors(data)
         coerced = self.predictors.coerced
         parts = list(self.predictors.map(partial(_survey, coerced)))
         if not parts:
@@ -171,4 +170,4 @@ class ReferenceGrid:
 
     def term_inputs(self) -> list[set[int]]:
         """For each term, the predictors that it reads."""
-        return [set().union(*(self.inputs[position] for position in term)) for term in self.fit.terms.terms]
+        return [set().union(*(self.inputs[position] for position in term)) for term in self.data.terms.terms]

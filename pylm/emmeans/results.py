@@ -35,7 +35,7 @@ def names_in(given: Any, parameter: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Options:
+class SummaryOptions:
     """What a summary shows. Results hold their own defaults."""
 
     infer: tuple[bool, bool] = (True, False)
@@ -46,7 +46,7 @@ class Options:
     null: Any = 0.0
     side: int = 0
 
-    def changed(self, given: Mapping[str, Any], labels: list[str]) -> "Options":
+    def changed(self, given: Mapping[str, Any], labels: list[str]) -> "SummaryOptions":
         """A copy with a user's arguments checked and put in. None keeps a default, but ends grouping."""
         known = [option.name for option in fields(self)]
         for name in given.keys() - set(known):
@@ -89,7 +89,7 @@ class EmmGrid(Printable):
     functions: LinearFunctions
     transformation: Transformation
     averaged: tuple[str, ...]
-    options: Options = field(default_factory=Options)
+    options: SummaryOptions = field(default_factory=SummaryOptions)
     estimate_name: str = "emmean"
     ratio_grid: pd.DataFrame | None = None
     paired_by: frozenset[str] | None = None
@@ -286,7 +286,7 @@ class EmmList(Printable, Mapping[str, Any]):
         self.emmeans, self.contrasts = emmeans, contrasts
 
     def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
+        return {"emmeans": self.emmeans, "contrasts": self.contrasts}[key]
 
     def __iter__(self) -> Iterator[str]:
         return iter(("emmeans", "contrasts"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pylm.core.fit import Fit
+from pylm.core.data import ModelData
 from pylm.errors import PylmError
 from pylm.printing.numbers import format_number, number_label, signif
 from pylm.rlang.evaluate import Evaluator
@@ -66,9 +66,9 @@ def _bare(expr: Expr) -> Expr:
 
 
 class _Reader:
-    def __init__(self, fit: Fit) -> None:
-        self._columns = set(fit.specification.data.names if fit.specification.data else ())
-        self._evaluator = Evaluator(Variables(None, fit.specification.captured.copy()))
+    def __init__(self, data: ModelData) -> None:
+        self._columns = set(data.call.data.names if data.call.data else ())
+        self._evaluator = Evaluator(Variables(None, data.call.captured.copy()))
 
     def constant(self, expr: Expr) -> float | None:
         if self._columns.intersection(variable_names(expr)):
@@ -151,10 +151,10 @@ def _scaling(ends: np.ndarray) -> Transformation:
     return Transformation(name, "power", 1, ends[0] / slope, slope, name)
 
 
-def transformation_of(fit: Fit) -> Transformation:
+def transformation_of(data: ModelData) -> Transformation:
     """The transformation of a fit's response. With neither a name nor a label, there is none."""
-    response = fit.expressions.variables[0]
-    found = _Reader(fit).read(response)
+    response = data.expressions.variables[0]
+    found = _Reader(data).read(response)
     if found is not None:
         return found
     return Transformation(
