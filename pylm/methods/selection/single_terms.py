@@ -8,8 +8,9 @@ import pandas as pd
 from pylm.core.model import Model
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, did_you_mean
+from pylm.methods.selection.refits import Columns
 from pylm.methods.selection.scopes import Candidate, addable, droppable, is_labels, listed_terms
-from pylm.methods.selection.searches import Columns, Test, search_from
+from pylm.methods.selection.searches import Test, search_from
 from pylm.printing.numbers import format_number
 from pylm.rlang.deparse import deparse_lines
 

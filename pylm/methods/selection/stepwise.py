@@ -13,8 +13,9 @@ from pylm.core.model import M
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.formulas.terms import Terms
+from pylm.methods.selection.refits import Search, Standing
 from pylm.methods.selection.scopes import Candidate, addable, bounds_of, droppable
-from pylm.methods.selection.searches import Search, Standing, Test, search_from
+from pylm.methods.selection.searches import Test, search_from
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA, format_number, round_half_even
 from pylm.printing.objects import frame_grid

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pylm.core.data import ModelData
 from pylm.core.working import LeastSquares
 from pylm.design.columns import codings
 from pylm.formulas.terms import Terms, TermSet
@@ -53,6 +54,16 @@ def _rest(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
     return values
 
 
+def _factor_labels(data: ModelData) -> set[str]:
+    labels = zip(data.terms.variable_labels, data.terms.frame_labels, strict=True)
+    return {label for label, name in labels if name in data.factors}
+
+
+def has_columns_of(data: ModelData, terms: Terms) -> bool:
+    factors = _factor_labels(data)
+    return codings(terms, factors).items() <= codings(data.terms, factors).items()
+
+
 class Reduction:
     """A fit boiled down to F, Q'y and its RSS."""
 
@@ -65,8 +76,7 @@ class Reduction:
         self.limits = max(data.call.tol, _FINEST_TOL) * np.linalg.norm(self.factor, axis=0)
         self.columns = dict(zip(data.terms.term_sets, data.term_spans, strict=True))
         self._intercept = np.arange(data.terms.intercept)
-        labels = zip(data.terms.variable_labels, data.terms.frame_labels, strict=True)
-        self._factors = {label for label, name in labels if name in data.factors}
+        self._factors = _factor_labels(data)
         self._codings = codings(data.terms, self._factors)
 
     def covers(self, terms: Terms) -> bool:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from pylm import (
@@ -11,10 +12,13 @@ from pylm import (
     drop1,
     extractAIC,
     glm,
+    lm,
     mass,
     step,
     update,
 )
+from pylm.methods.selection import squares
+from pylm.methods.selection.submodels import Reduction
 from tests.support import assert_numbers, assert_prints, r, r_frame
 
 GLMS = {
@@ -91,3 +95,30 @@ def test_rows_and_starting_values():
         step(fit)
     started = glm("am ~ wt + drat + disp", "binomial", data("mtcars"), start=np.zeros(4))
     assert step(started, trace=0, k=6).rank < 4
+
+
+def test_a_factor_of_very_many_levels_is_scored_by_refits(monkeypatch):
+    random = np.random.default_rng(1)
+    d = {name: random.normal(size=1000) for name in "xzy"} | {
+        "g": np.arange(1000) % 200,
+        "h": np.arange(1000) % 2,
+    }
+    d["y"] += d["x"] + np.sin(d["g"])
+    small, large = lm("y ~ z", d), lm("y ~ x + z + h + factor(g)", d)
+
+    def results():
+        return [
+            drop1(large, test="F").table,
+            add1(small, "~ . + x + factor(g)", test="Chisq").table,
+            step(small, large, trace=0).anova.table,
+        ]
+
+    wanted = results()
+    monkeypatch.setattr(squares, "_MOST_COLUMNS", 100)
+    recoded = drop1(lm("y ~ 0 + factor(h) + factor(g)", d))
+    assert recoded["Df"].tolist()[1:] == [1, 198]
+    made = []
+    monkeypatch.setattr(squares, "Reduction", lambda fit: made.append(fit.data.n_columns) or Reduction(fit))
+    for found, table in zip(results(), wanted, strict=True):
+        pd.testing.assert_frame_equal(found, table, rtol=1e-8)
+    assert max(made) < 100
