@@ -54,6 +54,7 @@ class FrameExpressions:
     missing_allowed: bool = True
     factor_response: bool = field(default=False, kw_only=True)
     failure_level: int | None = field(default=None, kw_only=True)
+    known_complete: bool = field(default=False, kw_only=True)  # an earlier pass found no value missing
 
     @property
     def every(self) -> list[Expr]:
@@ -293,7 +294,8 @@ def _frame(
     used = {0, *terms.predictors, *terms.offsets}
     in_model = [position in used for position in values] + [True] * len(extras)
     selected = _subset_rows(evaluator, expressions.subset, labels) if fitting and expressions.subset else None
-    screen = _Screen([*named, *extras.items()], in_model, n_rows, require_unchanged(source))
+    screened = ([], []) if expressions.known_complete else ([*named, *extras.items()], in_model)
+    screen = _Screen(*screened, n_rows, require_unchanged(source))
     missing = screen.missing
     if selected is not None:
         missing = selected < 0 if missing is None else missing[selected] | (selected < 0)

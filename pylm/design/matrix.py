@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from pylm.rlang.values import Coded, Numeric, Vector, type_name
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
 from pylm.solver.limits import require_room
-from pylm.solver.products import MOST_TILED_VECTORS
+from pylm.solver.products import MOST_TILED_VECTORS, new_vectors
 from pylm.solver.threads import mapped
 
 T = TypeVar("T")
@@ -48,6 +49,11 @@ def _products(factors: list[np.ndarray]) -> np.ndarray:
     for factor in factors[1:]:
         result = (factor[:, None, :] * result).reshape(len(factor) * len(result), -1 if result.size else 0)
     return result
+
+
+def _taken(rows: np.ndarray, column: np.ndarray) -> np.ndarray:
+    # `take` is quick, but would first copy all of an array that is not contiguous.
+    return column.take(rows, axis=-1) if column.flags.c_contiguous else column[..., rows]
 
 
 def grouped_terms(design: Design, n_rows: int) -> frozenset[int]:
@@ -143,14 +149,11 @@ class ModelMatrix:
         """Some of the rows in use. Its `dense` is new, and the caller's to overwrite."""
         frame = self.frame
         rows = span if frame.rows is None else frame.rows[span]
+        cut: Callable[[np.ndarray], np.ndarray] = (
+            itemgetter((..., rows)) if isinstance(rows, slice) else partial(_taken, rows)
+        )
 
-        def cut(column: np.ndarray) -> np.ndarray:
-            if isinstance(rows, slice):
-                return column[..., rows]
-            # `take` is quick, but would first copy all of an array that is not contiguous.
-            return column.take(rows, axis=-1) if column.flags.c_contiguous else column[..., rows]
-
-        dense = np.empty((len(self._dense_positions), len(range(frame.n_rows)[span])))
+        dense = new_vectors(len(self._dense_positions), len(range(frame.n_rows)[span]))
         at = int(self._intercept)
         dense[:at] = 1
         for term in self._dense_terms:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
-from pylm.design.parts import FrameParts
+from pylm.design.parts import FrameInParts, FrameParts
 from pylm.design.schema import RowTally
 from pylm.formulas.terms import Terms
 from pylm.sizes import SIZES
@@ -58,6 +58,10 @@ class DesignProblem:
     known_tally: RowTally | None
     check: Callable[[RowTally], None]
 
+    def __post_init__(self) -> None:
+        if isinstance(self.parts, FrameInParts) and self.known_tally and not self.known_tally.n_omitted:
+            self.parts = replace(self.parts, expressions=replace(self.parts.expressions, known_complete=True))
+
     @property
     def tally(self) -> RowTally:
         return self.known_tally or self._counted(tally_of(self.design.terms, self.parts))
@@ -65,6 +69,7 @@ class DesignProblem:
     def _counted(self, tally: RowTally) -> RowTally:
         self.check(tally)
         self.known_tally = tally
+        self.__post_init__()
         return tally
 
     @property

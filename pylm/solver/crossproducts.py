@@ -13,7 +13,7 @@ import numpy as np
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group, cell_sums
 from pylm.solver.problem import Problem
-from pylm.solver.products import dots
+from pylm.solver.products import own_dots
 
 
 class _Basis(NamedTuple):
@@ -92,7 +92,7 @@ def _block_sums(basis: _Basis, block: Block) -> list[Any]:
     roots = None if weights is None else np.sqrt(weights)
     if roots is not None:
         dense *= roots
-    sums: list[Any] = [dots(dense, dense)]
+    sums: list[Any] = [own_dots(dense)]
     if block.groups:
         if roots is not None:
             dense *= roots

@@ -4,6 +4,7 @@ BLAS shares out such products badly, and its threads would compete with those th
 Its number of threads belongs to the whole process, so pylm leaves that alone.
 """
 
+import math
 import operator
 from functools import partial, reduce
 
@@ -12,7 +13,7 @@ import numpy as np
 from pylm.solver.threads import mapped
 
 MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
-_TILE_VECTORS = 64
+_TILE_VECTORS = 48
 _TILE_PRODUCTS = 200_000
 _TILE_LENGTH = 2048
 _CELLS_FOR_A_THREAD = 1 << 19
@@ -52,6 +53,22 @@ def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return result
 
 
+def new_vectors(n: int, length: int) -> np.ndarray:
+    """An empty (n, length) array, with up to three spare vectors behind it for `own_dots`."""
+    whole = np.empty((n + -n % 4, length))
+    whole[n:] = 0
+    return whole[:n]
+
+
+def own_dots(vectors: np.ndarray) -> np.ndarray:
+    """`dots` of vectors with themselves. BLAS takes them in fours, and 8 take half as long as 7."""
+    n, whole = len(vectors), vectors.base
+    has_spare = isinstance(whole, np.ndarray) and whole.shape == (n + -n % 4, vectors.shape[1])
+    if has_spare and whole[:n].__array_interface__ == vectors.__array_interface__:
+        return dots(whole, whole)[:n, :n]
+    return dots(vectors, vectors)
+
+
 def shared_out_dots(vectors: np.ndarray) -> np.ndarray:
     """`dots` of long vectors with themselves, on several threads."""
 
@@ -64,8 +81,9 @@ def shared_out_dots(vectors: np.ndarray) -> np.ndarray:
 
 
 def _runs(n: int) -> list[slice]:
-    n_runs = -(-n // _TILE_VECTORS)
-    return [slice(n * i // n_runs, n * (i + 1) // n_runs) for i in range(n_runs)]
+    """Runs of nearly one size, a multiple of the 8 that BLAS works with."""
+    size = 8 * math.ceil(n / math.ceil(n / _TILE_VECTORS) / 8)
+    return [slice(start, start + size) for start in range(0, n, size)]
 
 
 def combined(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -24,9 +24,11 @@ def _weights() -> np.ndarray:
 
 
 def _sums(values: np.ndarray) -> np.ndarray:
-    whole = len(values) // _RUN * _RUN
-    last = values[whole:] @ _weights()[: len(values) - whole]
-    return np.append(np.vecdot(values[:whole].reshape(-1, _RUN), _weights()), last)
+    n_runs, weights = len(values) // _RUN, _weights()
+    sums, rest = np.empty(n_runs + 1), values[n_runs * _RUN :]
+    np.vecdot(values[: n_runs * _RUN].reshape(n_runs, _RUN), weights, out=sums[:-1])
+    sums[-1] = rest.dot(weights[: len(rest)])
+    return sums
 
 
 def is_surely_finite(values: np.ndarray) -> bool:
@@ -44,7 +46,7 @@ def fingerprint(array: np.ndarray) -> Fingerprint:
             piece = values[start : start + _READ_AT_ONCE].astype(float, copy=False)
             if is_finite:
                 found = _sums(piece)
-                is_finite = bool(np.isfinite(found).all())
+                is_finite = math.isfinite(np.add.reduce(found))
             if not is_finite:  # one NaN would hide its whole run, but as an integer it is a number
                 found = _sums(piece.view(np.int64).astype(float))
             sums.append(found.tobytes())
