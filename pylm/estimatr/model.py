@@ -145,7 +145,7 @@ class RobustModel(Model):
     def _table(self) -> RMatrix:
         estimates = self._robust
         values, errors = estimates.values_or_na[:, 0], estimates.errors[:, 0]
-        df = np.where(estimates.kept, estimates.df_of(), NA)
+        df = np.where(np.isnan(errors if self.se_type == "CR2" else values), NA, estimates.df_of())
         with np.errstate(all="ignore"):
             t = values / errors
         numbers = np.column_stack([values, errors, t, t_two_sided(t, df), self.confint(), df])

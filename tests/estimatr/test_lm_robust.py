@@ -88,6 +88,7 @@ def test_one_model_written_in_two_ways_has_one_table(errors):
     assert_allclose(table(weights="carb - 1"), table(weights="carb - 1", subset="carb > 1"))
     assert_allclose(table("mpg ~ wt + offset(qsec)"), table("I(mpg - qsec) ~ wt"))
     assert_allclose(table("mpg ~ wt + I(2 * wt)"), table())
+    assert_allclose(table("mpg ~ I(1e120 * wt)")["Pr(>|t|)"], table()["Pr(>|t|)"])
 
 
 def test_the_covariance_and_df_flow_into_other_functions():

@@ -28,6 +28,8 @@ def cost_of_df(clusters: AdjustedClusters, n_functions: int) -> int:
 
 def satterthwaite(clusters: AdjustedClusters, rows: np.ndarray) -> np.ndarray:
     """For each row of `clusters.columns_of(L·S)`."""
+    sizes = np.abs(rows).max(axis=1, keepdims=True, initial=0)
+    rows = rows / np.where(sizes > 0, sizes, 1)  # their fourth powers must fit in a float
     if _is_quartic_quicker(clusters, len(rows)):
         return _by_quartic(clusters, rows)
     most_held = max(min(clusters.count, clusters.width), *(number for number, _ in clusters.batch_shapes))
