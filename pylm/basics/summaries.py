@@ -247,7 +247,7 @@ def summarise_data(
     digits = None if digits is None else check_digits(digits)
     columns = _columns_of(x)
     if columns is None:
-        if not (np.iterable(x) or np.isscalar(x)):
+        if isinstance(x, str) or not (np.iterable(x) or np.isscalar(x)):
             raise PylmTypeError(f"summary() takes a fit, a data frame or a column, not {type(x).__name__}.")
         return _of_column(as_column(x, "The object"), maxsum or 100, digits, quantile_type)
     summaries = [

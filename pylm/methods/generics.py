@@ -58,7 +58,7 @@ def summary(object: _HasSummary[P, R], *arguments: P.args, **options: P.kwargs) 
 def summary(
     object: Iterable[Any], maxsum: int | None = None, digits: int | None = None, quantile_type: int = 7
 ) -> ColumnSummary | FrameSummary | TableSummary: ...
-def summary(object: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[misc]
+def summary(object: Any, *arguments: Any, **options: Any) -> Any:
     """Summarise a fit or another result, a data frame or a column, as R does.
 
     For a result, the options are those of its `summary` method, such as `LinearModel.summary`. For
