@@ -83,7 +83,7 @@ def read(
     columns : list of str
         The columns to read and check. By default, all.
     sep, dec, quote, encoding : str
-        The separator ("" for runs of spaces), decimal mark, quote ("" for none) and encoding (UTF-8).
+        The separator ("" for runs of spaces), decimal mark, quote ("" for none) and encoding.
     date_format : str or dict
         A `strptime` format such as "%d/%m/%Y", or one for each named column.
     first_year : int

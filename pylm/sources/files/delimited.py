@@ -12,6 +12,7 @@ from typing import TextIO
 import pyarrow as pa
 from pyarrow.csv import ConvertOptions, ParseOptions, read_csv
 
+from pylm.errors import warn
 from pylm.sizes import SIZES
 from pylm.sources.files.dialect import find_dialect
 from pylm.sources.files.layout import HEAD_ROWS, SKIP_HINT, Grid, Row, find_layout, is_note, warn_of_rows
@@ -25,21 +26,40 @@ _FEWEST_BLOCK_ROWS = 5_000
 _HEAD_CHARACTERS = 2**18
 _OTHER_FORMAT = re.compile(r'\s*(<[?!]|<[a-z]+( \w+=|>\s*<)|[\[{]\s*(\{|"[^"\n]*"\s*:)|%PDF)|ARROW1')
 _COMMENTS = re.compile(r"(#([ \t#=*-].*)?\n+)+(?=#([ \t#=*-].*)?\n)")  # less the last, which may hold names
-_NOT_TEXT = 'it is not {} text, nor a known format. If it is text, try encoding="cp1252" or "utf-16".'
+# Among more code pages, the few accents of a table are too little to choose by.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODING_SAMPLE = 2**20
+_NOT_TEXT = 'it is not {} text, nor a known format. If it is text, name its encoding=, such as "cp1252".'
 _TOO_LONG = "Put quotes around a field that holds the separator, or use sep= or skip= to find the header."
 _TOO_SHORT = "The file may be truncated. fill=True reads absent fields as missing, and nrows= stops above."
+
+
+def _encoding_of(source: Source) -> str:
+    import chardet
+
+    found = chardet.detect(
+        source.head(_ENCODING_SAMPLE),
+        max_bytes=_ENCODING_SAMPLE,
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+        no_match_encoding="utf-8",
+    )["encoding"]
+    if found == "cp1252":
+        warn(f"Read {source.label} as Western European text (cp1252). If it is not, name its encoding=.")
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 class DelimitedFile(Grid):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         options.allow_only(DELIMITED_OPTIONS, "a text file")
         self.source, self._options, self._lines_above = source, options, options.skip or 0
+        self._encoding = options.encoding or _encoding_of(source)
         with self._text() as stream:
             head = self._lines(stream, _HEAD_CHARACTERS) + self._lines(stream) + self._lines(stream)
         if _OTHER_FORMAT.match(head):
             raise source.error("it is not a delimited table. Save it as CSV, Parquet, Excel or R data.")
         if re.search("\0[^\0]\0[^\0]\0|[\2-\7]", head[:100]):
-            raise source.error(_NOT_TEXT.format(options.encoding or "UTF-8"))
+            raise source.error(_NOT_TEXT.format(self._encoding))
         if hint := re.match(r'"?sep=([ -~\t])"?[,;]*\n', head):  # Excel's way to state the separator
             head, self._lines_above = head[hint.end() :], self._lines_above + 1
             options = replace(options, sep=options.sep or hint[1])
@@ -66,13 +86,13 @@ class DelimitedFile(Grid):
     @contextmanager
     def _text(self) -> Iterator[TextIO]:
         """The file as text with one kind of line end, from below the lines to pass over."""
-        encoding = re.sub(r"(?i)^utf[-_]?8$", "utf-8-sig", self._options.encoding or "utf-8")
+        encoding = re.sub(r"(?i)^utf[-_]?8$", "utf-8-sig", self._encoding)
         try:
             with self.source.open() as binary, io.TextIOWrapper(binary, encoding) as stream:
                 all(self._lines(stream) for _ in range(self._lines_above))
                 yield stream
         except UnicodeError as error:
-            raise self.source.error(_NOT_TEXT.format(self._options.encoding or "UTF-8")) from error
+            raise self.source.error(_NOT_TEXT.format(self._encoding)) from error
 
     def _lines(self, stream: TextIO, size: int = 0) -> str:
         """So many characters, and the rest of their line."""

@@ -72,16 +72,26 @@ def test_spellings_of_one_table(saved, spelling):
     pd.testing.assert_frame_equal(read(saved(SPELLINGS[spelling])), EXPECTED)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "cp1252"])
-def test_another_encoding_must_be_named(saved, encoding):
-    path = saved(CLEAN, encoding=encoding)
-    with pytest.raises(PylmValueError, match=r"not UTF-8.*encoding="):
-        read(path)
-    pd.testing.assert_frame_equal(read(path, encoding=encoding), EXPECTED)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32"])
+def test_unicode_in_any_form(saved, encoding):
+    pd.testing.assert_frame_equal(read(saved(CLEAN, encoding=encoding)), EXPECTED)
+
+
+@pytest.mark.parametrize("label", ["São Paulo", "£2 fare", "Größe", "°C", "a – b"])
+def test_what_excel_saves_in_the_west(saved, label):
+    path = saved(f"g,x\n{label},1\n" + "plain,2.5\n" * 500, encoding="cp1252")
+    with pytest.warns(PylmWarning, match="cp1252"):
+        assert read(path)["g"].iloc[0] == label
+
+
+def test_another_code_page_is_named(saved):
+    assert (
+        read(saved("g,x\nМосква,1\nТверь,2\n", encoding="cp1251"), encoding="cp1251")["g"].iloc[0] == "Москва"
+    )
 
 
 def test_one_accent_far_down(saved):
-    content = "town,x\n" + "Faro,1.5\n" * 50_000 + "Logroño,2\n"
+    content = "town,x\n" + "Faro,1.5\n" * 150_000 + "Logroño,2\n"
     assert read(saved(content))["town"].iloc[-1] == "Logroño"
     with pytest.raises(PylmValueError, match="encoding="):
         read(saved(content, encoding="cp1252"))

@@ -85,7 +85,7 @@ def check_columns(frame):
     "name", ["csv", "empty_na", "utf16", "csv2", "table", "table_comma", "tabs", "commas"]
 )
 def test_text(folder, name):
-    check_columns(read(folder / name, encoding={"utf16": "utf-16-le", "csv2": "latin1"}.get(name)))
+    check_columns(read(folder / name, encoding={"csv2": "latin1"}.get(name)))
 
 
 @pytest.mark.parametrize("name", ["gzip.rds", "xz.rds", "ascii.rds", "v2.rds", "one.RData"])
