@@ -39,6 +39,6 @@ class NormalLikelihood:
         return value - fit.log_determinant if restricted else value
 
     def criterion(self, scale: float, k: float) -> tuple[float, float]:
-        n_values = self.fit.data.n_rows * len(self.fit.rss)
+        n_values = self.fit.data.n_counted * len(self.fit.rss)
         edf = n_values - self.fit.df_residual
         return float(edf), float(selection_criterion(self.fit.rss.sum(), edf, n_values, scale, k))
