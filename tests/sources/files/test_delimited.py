@@ -245,7 +245,7 @@ def test_a_refusal_names_an_option_that_works(saved, content, message, options, 
     [
         ("", {}, "empty"),
         ("\n \n", {}, "no rows"),
-        (bytes(range(256)) * 4, {}, "not UTF-8"),
+        (bytes(range(256)) * 4, {}, "not utf-8"),
         ('[{"x": 1, "y": 2}]', {}, "not a delimited table"),
         (zipped(CLEAN, ["a.csv", "b.csv"]), {}, "2 files"),
         ("Life Exp,x\n1,2\n", {"columns": ["life.exp"]}, "Did you mean 'Life Exp'"),
