@@ -25,12 +25,16 @@ def check_digits(digits: int) -> int:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AnovaTable(Printable):
-    """A table under a heading. `table` holds the numbers, and `result["Pr(>F)"]` is one column."""
+    """A table under a heading. `table` holds the numbers, and `result["Pr(>F)"]` is one column.
+
+    If the rows are models that are compared, `models` has their formulas.
+    """
 
     table: pd.DataFrame
     heading: Sequence[str] = ()
     digits: int = 5
     signif_stars: bool = True
+    models: Sequence[str] = field(default=(), kw_only=True)
 
     def __getitem__(self, column: str) -> pd.Series:
         return self.table[column]
