@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from pylm.core.call import ModelCall
+from pylm.core.model import data_of
 from pylm.core.newdata import fitted_variables
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmFileNotFoundError, PylmValueError, check_level, did_you_mean
@@ -20,7 +21,6 @@ from pylm.rlang.syntax import Name
 from pylm.rlang.values import Text
 from pylm.sources import bundled
 from pylm.sources.file_partitions import Files
-from pylm.sources.scope import Surroundings
 
 _MODEL_ARGUMENTS = ("subset", "weights", "na_action", "contrasts", "offset")
 
@@ -72,16 +72,16 @@ def _open(name: str, options: dict[str, Any], if_untyped: dict[str, Any]) -> pd.
 def _fit(arguments: Namespace) -> LinearModel:
     data = _open(arguments.data, arguments.data_options, {})
     given = {name: getattr(arguments, name) for name in _MODEL_ARGUMENTS}
-    specification = ModelCall.of(arguments.formula, given | {"data": data}, "lm", env={})
+    call = ModelCall.of(arguments.formula, given | {"data": data}, "lm", env={})
     if not isinstance(data, Files) or data.path is None:
         shown = Name("stdin" if arguments.data == "-" else arguments.data)
-        specification = replace(specification, shown={**specification.shown, "data": shown})
-    return LinearModel.of(specification, Surroundings.of_caller(env={}))
+        call = replace(call, shown={**call.shown, "data": shown})
+    return LinearModel.of(call, call.surroundings())
 
 
 def _shared_options(fit: LinearModel, options: dict[str, Any]) -> dict[str, Any]:
     """The options that make a cell mean in new data what it meant in the fitted data."""
-    predictors = fitted_variables(fit._data)
+    predictors = fitted_variables(data_of(fit, "predict"))
     shared = {name: options.get(name) for name in ("dec", "na_strings", "date_format", "first_year")}
     if isinstance(formats := shared["date_format"], Mapping):
         shared["date_format"] = {name: formats[name] for name in formats if name in predictors}

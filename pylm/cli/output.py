@@ -11,7 +11,7 @@ import pandas as pd
 
 from pylm.cli.analysis import Analysis
 from pylm.core.distributions import f_upper
-from pylm.methods.extractors import nobs
+from pylm.core.model import data_of, least_squares_of
 from pylm.models.lm.summary import Summary
 from pylm.printing.layout import as_text
 from pylm.printing.objects import row_names, value_parts
@@ -31,20 +31,21 @@ def as_printed(analysis: Analysis, arguments: Namespace) -> str:
 def as_json(analysis: Analysis, arguments: Namespace) -> str:
     """One object. With several responses, what differs between them is under "responses"."""
     fit, check = analysis.fit, analysis.check
+    data = data_of(fit, "json")
     found: dict[str, Any] = {
         "call": fit.call,
         "formula": deparse(fit.terms.formula.expr),
-        "nobs": nobs(fit),
-        "n_omitted": fit.tally.n_omitted,
+        "nobs": data.n_counted,
+        "n_omitted": data.n_omitted,
         "rank": fit.rank,
         "df_residual": fit.df_residual,
     }
     if arguments.confint or arguments.interval:
         found["level"] = arguments.level
-    if fit.response_names is None:
+    if data.response_names is None:
         found |= _response(analysis, analysis.summary, bare_label(fit.terms.variables[0]), 0)
     else:
-        named = enumerate(fit._data.response_labels)
+        named = enumerate(data.response_labels)
         found["responses"] = [_response(analysis, analysis.summary[n], name, n) for n, name in named]
     if analysis.anova is not None:
         found["anova"] = _records(analysis.anova.table, "term")
@@ -58,10 +59,10 @@ def as_json(analysis: Analysis, arguments: Namespace) -> str:
 
 
 def _response(analysis: Analysis, summary: Summary, name: str, number: int) -> dict[str, Any]:
-    fit, predictions = analysis.fit, analysis.predictions
-    names = list(fit.design.column_names)
+    fit, predictions = least_squares_of(analysis.fit, "json"), analysis.predictions
+    names = list(fit.data.column_names)
     # By position, since names may repeat. Aliased coefficients keep their place.
-    table = summary.coefficients.set_axis(fit.solution.kept.nonzero()[0]).reindex(range(len(names)))
+    table = summary.coefficients.set_axis(fit.kept.nonzero()[0]).reindex(range(len(names)))
     if analysis.confint is not None:
         limits = analysis.confint.iloc[number * len(names) : (number + 1) * len(names)]
         table[["conf_low", "conf_high"]] = limits.to_numpy()
@@ -69,11 +70,11 @@ def _response(analysis: Analysis, summary: Summary, name: str, number: int) -> d
     found = {
         "response": name,
         "coefficients": _records(table.set_axis(names), "term"),
-        "residuals": dict(zip(_QUARTILES, fit._working.residual_quartiles(number), strict=True)),
+        "residuals": dict(zip(_QUARTILES, fit.residual_quartiles(number), strict=True)),
         **{key: getattr(summary, key) for key in ("sigma", "rss", "r_squared", "adj_r_squared")},
         "fstatistic": None if test is None else _f_test(*test),
     }
-    if isinstance(predictions, pd.DataFrame) and fit.response_names is not None:
+    if isinstance(predictions, pd.DataFrame) and fit.data.response_names is not None:
         predictions = predictions.iloc[:, number]
     if predictions is not None:
         columns = predictions.to_frame("fit") if isinstance(predictions, pd.Series) else predictions

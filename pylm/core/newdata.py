@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.data import ModelData
-from pylm.design.frame import ModelFrame, prediction_frame
+from pylm.design.frame import ModelFrame, evaluate_variable, prediction_frame
 from pylm.design.new_rows import agree, check_new_rows, names_read
 from pylm.design.streaming import columns_used
 from pylm.errors import PylmError, PylmValueError, did_you_mean
+from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Expr
 from pylm.rlang.syntax import variable_names as names_in
-from pylm.rlang.values import Numeric, Record, Value, Vector, as_vector, take
+from pylm.rlang.values import Numeric, Record, Value, Vector, as_vector, doubles, take
 from pylm.sources.columns import conformed
 from pylm.sources.frames import Table
 from pylm.sources.opening import open_data
@@ -165,3 +166,14 @@ def new_frame(model: ModelData, scope: Variables) -> ModelFrame:
     assert scope.labels is not None
     with np.errstate(all="ignore"):
         return prediction_frame(model.expressions, scope, scope.labels)
+
+
+def new_response(model: ModelData, table: Table) -> np.ndarray | None:
+    """The response in new rows, or None if they lack it or it would mean something else there."""
+    response = model.expressions.variables[0]
+    if columns_used([response], table.names):
+        with suppress(PylmValueError), np.errstate(all="ignore"):
+            return doubles(
+                evaluate_variable(Evaluator(new_scope(model, table, [response])), response)
+            ).ravel()
+    return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from pylm.printing.layout import display_width, pad
-from pylm.regression_tables.layout import Cell, Layout, Phrase, Row, Span, plain
+from pylm.regression_tables.layout import Cell, Phrase, Row, Span, TableContents, plain
 
 _NOTE = Span("Note:", "italic")
 _LATEX_SIGNS = {
@@ -42,7 +42,7 @@ def _centred(text: str, width: int) -> str:
     return pad(" " * ((width - display_width(text)) // 2) + text, width, right=False)
 
 
-def as_text(layout: Layout) -> str:
+def as_text(layout: TableContents) -> str:
     n_models, note = layout.n_models, Cell([_NOTE])
     caption = [[Cell(), plain(layout.caption, n_models)]] if layout.caption else []
     notes = [[Cell() if i else note, Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
@@ -90,7 +90,7 @@ def _markdown(phrase: Phrase) -> str:
     return text if phrase and phrase[0].style == "number" else re.sub(r"^(\d*)([-+.)=:])", r"\1\\\2", text)
 
 
-def as_markdown(layout: Layout) -> str:
+def as_markdown(layout: TableContents) -> str:
     """A pipe table. It has one row of headings, so each column's are joined."""
     headings: list[list[str]] = [[] for _ in range(layout.n_models + 1)]
     for row in layout.headings:
@@ -121,7 +121,7 @@ def _html(phrase: Phrase) -> str:
     return "".join(forms.get(span.style, "{}").format(html.escape(_one_line(span.text))) for span in phrase)
 
 
-def as_html(layout: Layout) -> str:
+def as_html(layout: TableContents) -> str:
     def cell(content: Cell, tag: str = "td", align: str = "center", more: str = "") -> str:
         span = f' colspan="{content.width}"' if content.width > 1 else ""
         style = f"text-align:{align};font-weight:normal;padding:0.1em 0.7em{more}"
@@ -169,7 +169,7 @@ def _latex(phrase: Phrase) -> str:
     return "".join(map(written, phrase))
 
 
-def as_latex(layout: Layout) -> str:
+def as_latex(layout: TableContents) -> str:
     """A floating table that needs no package."""
 
     def line(row: Row, align: str = "c") -> str:
@@ -207,7 +207,7 @@ def as_latex(layout: Layout) -> str:
     )
 
 
-WRITERS: dict[str, Callable[[Layout], str]] = {
+WRITERS: dict[str, Callable[[TableContents], str]] = {
     "latex": as_latex,
     "text": as_text,
     "html": as_html,

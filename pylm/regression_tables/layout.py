@@ -30,7 +30,7 @@ Row = Sequence[Cell]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableContents:
     """`caption` stands over all the models, and each of `entries` is the rows of one coefficient."""
 
     n_models: int

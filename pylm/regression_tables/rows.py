@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.distributions import f_upper
-from pylm.core.fit import Fit
-from pylm.design.columns import INTERCEPT
+from pylm.core.model import Model
 from pylm.errors import PylmValueError, did_you_mean, listed, match_arg, warn
 from pylm.methods.coefficients import chosen_positions
 from pylm.methods.likelihood import AIC, BIC, logLik
 from pylm.models.lm.summary import Summary
 from pylm.regression_tables.layout import Cell, Phrase, Row, Span, number, plain
 
+INTERCEPT = "(Intercept)"
 _SQUARED = Span("2", "raised")
 _STATISTICS = {
     "n": [Span("Observations")],
@@ -58,7 +58,7 @@ def _relabelled(defaults: Sequence[str], labels: Any, parameter: str, what: str)
 
 
 def heading_rows(
-    fits: Sequence[Fit], dep_var_labels: Any, column_labels: Any, column_separate: Any
+    fits: Sequence[Model], dep_var_labels: Any, column_labels: Any, column_separate: Any
 ) -> list[Row]:
     """The responses, which neighbours share, and then any labels for the columns."""
     responses = [fit.terms.frame_labels[0] for fit in fits]
@@ -143,7 +143,7 @@ def added_rows(add_lines: Any, n_models: int) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class Style:
+class NumberFormat:
     """How numbers are shown. The nth of `cutoffs` earns n stars, unless it is None."""
 
     digits: int
@@ -187,9 +187,9 @@ class Style:
     def _statistic(self, code: str, summary: Summary) -> Phrase:
         fit = summary.fit
         if code == "n":
-            return [number(fit.tally.n_weighted_rows, 0)]
+            return [number(sum(summary.df[:2]), 0)]
         if code == "ser":
-            return [number(summary.sigma, self.digits), Span(f" (df = {fit.df_residual})")]
+            return [number(summary.sigma, self.digits), Span(f" (df = {summary.df[1]})")]
         if code == "f":
             if summary.fstatistic is None:
                 return []

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.core.fit import Fit
+from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmFileNotFoundError, PylmTypeError, PylmValueError, check_level, match_arg
 from pylm.models.lm.summary import summarise
 from pylm.regression_tables.formats import WRITERS, as_html
-from pylm.regression_tables.layout import Cell, Layout, Phrase, Span, plain
+from pylm.regression_tables.layout import Cell, Phrase, Span, TableContents, plain
 from pylm.regression_tables.models import inference_table
 from pylm.regression_tables.rows import (
-    Style,
+    NumberFormat,
     added_rows,
     chosen_rows,
     chosen_statistics,
@@ -36,7 +36,7 @@ class ModelTable:
     """
 
     table: pd.DataFrame
-    layout: Layout
+    layout: TableContents
     type: str
 
     def __repr__(self) -> str:
@@ -57,15 +57,12 @@ def _save(result: ModelTable, out: Any) -> None:
     path.write_text(f"{preamble}{WRITERS[kind](result.layout)}\n", encoding="utf-8")
 
 
-def _models(given: Sequence[Any]) -> list[Fit]:
+def _models(given: Sequence[Any]) -> list[Model]:
     fits = [fit for item in given for fit in (item if isinstance(item, list | tuple) else [item])]
     if not fits:
         raise PylmValueError("stargazer() needs at least one fit.")
     for fit in fits:
-        if not isinstance(fit, Fit):
-            hint = " To describe data, use .describe()." if isinstance(fit, pd.DataFrame) else ""
-            raise PylmTypeError(f"stargazer() takes fits from lm(), not {type(fit).__name__}.{hint}")
-        fit.require_one_response("stargazer()")
+        estimates_of(fit, "stargazer", one_response=True)
     return fits
 
 
@@ -97,7 +94,7 @@ def _robustness_notes(errors: list[Any]) -> list[Phrase]:
 
 
 def stargazer(
-    *fits: Fit | Sequence[Fit],
+    *fits: Model | Sequence[Model],
     type: str = "latex",
     title: str = "",
     out: Any = None,
@@ -174,7 +171,7 @@ def stargazer(
     Note:        *p<0.1; **p<0.05; ***p<0.01
     """
     models, type = _models(fits), match_arg("type", type, tuple(WRITERS))
-    n_models, style = len(models), Style(digits, several(star_cutoffs), single_row)
+    n_models, style = len(models), NumberFormat(digits, several(star_cutoffs), single_row)
     check_level(ci_level, "ci_level")
     if not (isinstance(label, str) and re.fullmatch(r"[\w:./ -]*", label)):
         raise PylmValueError('label takes letters, digits and the signs _ : . / -, as in "tab:main".')
@@ -194,7 +191,7 @@ def stargazer(
     summaries = [summarise(fit) for fit in models]
     statistics = [style.statistic_row(code, summaries) for code in chosen_statistics(keep_stat, omit_stat)]
     usual_notes = [style.legend, *_robustness_notes(errors)] if notes_append else []
-    layout = Layout(
+    layout = TableContents(
         n_models,
         str(title or ""),
         label,

@@ -46,7 +46,8 @@ def test_every_kind_of_model(key):
     if key == "excluded":
         assert_contract(augment(fit, r_frame("d")), "augment(fit, d)")
     elif key != "mixed":
-        assert_contract(augment(fit), "augment(fit)")
+        # broom's .sigma is 0 in a row of zero weight, whose absence changes nothing.
+        assert_contract(augment(fit), "augment(fit) |> within(.sigma[.sigma == 0 & .hat == 0] <- sigma(fit))")
 
 
 def factors():
@@ -109,10 +110,6 @@ CALLS = [
     (lambda fit: tidy(pylm.TukeyHSD(factors())), f"tidy(TukeyHSD({AOV}))"),
     (lambda fit: augment(fit, d, None, True, "conf"), "augment(fit, d, NULL, TRUE, 'conf')"),
     (
-        lambda fit: augment(lm("mpg ~ wt", d, weights="hp"), interval="prediction", conf_level=0.5),
-        "augment(lm(mpg ~ wt, d, weights = hp), interval = 'prediction', conf.level = 0.5)",
-    ),
-    (
         lambda fit: augment(fit, newdata=d[:3], se_fit=True, interval="prediction"),
         "augment(fit, newdata = d[1:3, ], se_fit = TRUE, interval = 'prediction')",
     ),
@@ -136,7 +133,13 @@ def test_a_long_formula_is_one_term():
 def test_the_sides_of_an_equation():
     assert tidy(car.linearHypothesis(small(), "wt = -1.5"))["null.value"].tolist() == [-1.5]
     found = tidy(car.linearHypothesis(lm("mpg ~ wt + I(hp/100)", d), "I(hp/100) = wt"))
-    assert found.loc[0, ["term", "null.value"]].tolist() == ["I(hp/100) = wt", 0]
+    assert found.loc[0, ["term", "null.value"]].tolist() == ["- wt  + I(hp/100)", 0]
+
+
+def test_a_prediction_interval_is_for_the_weight_of_its_row():
+    found = augment(lm("mpg ~ wt", d, weights="hp"), interval="prediction", conf_level=0.5)
+    code = "predict(lm(mpg ~ wt, mtcars, weights = hp), interval = 'prediction', level = 0.5)"
+    assert_numbers(found[[".fitted", ".lower", ".upper"]].to_numpy(), f"unname({code})")
 
 
 def test_augment_picks_the_fitted_rows_from_the_data():

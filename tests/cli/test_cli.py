@@ -297,13 +297,10 @@ def test_plots(run, tmp_path):
 
 def test_the_cross_check(run, monkeypatch):
     assert "the fits agree" in run("'mpg ~ hp + town' d.csv --weights wt --check").out
-    crosscheck = pylm.r.crosscheck
-
-    def of_a_wrong_fit(fit):
-        wrong = replace(fit.solution, coefficients=fit.solution.coefficients * 1.001)
-        return crosscheck(replace(fit, solution=wrong))
-
-    monkeypatch.setattr(pylm.r, "crosscheck", of_a_wrong_fit)
+    failed = replace(
+        found := pylm.r.crosscheck(pylm.lm("Y ~ X", pylm.data("heights"))), table=found.table.assign(ok=False)
+    )
+    monkeypatch.setattr(pylm.r, "crosscheck", lambda fit: failed)
     assert parsed(run("'Y ~ X' heights --check --json", 3).out)["check"]["ok"] is False
 
 
