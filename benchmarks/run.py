@@ -247,7 +247,7 @@ def main() -> None:
     tables = {
         own.__name__: own for own in (small, fits, variations, levels, growth, methods, designs, imports)
     }
-    scripts = ("glm", "files")
+    scripts = ("glm", "subsets", "files")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join([*tables, *scripts]))
     parser.add_argument("--only", default="", metavar="TEXT", help="just the workloads whose names hold this")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from itertools import compress
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from pylm.design.columns import Design, TermColumns
 from pylm.design.frame import ModelFrame
 from pylm.design.schema import LOGICAL_LEVELS, FactorVariable, is_logical, numeric_variable
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
-from pylm.rlang.values import Coded, Numeric, Vector, type_name
+from pylm.rlang.values import Coded, Factor, Numeric, Vector, type_name
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
 from pylm.solver.limits import require_room
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 _MOST_BLOCK_CELLS = 1 << 22
 _SAMPLE_ROWS = 256
+_FEW_LEVELS = 100
 
 
 def _codes(name: str, value: Vector, variable: FactorVariable, frame: ModelFrame) -> np.ndarray:
@@ -32,6 +34,10 @@ def _codes(name: str, value: Vector, variable: FactorVariable, frame: ModelFrame
                 f"'{name}' was fitted as a {variable.kind} variable, and here it is {type_name(value)}."
             )
         return (value.stored == 1).view(np.int8)
+    if isinstance(value, Factor) and len(value.levels) > len(variable.levels) > _FEW_LEVELS:
+        occurs = Coded(frame.used(value.codes), value.levels).level_counts() > 0
+        if tuple(compress(value.levels, occurs.tolist())) == variable.levels:  # which needs no look-ups
+            return np.append(np.where(occurs, occurs.cumsum() - 1, -1), -1).astype(np.int32).take(value.codes)
     codes = value.codes_in(variable.levels)
     if codes is not value.codes and (unknown := frame.used(codes) < 0).any():
         new = Coded(frame.used(value.codes)[unknown], value.levels).used_levels()

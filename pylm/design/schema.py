@@ -64,17 +64,17 @@ class RowTally:
     n_weighted_rows: int
     n_omitted: int
     weight_range: tuple[float, float]
-    used_levels: dict[int, set[Any]]
+    used_levels: dict[int, tuple[Any, ...] | set[Any]]  # those of one part are in its order
 
     @classmethod
     def of(cls, terms: Terms, frame: ModelFrame) -> "RowTally":
-        used_levels = {}
+        used_levels: dict[int, tuple[Any, ...] | set[Any]] = {}
         for position in terms.predictors:
             value = frame.variables[position]
             if isinstance(value, Coded):
                 counts = np.bincount(frame.used(value.codes))
                 _check_level_count(terms.frame_labels[position], int(np.count_nonzero(counts)))
-                used_levels[position] = set(compress(value.levels, counts.tolist()))
+                used_levels[position] = tuple(compress(value.levels, counts.tolist()))
         if frame.weights is None:
             return cls(frame.n_rows, frame.n_rows, frame.n_omitted, (1, 1), used_levels)
         weights = frame.used(frame.weights)
@@ -82,8 +82,8 @@ class RowTally:
         return cls(frame.n_rows, int(np.count_nonzero(weights)), frame.n_omitted, weight_range, used_levels)
 
     def merged(self, other: "RowTally", terms: Terms) -> "RowTally":
-        used_levels = {
-            position: levels | other.used_levels[position] for position, levels in self.used_levels.items()
+        used_levels: dict[int, tuple[Any, ...] | set[Any]] = {
+            position: {*levels, *other.used_levels[position]} for position, levels in self.used_levels.items()
         }
         for position, levels in used_levels.items():
             _check_level_count(terms.frame_labels[position], len(levels))
@@ -121,11 +121,11 @@ def numeric_variable(value: Numeric) -> NumericVariable:
 
 
 def _factor_variable(
-    name: str, value: Vector, used: set[Any], chosen: str | Numeric | None
+    name: str, value: Vector, used: tuple[Any, ...] | set[Any], chosen: str | Numeric | None
 ) -> FactorVariable:
     own = None
     if isinstance(value, Factor):
-        levels = tuple(filter(used.__contains__, value.levels))
+        levels = used if isinstance(used, tuple) else tuple(filter(used.__contains__, value.levels))
         kind, own = "ordered" if value.ordered else "factor", value.contrasts
         if own is not None and chosen is None and len(levels) < len(value.levels):
             warn(

@@ -6,9 +6,8 @@ from typing import Any
 
 _ASCII_ORDER = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
 # Letters of either case share a weight, and other control characters have none.
-_WEIGHTS: dict[int, int | None] = dict.fromkeys(range(128)) | {
-    ord(letter): weight for weight, sign in enumerate(_ASCII_ORDER) for letter in (sign, sign.upper())
-}
+_WEIGHTS = bytes(max(0, _ASCII_ORDER.find(chr(code).lower())) for code in range(256))
+_WEIGHTLESS = bytes(code for code in range(128) if chr(code).lower() not in _ASCII_ORDER)
 # ICU takes curly quotes as variants of the straight ones; pyuca's older table does not.
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
@@ -24,6 +23,7 @@ def r_sorted(labels: Iterable[str]) -> list[str]:
     """The labels in the order of R's `sort`."""
     labels = list(labels)
     if all(map(str.isascii, labels)):
-        return sorted(labels, key=lambda label: (label.translate(_WEIGHTS), label.swapcase()))
+        labels.sort(key=str.swapcase)  # breaks the ties of the next sort
+        return sorted(labels, key=lambda label: label.encode().translate(_WEIGHTS, _WEIGHTLESS))
     sort_key = _unicode_collator().sort_key
     return sorted(labels, key=lambda label: (sort_key(label.translate(_STRAIGHT_QUOTES)), label))

@@ -63,8 +63,11 @@ def new_vectors(n: int, length: int) -> np.ndarray:
 def own_dots(vectors: np.ndarray) -> np.ndarray:
     """`dots` of vectors with themselves. BLAS takes them in fours, and 8 take half as long as 7."""
     n, whole = len(vectors), vectors.base
-    has_spare = isinstance(whole, np.ndarray) and whole.shape == (n + -n % 4, vectors.shape[1])
-    if has_spare and whole[:n].__array_interface__ == vectors.__array_interface__:
+    if (
+        isinstance(whole, np.ndarray)
+        and whole.shape == (n + -n % 4, vectors.shape[1])
+        and whole[:n].__array_interface__ == vectors.__array_interface__
+    ):
         return dots(whole, whole)[:n, :n]
     return dots(vectors, vectors)
 

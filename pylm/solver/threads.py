@@ -8,10 +8,13 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 S = TypeVar("S")
 T = TypeVar("T")
 
 MOST_THREADS = 8  # with more, they mostly wait for the interpreter
+_SLOW_VALUES = 10_000
 
 
 @cache
@@ -23,8 +26,8 @@ def _blas_libraries() -> list[Any]:
 
 def _n_threads() -> int:
     """As many as BLAS is allowed, which is how users limit the threads of NumPy."""
-    allowed = min((library.num_threads for library in _blas_libraries()), default=os.cpu_count() or 1)
-    return min(allowed, MOST_THREADS)
+    allowed = [library.num_threads for library in _blas_libraries()] or [os.cpu_count() or 1]
+    return min(*allowed, MOST_THREADS)
 
 
 def mapped(function: Callable[[S], T], items: Sequence[S], use: Callable[[Iterator[T]], Any]) -> Any:
@@ -36,6 +39,13 @@ def mapped(function: Callable[[S], T], items: Sequence[S], use: Callable[[Iterat
         return use(_a_few_ahead(pool, function, items, 2 * n_threads))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_threads(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """A slow function of each value of a vector, which may be long."""
+    if len(values) <= _SLOW_VALUES:
+        return function(values)
+    return np.concatenate(mapped(function, np.array_split(values, 1 + len(values) // _SLOW_VALUES), list))
 
 
 def _a_few_ahead(

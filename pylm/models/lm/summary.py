@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +22,7 @@ from pylm.printing.objects import lower_triangle, row_names, symbolic_triangle
 from pylm.printing.tables import coefficient_table
 from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Call, Name
+from pylm.solver.threads import in_threads
 
 COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
 _MOST_DF_WITH_RESIDUALS_LISTED = 5
@@ -71,7 +72,7 @@ class Summary(Printable):
         with np.errstate(all="ignore"):
             table[0], table[1] = fit.coefficients[:, response], fit.root.lengths * self.sigma
             table[2] = table[0] / table[1]
-            table[3] = t_two_sided(table[2], df_residual)
+            table[3] = in_threads(partial(t_two_sided, df=df_residual), table[2])
             self.r_squared = self.adj_r_squared = 0.0
             self._f_value: float | None = None
             if fit.rank > intercept:

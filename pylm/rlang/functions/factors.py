@@ -42,6 +42,8 @@ def few_levels(x: Vector) -> Vector:
     """The vector, unless it has so many distinct values that labelling and sorting them would be slow."""
     if len(x) > MAX_LEVELS or (isinstance(x, Numeric) and x.stored.size > MAX_LEVELS):
         values = x.codes if isinstance(x, Coded) else x.stored.ravel()
+        if values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < MAX_LEVELS:
+            return x
         # An ID gives itself away in its first rows.
         for part in (values[: 2 * MAX_LEVELS], values):
             if len(pd.unique(part)) > MAX_LEVELS + 1:
@@ -59,7 +61,7 @@ def _used_levels(x: Column) -> tuple[Any, ...]:
 def _coded(levels: tuple[Any, ...], known: frozenset[Any] | None, x: Vector) -> np.ndarray:
     """Codes of `x` in the levels. Labels outside `known`, if that is given, are refused."""
     strings = x if isinstance(x, Coded) else as_text(x)
-    if known is not None and not known.issuperset(strings.levels):
+    if known is not None and strings.levels != levels and not known.issuperset(strings.levels):
         new = [label for label in strings.used_levels() if label not in known]
         if new:
             raise PylmValueError(
@@ -107,8 +109,10 @@ def factor(
         if len(found) > MAX_LEVELS + 1 or len(set(found)) < len(found):
             raise PylmValueError("The levels of a factor must be distinct.")
         keys = _as_labels_of(x.sample, levels) if isinstance(levels, Numeric) else found
-    kept = tuple(key for key, level in zip(keys, found, strict=True) if level not in excluded)
-    names = tuple(level for level in found if level not in excluded)
+    kept, names = keys, found
+    if not excluded.isdisjoint(found):
+        kept = tuple(key for key, level in zip(keys, found, strict=True) if level not in excluded)
+        names = tuple(level for level in found if level not in excluded)
     names = names if labels is None else tuple(as_text(labels).strings())
     if len(names) != len(kept):
         if len(names) != 1:
