@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.data import ModelData
-from pylm.core.model import Model, data_of, estimates_of, likelihood_of, working_fit_of
+from pylm.core.model import Model, data_of, estimates_of, likelihood_of, predictor_of, working_fit_of
 from pylm.errors import match_arg
 from pylm.printing.labelled import RVector
 
@@ -19,8 +19,9 @@ def _by_response(data: ModelData, values: np.ndarray) -> Any:
 
 def fitted(fit: Model) -> RVector:
     """The fitted values, offset included."""
-    working = working_fit_of(fit, "fitted")
-    return working.data.by_response(working.fitted)
+    predictor = predictor_of(fit, "fitted")
+    values = working_fit_of(fit, "fitted").fitted if predictor.link else predictor.fitted()
+    return predictor.estimates.data.by_response(values)
 
 
 def weights(fit: Model, type: Literal["prior", "working"] = "prior") -> RVector | None:
@@ -47,8 +48,8 @@ def deviance(fit: Model) -> float:
 
 def sigma(fit: Model) -> float:
     """The residual standard error, which for a glm is the root of the dispersion."""
-    working = working_fit_of(fit, "sigma")
-    return _by_response(working.data, np.sqrt(working.dispersion))
+    predictor = predictor_of(fit, "sigma")
+    return _by_response(predictor.estimates.data, np.sqrt(predictor.dispersion))
 
 
 def nobs(fit: Model) -> int:

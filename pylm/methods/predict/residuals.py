@@ -2,9 +2,10 @@
 
 from typing import Any, Literal, overload
 
-from pylm.core.model import Model, working_fit_of
+from pylm.core.model import Model, predictor_of, working_fit_of
 from pylm.errors import match_arg
 from pylm.methods.predict.values import predict
+from pylm.methods.wald import RobustEstimates
 from pylm.printing.labelled import RMatrix, RVector
 
 Kind = Literal["working", "response", "deviance", "pearson"]
@@ -21,6 +22,9 @@ def residuals(fit: Model, type: str | None = None) -> Any:
     and "deviance" are those times the roots of the weights. "partial" adds each term to the working
     residuals, in a column of its own.
     """
+    predictor = predictor_of(fit, "residuals")
+    if isinstance(predictor.estimates, RobustEstimates) and type in (None, "response", "working"):
+        return predictor.estimates.data.by_response(predictor.estimates.data.response - predictor.fitted())
     working = working_fit_of(fit, "residuals")
     kinds = ("working", "response", "deviance", "pearson", "partial")
     kind = match_arg("type", working.default_residuals if type is None else type, kinds)

@@ -14,6 +14,7 @@ from pylm.errors import PylmValueError, check_level, listed, match_arg, warn
 from pylm.methods.coefficients import chosen_positions
 from pylm.methods.predict.rows import FittedRows, NewRows, PredictedRows
 from pylm.methods.predict.terms import term_values
+from pylm.methods.wald import RobustEstimates
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
@@ -74,6 +75,10 @@ def _error_scale(predictor: LinearPredictor, variance: float | None) -> tuple[fl
     own, multiplier = float(predictor.dispersion[0]), float(predictor.estimates.scale[0, 0])
     if variance is None:
         return own, multiplier
+    if isinstance(predictor.estimates, RobustEstimates):
+        raise PylmValueError(
+            "Robust errors do not rest on one variance, so scale and dispersion cannot be set."
+        )
     if not (isinstance(variance, int | float) and variance >= 0):
         raise PylmValueError("scale and dispersion must be numbers, 0 or more.")
     return variance, variance
@@ -198,7 +203,10 @@ def predict(  # type: ignore[misc]
             return prediction
         if interval == "prediction":
             variances = variances + _future_variance(rows, variance, pred_var, weights)
-        reach = -t_quantile((1 - level) / 2, df) * np.sqrt(variances)
+        own_df: float | np.ndarray = df
+        if isinstance(estimates, RobustEstimates) and type != "terms":
+            own_df = estimates.df_of_predictions(rows.per_row)
+        reach = -t_quantile((1 - level) / 2, own_df) * np.sqrt(variances)
         if type == "terms":
             return replace(prediction, lwr=labelled(values - reach), upr=labelled(values + reach))
         if link:

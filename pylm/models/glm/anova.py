@@ -13,9 +13,10 @@ from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import Model, data_of, estimates_of, likelihood_of, working_fit_of
 from pylm.core.results import AnovaTable, check_digits
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.methods.comparison import comparable, model_list, response_lines
+from pylm.methods.comparison import comparable, model_list
 from pylm.models.glm.summary import checked_dispersion
 from pylm.printing.numbers import NA
+from pylm.rlang.deparse import bare_label
 
 Test = Literal["default", "Chisq", "LRT", "Rao", "F", "Cp", False] | None
 
@@ -42,7 +43,7 @@ def _sequential(model: Model, with_scores: bool) -> tuple[pd.DataFrame, list[str
     columns |= {"Resid. Dev": deviances} | ({"Rao": scores} if with_scores else {})
     heading = [
         *(_TITLE, f"Model: {whole.family.family}, link: {whole.family.link}\n"),
-        *(f"{line}\n" for line in response_lines(data)[:1]),
+        f"Response: {bare_label(data.terms.variables[0])}\n",
         "Terms added sequentially (first to last)\n\n",
     ]
     return pd.DataFrame(columns, index=["NULL", *data.terms.term_labels]), heading

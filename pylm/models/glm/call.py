@@ -27,6 +27,7 @@ class Control:
     epsilon: float = 1e-8
     maxit: int = 25
     trace: bool = False
+    floor: float = field(default=0.1, repr=False)  # added to the deviance, by the help page of glm.control
 
     def __getitem__(self, name: str) -> float:
         return vars(self)[name]
@@ -68,7 +69,7 @@ def glm_control(epsilon: float = 1e-8, maxit: int = 25, trace: bool = False) -> 
 def _control(value: Any) -> tuple[Control, Expr]:
     function = "glm.control" if isinstance(value, Control) else "list"
     if isinstance(value, Control):
-        value = {name: own for name, own in vars(value).items() if own != getattr(Control, name)}
+        value = {name: value[name] for name in _SETTINGS if value[name] != getattr(Control, name)}
     if not isinstance(value, Mapping):
         raise PylmTypeError('control must come from glm_control(), or be a dict such as {"maxit": 50}.')
     check_keywords("glm_control", value, _SETTINGS)

@@ -52,9 +52,10 @@ class Family(Printable):
     link_function: Link
     variance: Variance
     written: Expr | None = field(default=None, compare=False)  # as the Call line shows it
+    in_submodel: bool = field(default=False, compare=False)  # where R no longer knows the trials
 
     dispersion: ClassVar[float] = NA  # unless it is fixed
-    n_extra_parameters: ClassVar[int] = 0  # that the likelihood is maximised over
+    n_extra_parameters: ClassVar[int] = 1  # beside the coefficients, as logLik() counts them
 
     @property
     def link(self) -> str:
@@ -114,7 +115,7 @@ class Family(Printable):
         """Where R starts, as the `mustart` of its families shows."""
         y = rows.y
         if self.takes_trials:
-            counts = rows.weights if rows.trials is None else rows.trials
+            counts = rows.weights if rows.trials is None or self.in_submodel else rows.trials
             return (y + 0.5) / 2 if counts is None else (counts * y + 0.5) / (counts + 1)
         if self.family in ("poisson", "quasipoisson"):
             return y + 0.1
@@ -138,8 +139,6 @@ def _normal_log_likelihood(deviance: float, n: float) -> float:
 
 
 class _Gaussian(Family):
-    n_extra_parameters = 1
-
     def constant(self, rows: Observed) -> float:
         return 0 if rows.weights is None else np.log(rows.weights).sum() / 2
 
@@ -148,8 +147,6 @@ class _Gaussian(Family):
 
 
 class _InverseGaussian(Family):
-    n_extra_parameters = 1
-
     def constant(self, rows: Observed) -> float:
         return -1.5 * rows.total(np.log(rows.y))
 
@@ -164,8 +161,6 @@ def stirling_rest(x: Any) -> np.ndarray:
 
 
 class _Gamma(Family):
-    n_extra_parameters = 1
-
     def constant(self, rows: Observed) -> float:
         return -rows.total(np.log(rows.y))
 
@@ -179,7 +174,7 @@ class _Gamma(Family):
 class Discrete(Family):
     """A family of fixed dispersion, whose `constant` is the log-likelihood of the saturated model."""
 
-    dispersion = 1.0
+    dispersion, n_extra_parameters = 1.0, 0
 
     def log_likelihood(self, deviance: float, totals: Totals) -> float:
         return totals.constant - deviance / 2

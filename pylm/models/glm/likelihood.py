@@ -122,12 +122,12 @@ class _Submodels:
     null_deviance: float
 
     def on_columns(self, columns: np.ndarray) -> _Submodel:
-        problem = self.problem
+        problem, family = self.problem, replace(self.family, in_submodel=True)
         chosen = SomeColumns(problem, _mask(columns, problem.n_columns))
         ceiling = self.null_deviance if chosen.has_intercept == problem.has_intercept else math.inf
         with problem.solving():
-            path = maximised(chosen, self.family, replace(self.control, trace=False), ceiling=ceiling)
-        return _Submodel(problem, self.family, chosen, path)
+            path = maximised(chosen, family, replace(self.control, trace=False), ceiling=ceiling)
+        return _Submodel(problem, family, chosen, path)
 
 
 class GlmLikelihood(Deviances):

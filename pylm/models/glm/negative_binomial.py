@@ -47,9 +47,10 @@ class _NegativeBinomial(Family):
     """As in R, `glm` estimates a dispersion beside a given theta."""
 
     theta: float = math.inf
+    n_extra_parameters: ClassVar[int] = 0
 
     def starting_means(self, rows: Observed) -> np.ndarray:
-        return np.where(rows.y == 0, 1 / 6, rows.y)
+        return rows.y + 0.1 if self.theta == math.inf else np.where(rows.y == 0, 1 / 6, rows.y)
 
     def constant(self, rows: Observed) -> float:
         def saturated(counts: np.ndarray) -> np.ndarray:

@@ -7,8 +7,6 @@ Some links let a mean reach the edge of its range, and the maximum may lie there
 that edge a little inside adds a logarithmic barrier to the deviance, which is then lowered by stages.
 """
 
-import math
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,9 +14,9 @@ import numpy as np
 from pylm.core.data import Block
 from pylm.models.glm.call import ALIASING_TOL, Control
 from pylm.models.glm.families import Family
-from pylm.models.glm.response import observed
-from pylm.models.glm.rows import Means, deviance_at, reweighing
+from pylm.models.glm.rows import Means, reweighing
 from pylm.models.glm.scoring import Closing, Path, allowance, promised, report
+from pylm.models.glm.starts import is_valid, valid_start
 from pylm.solver.problem import Problem
 from pylm.solver.steps import Step, Working
 
@@ -62,32 +60,6 @@ def _n_at_edge(family: Family, coefficients: np.ndarray, block: Block) -> int:
     return sum(int(means.where_counted(own).sum()) for own in near)
 
 
-def _typical(family: Family, block: Block) -> np.ndarray:
-    """The sum of the starting means that the link can take, and their count."""
-    rows = observed(block)
-    means = family.starting_means(rows)
-    usable = np.isfinite(family.linkfun(means)) & (True if rows.weights is None else rows.weights > 0)
-    return np.array([means[usable].sum(), usable.sum()])
-
-
-def _level(eta: float, with_offset: bool, block: Block) -> Working:
-    weights = observed(block).weights
-    response = np.full(block.n_rows, eta) - (block.offset if with_offset and block.offset is not None else 0)
-    return Working(response, np.ones(block.n_rows) if weights is None else np.sign(weights), np.zeros(1))
-
-
-def _starts(problem: Problem, family: Family) -> Iterator[np.ndarray]:
-    """Coefficients that bring all means near a typical one, then ones that lie ever further to each side."""
-    total, count = problem.fold(partial(_typical, family), np.add)
-    eta = float(family.linkfun(total / count if count and total else 0.5))
-    level = Step(problem, partial(_level, eta, True), ALIASING_TOL).coefficients
-    yield level
-    ones = Step(problem, partial(_level, 1.0, False), ALIASING_TOL).coefficients
-    for power in (0, -1, 1, -2, 2, -3, 3, -5, 5, -8, 8, 12, 16, 24):
-        shift = ones * (abs(eta) or 1) * 2.0**power
-        yield from (level + shift, level - shift, shift * np.sign(eta))
-
-
 def _descend(
     problem: Problem, family: Family, control: Control, barrier: float, coefficients: np.ndarray, n_steps: int
 ) -> tuple[np.ndarray, int, bool]:
@@ -105,7 +77,8 @@ def _descend(
             return coefficients, n_steps, gain < max(slack, 1e-10 * deviance)
         coefficients = coefficients + change
         report(control, lower, n_steps)
-        if gain < 1e-3 * slack:
+        enough = barrier if barrier > _BARRIERS[-1] else 1e-6 * slack
+        if gain < enough or lower < slack or (gain < slack and deviance - lower < enough):
             return coefficients, n_steps, True
     return coefficients, n_steps, gain < slack
 
@@ -114,15 +87,7 @@ def safe_path(
     problem: Problem, family: Family, control: Control, closing: Closing, start: np.ndarray | None = None
 ) -> Path | None:
     """The fit from `start`, if that is valid, or else from a start of its own. None if it finds none."""
-
-    def is_valid(coefficients: np.ndarray) -> bool:
-        return math.isfinite(problem.fold(partial(deviance_at, family, coefficients), np.add)[0])
-
-    found = (
-        start
-        if start is not None and is_valid(start)
-        else next(filter(is_valid, _starts(problem, family)), None)
-    )
+    found = start if start is not None and is_valid(problem, family, start) else valid_start(problem, family)
     if found is None:
         return None
     n_steps, has_edges = 0, bool(_reachable_edges(family)) and not family.needs_positive

@@ -30,7 +30,7 @@ class _Profile:
         self._drift = (sign * covariances / covariances[column])[self._mask]
         self._known = 0.0, fitted.path.coefficients[self._mask]
         epsilon = min(fitted.control.epsilon, Control.epsilon) / 100
-        self._control = Control(epsilon, max(fitted.control.maxit, Control.maxit))
+        self._control = Control(epsilon, max(fitted.control.maxit, Control.maxit), floor=fitted.control.floor)
 
     def __call__(self, distance: float) -> float:
         """The root of the rise in the scaled deviance. Infinite if no other coefficients give valid means."""

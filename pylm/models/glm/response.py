@@ -9,6 +9,7 @@ import numpy as np
 from pylm.core.data import Block, ModelData
 from pylm.design.frame import ModelFrame
 from pylm.errors import PylmTypeError, PylmValueError
+from pylm.models.glm.call import GlmCall
 from pylm.models.glm.families import Family, Observed, Totals
 from pylm.printing.numbers import format_number
 from pylm.rlang.values import doubles
@@ -52,12 +53,13 @@ class Survey(NamedTuple):
     constant: float
     total: float
     n_fractional: int
+    exposure: float  # the weighted sum of exp(offset)
     lowest: float
     highest: float
     fault: tuple[str, str] | None = None
 
     def merged(self, other: "Survey") -> "Survey":
-        sums = (own + more for own, more in zip(self[:5], other[:5], strict=True))
+        sums = (own + more for own, more in zip(self[:6], other[:6], strict=True))
         ends = min(self.lowest, other.lowest), max(self.highest, other.highest)
         return Survey(*sums, *ends, self.fault or other.fault)  # type: ignore[arg-type, call-arg]
 
@@ -86,6 +88,7 @@ def _n_fractional(family: Family, rows: Observed) -> int:
     return int(np.count_nonzero(np.abs(gaps) > warned))
 
 
+@np.errstate(all="ignore")
 def _survey(family: Family, frame: ModelFrame) -> Survey | None:
     if not frame.n_rows:
         return None
@@ -98,8 +101,10 @@ def _survey(family: Family, frame: ModelFrame) -> Survey | None:
     if outside.any():
         at = int(outside.argmax())
         label = frame.all_labels[at if frame.rows is None else frame.rows[at]]
-        return Survey(0, 0, 0, 0, 0, 0, 0, (str(label), " and ".join(map(format_number, response[:, at]))))
-    rows = _observed(response, weights)
+        return Survey(0, 0, 0, 0, 0, 0, 0, 0, (str(label), " and ".join(map(format_number, response[:, at]))))
+    rows, exposure = _observed(response, weights), 0.0
+    if frame.offset is not None:
+        exposure = rows.total(np.exp(frame.used(frame.offset)))
     if rows.weights is not None and not rows.weights.all():
         rows = _observed(
             response[:, rows.weights > 0], None if weights is None else weights[rows.weights > 0]
@@ -108,7 +113,7 @@ def _survey(family: Family, frame: ModelFrame) -> Survey | None:
     if not len(y):
         return None
     weight = len(y) if rows.weights is None else float(rows.weights.sum())
-    sums = weight, float(family.constant(rows)), rows.total(y), _n_fractional(family, rows)
+    sums = weight, float(family.constant(rows)), rows.total(y), _n_fractional(family, rows), exposure
     return Survey(len(y), *sums, float(y.min()), float(y.max()))
 
 
@@ -163,7 +168,10 @@ class GlmData(ModelData):
 
     @cached_property
     def response(self) -> np.ndarray:
-        return self._gathered(_y)
+        y = self._gathered(_y)
+        assert isinstance(self.call, GlmCall)
+        has_empty_rows = self.call.family.takes_trials and self.n_counted < self.n_rows
+        return np.where(self.is_counted, y, 0) if has_empty_rows else y  # R's share of no trials
 
     @cached_property
     def weights(self) -> np.ndarray:

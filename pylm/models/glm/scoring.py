@@ -53,8 +53,8 @@ def deviance_alone(family: Family, before: np.ndarray | None, after: np.ndarray,
 
 
 def allowance(deviance: float, control: Control) -> float:
-    """The change in the deviance that counts as none, by the rule on the help page of `glm.control`."""
-    return control.epsilon * (abs(deviance) + 0.1)
+    """The change in the deviance that counts as none."""
+    return control.epsilon * (abs(deviance) + control.floor)
 
 
 def promised(solution: Solution) -> float:

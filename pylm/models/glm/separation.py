@@ -26,7 +26,7 @@ from pylm.solver.limits import require_room
 from pylm.solver.problem import Problem
 from pylm.solver.steps import Step, Working
 
-_TOO_NEAR = 1e-10  # to its side, for a row's residual to outweigh the rounding of the others
+_TOO_LIGHT = 1e-10  # a working weight, for the row to be felt above the rounding of the others
 _ROUNDING = 1e-11  # in a row's move along a direction whose largest part moves it by 1
 _LEAST_PART = 1e-9  # of such a direction
 _MOST_ROUNDS = 8
@@ -46,7 +46,7 @@ def _sides(family: Family, block: Block) -> np.ndarray:
 
 def unproven(means: Means, moves: Sequence[np.ndarray]) -> np.ndarray:
     """The rows with a side whose working residual is not clearly left there by each of some steps."""
-    doubtful, inverses = np.abs(means.rows.y - means.mu) < _TOO_NEAR, 1 / means.residuals
+    doubtful, inverses = means.weights < _TOO_LIGHT, 1 / means.residuals
     for move in moves:
         doubtful |= move * inverses > 0.5
     if doubtful.any():

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import pylm
 from pylm import PylmError, PylmWarning, data, fitted, lm, predict
 from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model, r_frame
 
@@ -124,3 +125,14 @@ def test_bad_new_data():
         predict(fit, {"Species": ["setosa"], "Petal.Width": ["1"]})
     with pytest.raises(PylmError, match="one response"):
         predict(lm("cbind(X, Y) ~ 1", data("heights")), interval="confidence")
+
+
+def test_a_robust_fit_has_its_own_degrees_of_freedom_and_the_plain_residuals():
+    d = data("mtcars")
+    fit, plain = pylm.estimatr.lm_robust("mpg ~ wt", d, clusters="carb"), lm("mpg ~ wt", d)
+    band = predict(fit, {"wt": [0]}, interval="confidence")
+    np.testing.assert_allclose(band.iloc[0, 1:], pylm.confint(fit).iloc[0])
+    for result in (pylm.fitted, pylm.residuals, pylm.sigma):
+        np.testing.assert_allclose(result(fit), result(plain))
+    with pytest.raises(PylmError, match="one variance"):
+        predict(fit, scale=2)

@@ -45,6 +45,7 @@ def generated(seed):
         d <- data.frame(x = rnorm(n), z = runif(n, 1, 4), g = sample(c("b", "A", "c"), n, TRUE),
             flag = runif(n) < 0.5, o = ordered(sample(3, n, TRUE)), w = sample(3, n, TRUE),
             t = sample(9, n, TRUE))
-        d$y <- with(d, {{e <- 0.4 * x + 0.3 * flag - 0.1 * z; {draw}}}); d$x[sample(n, {seed % 3})] <- NA; d"""
+        d$y <- with(d, {{e <- 0.4 * x + 0.3 * flag - 0.1 * z; {draw}}})
+        d$x[sample(n, {seed % 3})] <- NA; d"""
     formula = f"{response} ~ x + " + " + ".join(random.choice(TERMS[1:], 3, replace=False))
     return (formula, family, data), {key: value for key, value in OPTIONS.items() if random.random() < 0.3}

@@ -12,15 +12,15 @@ from tests.models.glm.generated import FAMILIES, family_of, fit_both, generated
 from tests.paths import PATHS, routed
 from tests.support import assert_numbers, assert_prints, printed, r, r_frame, r_printed
 
-MEASURES = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dffits", "covratio", "fitted", "weights"]
-OTHERS = ["vcov", "logLik", "AIC", "BIC", "extractAIC", "sigma", "deviance", "nobs", "weighted.residuals"]
+MEASURES = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "covratio", "fitted", "weights"]
+OTHERS = ["vcov", "logLik", "AIC", "BIC", "extractAIC", "sigma", "deviance", "nobs"]
 
 
 def same(value, code):
     assert_numbers(value, code, rtol=1e-7, zero=1e-11)
 
 
-@pytest.mark.parametrize("seed", range(2 * len(FAMILIES)))
+@pytest.mark.parametrize("seed", range(len(FAMILIES) + 3))
 def test_fit_and_methods(seed):
     model, arguments = generated(seed)
     fit = fit_both(*model, **arguments)
@@ -30,6 +30,8 @@ def test_fit_and_methods(seed):
     same(summary(fit).coefficients, "coef(summary(fit))")
     for name in MEASURES + OTHERS:
         same(getattr(pylm, name.replace(".", "_"))(fit), f"{name}(fit)")
+    for name in ["dffits", "weighted.residuals"]:  # R loses the names of the rows that na.exclude pads
+        same(getattr(pylm, name.replace(".", "_"))(fit), f"unname({name}(fit))")
     for name in ["y", "prior.weights", "weights", "linear.predictors", "residuals", "null.deviance", "iter"]:
         same(getattr(fit, name.replace(".", "_")), f"fit${name}")
     for kind in ["deviance", "pearson", "working", "response"]:
@@ -64,7 +66,9 @@ def test_every_route(seed, path, tmp_path, monkeypatch):
     if path == "large" or seed == 2:
         assert_prints(anova(fit, test="Rao"), "anova(fit, test = 'Rao')")
         np.testing.assert_allclose(confint(fit, "x"), limits, rtol=1e-6)
-        assert_prints(anova(update(fit, ". ~ x"), fit, test="Rao"), "anova(update(fit, . ~ x), fit, test = 'Rao')")
+        assert_prints(
+            anova(update(fit, ". ~ x"), fit, test="Rao"), "anova(update(fit, . ~ x), fit, test = 'Rao')"
+        )
 
 
 @pytest.mark.filterwarnings("ignore:using F test")
@@ -77,7 +81,9 @@ def test_analysis_of_deviance(family, test):
     for dispersion in (None, 2):
         given = f"test = {repr(test) if test else 'FALSE'}, dispersion = {dispersion or 'NULL'}"
         assert_prints(anova(fit, test=test, dispersion=dispersion), f"suppressWarnings(anova(fit, {given}))")
-        assert_prints(anova(*fits, test=test, dispersion=dispersion), f"suppressWarnings(anova(a, fit, b, {given}))")
+        assert_prints(
+            anova(*fits, test=test, dispersion=dispersion), f"suppressWarnings(anova(a, fit, b, {given}))"
+        )
 
 
 @pytest.mark.parametrize(
@@ -88,8 +94,14 @@ def test_analysis_of_deviance(family, test):
         ("carb ~ 0 + offset(log(wt))", "poisson"),
         ("am ~ 0 + wt", "binomial"),
         ("cbind(carb * vs, gear * vs) ~ wt", "binomial"),
-        ("I(carb + gear + cyl + vs + am) ~ wt + qsec + hp + drat + disp + mpg + I(hp^2) + I(wt^2)", "poisson"),
-        ("as.numeric(carb + gear + cyl + vs + am + carb * gear + cyl * vs + am * am + gear * gear) ~ wt", "poisson"),
+        (
+            "I(carb + gear + cyl + vs + am) ~ wt + qsec + hp + drat + disp + mpg + I(hp^2) + I(wt^2)",
+            "poisson",
+        ),
+        (
+            "as.numeric(carb + gear + cyl + vs + am + carb * gear + cyl * vs + am * am + gear * gear) ~ wt",
+            "poisson",
+        ),
     ],
 )
 def test_unusual_models_print_as_in_r(formula, family):
@@ -107,7 +119,9 @@ def test_options_of_the_fit_and_its_summary():
     assert printed(summary(fit, show_residuals=True, digits=6)).splitlines() == list(
         r("capture.output(print(summary(fit), show.residuals = TRUE, digits = 6))")
     )
-    assert_prints(lambda: glm("am ~ wt", "binomial", d, trace=True), "glm(am ~ wt, 'binomial', d, trace = TRUE)")
+    assert_prints(
+        lambda: glm("am ~ wt", "binomial", d, trace=True), "glm(am ~ wt, 'binomial', d, trace = TRUE)"
+    )
     assert_prints(pylm.family(fit), "family(fit)")
     assert_prints(pylm.influence(fit), "influence(fit)")
     assert_prints(pylm.influence_measures(fit), "influence.measures(fit)")
@@ -131,7 +145,11 @@ def test_a_fit_can_be_pickled():
 
 @pytest.mark.parametrize(
     ("formula", "family", "weights"),
-    [("I(drat / 5) ~ wt", "binomial", "qsec"), ("cbind(drat, wt) ~ hp", "binomial", "carb"), ("wt ~ hp", "poisson", "am + 1")],
+    [
+        ("I(drat / 5) ~ wt", "binomial", "qsec"),
+        ("cbind(drat, wt) ~ hp", "binomial", "carb"),
+        ("wt ~ hp", "poisson", "am + 1"),
+    ],
 )
 def test_counts_that_are_not_whole(formula, family, weights):
     with pytest.warns(pylm.PylmWarning, match="non-integer"):

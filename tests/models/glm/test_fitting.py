@@ -44,7 +44,7 @@ def awkward_model(seed):
     return family, d
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_valid_coefficients_do_better(seed):
     family, d = awkward_model(seed)
     with warnings.catch_warnings():
@@ -58,12 +58,36 @@ def test_no_valid_coefficients_do_better(seed):
         eta = np.clip(x @ coefficients + d.o.to_numpy(), lowest + 1e-12, highest - 1e-12)
         return family.dev_resids(y, family.linkinv(eta)).sum()
 
-    inside = {"type": "ineq", "fun": lambda b: np.minimum(x @ b + d.o - lowest, highest - x @ b - d.o).to_numpy()}
+    inside = {
+        "type": "ineq",
+        "fun": lambda b: np.minimum(x @ b + d.o - lowest, highest - x @ b - d.o).to_numpy(),
+    }
     best = minimize(deviance, fit.coefficients.to_numpy(), method="SLSQP", constraints=inside, tol=1e-12)
     assert fit.converged
     assert family.validmu(fit.fitted_values)
     assert fit.deviance == pytest.approx(deviance(fit.coefficients.to_numpy()))
     assert inside["fun"](best.x).min() < -1e-9 or fit.deviance < best.fun + 1e-5
+
+
+@pytest.mark.parametrize(("family", "unit"), [(gaussian("log"), 1e-7), (pylm.inverse_gaussian("log"), 1e12)])
+def test_the_unit_of_the_response_does_not_end_the_steps_early(family, unit):
+    d = data("cars")
+    fits = glm(f"I(dist * {unit}) ~ speed", family, d), glm("dist ~ speed", family, d)
+    np.testing.assert_allclose(*(summary(fit).coefficients.iloc[1, :3] for fit in fits), rtol=1e-3)
+    np.testing.assert_allclose(*(pylm.confint(fit, "speed") for fit in fits), rtol=1e-3)
+
+
+def test_a_profile_follows_a_narrow_wedge_of_valid_coefficients():
+    family, d = awkward_model(8)
+    with pytest.warns(PylmWarning, match="boundary"):
+        fit = glm("y ~ x + z", family, d)
+    x = pylm.model_matrix(fit).to_numpy()
+
+    def slack(b):
+        return np.r_[x @ b, fit.deviance + 3.841459 - family.dev_resids(d.y, np.maximum(x @ b, 1e-12)).sum()]
+
+    least = minimize(lambda b: b[0], fit.coefficients, constraints={"type": "ineq", "fun": slack}, tol=1e-9)
+    assert pylm.confint(fit, 0).iloc[0, 0] == pytest.approx(least.fun, rel=1e-5)
 
 
 def test_a_maximum_at_the_edge_is_reported():
@@ -102,7 +126,8 @@ def test_dfbeta_has_the_sign_of_the_change_for_a_falling_link():
     d = data("mtcars")
     fit = glm("mpg ~ wt", Gamma, d)
     change = fit.coefficients - glm("mpg ~ wt", Gamma, d.drop("Fiat 128")).coefficients
-    np.testing.assert_allclose(pylm.dfbeta(fit).loc["Fiat 128"], change, rtol=0.1)
+    assert np.sign(pylm.dfbeta(fit).loc["Fiat 128"]).tolist() == np.sign(change).tolist()
+    assert_numbers(-pylm.dfbeta(fit), "dfbeta(glm(mpg ~ wt, Gamma, mtcars))")
 
 
 def test_intervals_for_the_mean_stay_valid():

@@ -21,23 +21,25 @@ def test_estimates(path, tmp_path, monkeypatch):
     fit = mass.glm_nb(formula, routed(path, d, tmp_path, monkeypatch), "w")
     r(f"fit <- MASS::glm.nb({formula}, d, w, epsilon = 1e-13, maxit = 99)")
     assert_numbers(summary(fit).coefficients, "coef(summary(fit))", 1e-5)
-    found = [fit.theta, fit.SE_theta, fit.twologlik, fit.null_deviance, pylm.AIC(fit), *pylm.extractAIC(fit)]
-    assert_numbers(found, "with(fit, c(theta, SE.theta, twologlik, null.deviance, aic, extractAIC(fit)))", 1e-5)
+    found = [fit.theta, fit.SE_theta, fit.twologlik, fit.null_deviance, pylm.AIC(fit)]
+    assert_numbers(found, "with(fit, c(theta, SE.theta, twologlik, null.deviance, aic))", 1e-5)
 
 
 @pytest.mark.parametrize("link", [None, "sqrt"])
 def test_printouts(link):
     d = r_frame("d <- MASS::quine")
-    fit = mass.glm_nb("Days ~ Sex + Age", d, link=link)
-    r(f"glm.nb <- MASS::glm.nb; fit <- glm.nb(Days ~ Sex + Age, d{', link = sqrt' if link else ''})")
+    fit = mass.glm_nb("Days ~ Eth + Age", d, link=link)
+    r(f"glm.nb <- MASS::glm.nb; fit <- glm.nb(Days ~ Eth + Age, d{', link = sqrt' if link else ''})")
     assert rounded(printed(fit)) == rounded(r_printed("fit"))
-    assert rounded(printed(summary(fit, digits=3))).splitlines()[-16:] == list(
-        r("capture.output(print(summary(fit), digits = 3))")
-    )[-16:]
+    assert (
+        rounded(printed(summary(fit, digits=3))).splitlines()[-16:]
+        == list(r("capture.output(print(summary(fit), digits = 3))"))[-16:]
+    )
     assert_numbers(pylm.rstudent(fit), "rstudent(fit)", 1e-3)
+    assert_numbers(pylm.extractAIC(fit), "extractAIC(fit)")
     if link is None:
         assert rounded(printed(summary(fit))) == rounded(r_printed("summary(fit)"))
-        assert_prints(anova(fit, update(fit, ". ~ Sex")), "anova(fit, update(fit, . ~ Sex))")
+        assert_prints(anova(fit, update(fit, ". ~ Eth")), "anova(fit, update(fit, . ~ Eth))")
         with pytest.warns(PylmWarning, match="without re-estimating"):
             assert_prints(anova(fit), "suppressWarnings(anova(fit))")
 

@@ -36,7 +36,9 @@ def test_limits_that_r_misses():
 def test_aliased_and_lone_coefficients():
     limits = confint(fit_both("am ~ wt + I(2 * wt)", "binomial", "mtcars"))
     assert limits.isna().sum(axis=1).tolist() == [0, 0, 2]
-    assert_numbers(confint(fit_both("am ~ 1", "binomial", "mtcars")).iloc[0], "suppressMessages(confint(fit))", 1e-3)
+    assert_numbers(
+        confint(fit_both("am ~ 1", "binomial", "mtcars")).iloc[0], "suppressMessages(confint(fit))", 1e-3
+    )
 
 
 def test_an_unfinished_fit_has_no_profile():
