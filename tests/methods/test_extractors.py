@@ -138,8 +138,8 @@ def test_html_shows_names_as_text():
 
 def test_misuse_names_the_way_out():
     fit = lm("Y ~ X", data("heights"))
-    with pytest.raises(PylmError, match=r"summary\(\) takes a fit"):
-        summary("Y ~ X")
+    with pytest.raises(PylmError, match=r"anova\(\) takes a fit"):
+        pylm.anova("Y ~ X")
     with pytest.raises(PylmError, match=r"summary\(\) has no argument 'cor'. Did you mean 'correlation'"):
         summary(fit, cor=True)
     for call in (fit.predict, lambda **options: pylm.predict(fit, **options)):

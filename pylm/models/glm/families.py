@@ -53,6 +53,7 @@ class Family(Printable):
     variance: Variance
     written: Expr | None = field(default=None, compare=False)  # as the Call line shows it
     in_submodel: bool = field(default=False, compare=False)  # where R no longer knows the trials
+    exact_tails: bool = field(default=False, compare=False)  # in place of R's bounds on a share
 
     dispersion: ClassVar[float] = NA  # unless it is fixed
     n_extra_parameters: ClassVar[int] = 1  # beside the coefficients, as logLik() counts them

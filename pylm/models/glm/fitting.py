@@ -37,7 +37,7 @@ def maximised(
 
     `ceiling` is a deviance that the model can reach. `is_endless` tells that further steps would be vain.
     """
-    closing = closing or partial(deviance_alone, family)
+    closing = closing or deviance_alone
     if not problem.n_columns:
         path = fisher_scoring(problem, family, replace(control, maxit=1, trace=False), np.zeros(0), closing)
         return path and replace(path, n_steps=0, converged=True)
@@ -46,7 +46,7 @@ def maximised(
         return path
     if path and not path.converged and path.n_steps == control.maxit < Control.maxit:
         return path  # a few steps are all that was asked for
-    if path and path.descended and not path.converged and is_endless and is_endless(path):
+    if path and path.descended and not (path.converged or path.sums[1]) and is_endless and is_endless(path):
         return path
     valid = path.coefficients if path and path.descended else start
     safe = safe_path(problem, family, control, closing, valid)
@@ -59,22 +59,22 @@ def maximised(
 
 
 def _closing(
-    family: Family,
     null_means: Callable[[Block], np.ndarray | float] | None,
     may_separate: bool,
+    family: Family,
     before: np.ndarray | None,
     after: np.ndarray,
     block: Block,
 ) -> np.ndarray:
-    """The deviance, R's Pearson statistic, the null deviance, and the rows that may be separated."""
-    means, sums = Means.of(family, after, block), np.zeros(4)
-    sums[0] = means.deviance
+    """The sums of `deviance_alone`, the null deviance, the rows that may be separated, and Pearson's."""
+    means, sums = Means.of(family, after, block), np.zeros(5)
+    sums[:2] = means.deviance, means.n_misjudged
     if null_means is not None:
         sums[2] = means.deviances(null_means(block)).sum()
     if may_separate or family.dispersion != 1:
         earlier = Means.of(family, before, block)
     if family.dispersion != 1:
-        sums[1] = means.where_counted(earlier.weights * means.residuals**2).sum()
+        sums[4] = means.where_counted(earlier.weights * means.residuals**2).sum()
     if may_separate:
         sums[3] = np.count_nonzero(unproven(earlier, [means.eta - earlier.eta]))
     return sums
@@ -138,12 +138,11 @@ def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fi
     null_means = _null_means(data, family, survey)
     ends = np.array([survey.lowest, min(max(0, survey.lowest), survey.highest), survey.highest])
     may_separate = bool(data.n_columns and sides(family, ends).any())
-    closing = partial(_closing, family, null_means, may_separate)
+    closing = partial(_closing, null_means, may_separate)
     separation_at = cache(partial(separation_of, data.problem, family))
 
     def is_endless(path: Path) -> bool:
-        found = separation_at(path) if may_separate else None
-        return found is not None and (found.n_rows == data.n_counted or promised(path.solution) < _NEGLIGIBLE)
+        return may_separate and promised(path.solution) < _NEGLIGIBLE and separation_at(path) is not None
 
     path = maximised(data.problem, family, control, start, closing, is_endless=is_endless)
     if path is None:
@@ -172,4 +171,4 @@ def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fi
         separation = separation_at(path)
     solution = replace(path.solution, coefficients=path.coefficients[:, None])
     path = replace(path, solution=solution)
-    return Fitted(data, family, control, survey, path, float(path.sums[1]), null_deviance, separation)
+    return Fitted(data, path.family, control, survey, path, float(path.sums[4]), null_deviance, separation)

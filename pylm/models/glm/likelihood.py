@@ -127,7 +127,7 @@ class _Submodels:
         ceiling = self.null_deviance if chosen.has_intercept == problem.has_intercept else math.inf
         with problem.solving():
             path = maximised(chosen, family, replace(self.control, trace=False), ceiling=ceiling)
-        return _Submodel(problem, family, chosen, path)
+        return _Submodel(problem, path.family if path else family, chosen, path)
 
 
 class GlmLikelihood(Deviances):

@@ -16,6 +16,7 @@ from pylm.printing.numbers import EPSILON, format_number
 LinkName = Literal["logit", "probit", "cauchit", "cloglog", "identity", "log", "sqrt", "1/mu^2", "inverse"]
 
 _LARGEST_LOGIT = 30  # beyond it R's inverse logit jumps to its bound
+_LARGEST_EXPONENT = 100  # far beyond any fit, and well within a float
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,14 @@ class Link:
         return -np.inf, np.inf
 
 
-class _ToShare(Link):
+class ToShare(Link):
+    """A link whose inverse is a distribution function."""
+
     mean_at_minus_infinity, mean_at_infinity = 0, 1
+
+    def logs(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """log(mu), log(1 - mu) and the sizes of their slopes, right however far out in the tails."""
+        raise NotImplementedError
 
     def mean_and_slope(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mu, slope = self._unbounded(eta)
@@ -66,7 +73,7 @@ class _ToShare(Link):
         raise NotImplementedError
 
 
-class _Logit(_ToShare):
+class _Logit(ToShare):
     def linkfun(self, mu: Any) -> np.ndarray:
         return np.log(np.divide(mu, np.subtract(1, mu)))
 
@@ -81,8 +88,12 @@ class _Logit(_ToShare):
     def bend(self, eta: np.ndarray) -> np.ndarray:
         return -np.tanh(eta / 2)
 
+    def logs(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        lower, upper = -np.logaddexp(0, -eta), -np.logaddexp(0, eta)
+        return lower, upper, np.exp(upper), np.exp(lower)
 
-class _Probit(_ToShare):
+
+class _Probit(ToShare):
     def linkfun(self, mu: Any) -> np.ndarray:
         return scipy.special.ndtri(mu)
 
@@ -92,8 +103,12 @@ class _Probit(_ToShare):
     def bend(self, eta: np.ndarray) -> np.ndarray:
         return -eta
 
+    def logs(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        slopes = (math.sqrt(2 / math.pi) / scipy.special.erfcx(own / math.sqrt(2)) for own in (-eta, eta))
+        return scipy.special.log_ndtr(eta), scipy.special.log_ndtr(-eta), next(slopes), next(slopes)
 
-class _Cauchit(_ToShare):
+
+class _Cauchit(ToShare):
     def linkfun(self, mu: Any) -> np.ndarray:
         return np.tan(np.pi * np.subtract(mu, 0.5))
 
@@ -103,17 +118,26 @@ class _Cauchit(_ToShare):
     def bend(self, eta: np.ndarray) -> np.ndarray:
         return -2 * eta / (1 + eta * eta)
 
+    def logs(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        (lower, slope), upper = self._unbounded(eta), self._unbounded(-eta)[0]
+        return np.log(lower), np.log(upper), slope / lower, slope / upper
 
-class _Cloglog(_ToShare):
+
+class _Cloglog(ToShare):
     def linkfun(self, mu: Any) -> np.ndarray:
         return np.log(-np.log1p(np.negative(mu)))
 
     def _unbounded(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        hazard = np.exp(np.minimum(eta, -math.log(EPSILON)))
+        hazard = np.exp(np.minimum(eta, _LARGEST_EXPONENT))
         return -np.expm1(-hazard), hazard * np.exp(-hazard)
 
     def bend(self, eta: np.ndarray) -> np.ndarray:
-        return -np.expm1(np.minimum(eta, -math.log(EPSILON)))
+        return -np.expm1(np.minimum(eta, _LARGEST_EXPONENT))
+
+    def logs(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        hazard = np.exp(np.clip(eta, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+        lower = np.where(eta < -_LARGEST_EXPONENT, eta, np.log(-np.expm1(-hazard)))
+        return lower, -hazard, hazard / np.expm1(hazard), hazard
 
 
 class _Log(Link):

@@ -29,7 +29,8 @@ from pylm.models.glm.families import (
 from pylm.models.glm.fitting import Fitted, fit_family, maximised
 from pylm.models.glm.links import Link, LinkName, make_link
 from pylm.models.glm.model import GeneralizedLinearModel
-from pylm.models.glm.rows import Means
+from pylm.models.glm.newton import descend
+from pylm.models.glm.rows import Means, deviance_at
 from pylm.models.glm.variances import VARIANCES, Overdispersed
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_number, format_numbers, signif
@@ -157,12 +158,14 @@ def _alternated(poisson: Fitted, theta: float) -> tuple[float, np.ndarray, bool]
     control = Control(min(poisson.control.epsilon, Control.epsilon) / 1e4)
     for number in range(1, max(poisson.control.maxit, _MOST_STEPS) + 1):
         family = _family(_WithEstimatedTheta, theta, link)
-        path = maximised(problem, family, control, coefficients)
-        assert path is not None  # the start is valid
-        coefficients, earlier = path.coefficients, theta
-        theta = _best_theta(problem, family, coefficients, theta)
+        if link.name == "log":  # no mean can reach an edge, and Newton's steps need far fewer passes
+            coefficients = descend(problem, family, Control(), 0, coefficients, 0)[0]
+        else:
+            coefficients = (maximised(problem, family, control, coefficients) or poisson.path).coefficients
+        earlier, theta = theta, _best_theta(problem, family, coefficients, theta)
         if poisson.control.trace:
-            print(f"Theta({number}) = {theta:f}, 2(Ls - Lm) = {path.deviance:f}")
+            deviance = problem.fold(partial(deviance_at, family, coefficients), np.add)[0]
+            print(f"Theta({number}) = {theta:f}, 2(Ls - Lm) = {deviance:f}")
         if theta == math.inf or abs(math.log(theta / earlier)) < _PRECISION * max(1, theta):
             return theta, coefficients, True
     return theta, coefficients, False
@@ -222,7 +225,14 @@ class NegativeBinomialModel(GeneralizedLinearModel):
         best = poisson = fit_family(quiet, _family(_WithEstimatedTheta, math.inf, link), call.start)
         theta = math.inf
         if poisson.survey.highest > 0 and poisson.data.n_counted > poisson.path.solution.rank:
-            first = min(call.init_theta or 1, _LARGEST_THETA)
+            first = _best_theta(
+                data.problem,
+                poisson.family,
+                poisson.path.coefficients,
+                min(call.init_theta or 1, _LARGEST_THETA),
+            )
+            # Where the Poisson fit is a local maximum, a small theta with other means may still do better.
+            first = 1 if first == math.inf else first
             found, coefficients, settled = _alternated(replace(poisson, control=call.settings), first)
             if found < math.inf:
                 fitted = fit_family(quiet, _family(_WithEstimatedTheta, found, link), coefficients)

@@ -7,6 +7,7 @@ Some links let a mean reach the edge of its range, and the maximum may lie there
 that edge a little inside adds a logarithmic barrier to the deviance, which is then lowered by stages.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,7 +25,6 @@ _BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 _AT_EDGE = 1e-7
 _MOST_STEPS = 200
 _MOST_HALVINGS = 60
-_LEAST_CURVATURE = 1e-6  # as a share of the expected one
 
 
 def _reachable_edges(family: Family) -> list[float]:
@@ -43,10 +43,7 @@ def _behind_barrier(family: Family, barrier: float, coefficients: np.ndarray, bl
 
 def _newton(family: Family, barrier: float, coefficients: np.ndarray, block: Block) -> Working:
     means = _behind_barrier(family, barrier, coefficients, block)
-    variance, residuals = family.variance, means.residuals
-    bend = family.link_function.bend(means.eta) - means.slope * variance.slope(means.mu) / variance(means.mu)
-    curvature = np.maximum(1 - residuals * bend, _LEAST_CURVATURE)
-    response, weights = residuals / curvature, means.weights * curvature
+    response, weights = means.newton()
     return Working(means.where_counted(response), means.where_counted(weights), np.array([means.deviance]))
 
 
@@ -60,7 +57,7 @@ def _n_at_edge(family: Family, coefficients: np.ndarray, block: Block) -> int:
     return sum(int(means.where_counted(own).sum()) for own in near)
 
 
-def _descend(
+def descend(
     problem: Problem, family: Family, control: Control, barrier: float, coefficients: np.ndarray, n_steps: int
 ) -> tuple[np.ndarray, int, bool]:
     """The least deviance behind one barrier, the count of all steps so far, and whether it was reached."""
@@ -87,13 +84,16 @@ def safe_path(
     problem: Problem, family: Family, control: Control, closing: Closing, start: np.ndarray | None = None
 ) -> Path | None:
     """The fit from `start`, if that is valid, or else from a start of its own. None if it finds none."""
+    family = replace(family, exact_tails=True)
     found = start if start is not None and is_valid(problem, family, start) else valid_start(problem, family)
     if found is None:
         return None
     n_steps, has_edges = 0, bool(_reachable_edges(family)) and not family.needs_positive
     for barrier in _BARRIERS if has_edges else (0,):
-        found, n_steps, converged = _descend(problem, family, control, barrier, found, n_steps)
+        found, n_steps, converged = descend(problem, family, control, barrier, found, n_steps)
     solution = Step(problem, reweighing(family, found), ALIASING_TOL).solution()
-    sums = problem.fold(partial(closing, found, found), np.add)
+    sums = problem.fold(partial(closing, family, found, found), np.add)
     boundary = has_edges and problem.fold(partial(_n_at_edge, family, found), np.add) > 0
-    return Path(found, found, solution, sums, n_steps, converged, boundary=bool(boundary), is_rs=False)
+    return Path(
+        family, found, found, solution, sums, n_steps, converged, boundary=bool(boundary), is_rs=False
+    )

@@ -14,14 +14,14 @@ import numpy as np
 from pylm.core.data import Block
 from pylm.models.glm.call import ALIASING_TOL, Control
 from pylm.models.glm.families import Family
-from pylm.models.glm.rows import deviance_at, reweighing
+from pylm.models.glm.rows import Means, reweighing
 from pylm.printing.numbers import format_number
 from pylm.solver.problem import Problem
 from pylm.solver.solve import Solution
 from pylm.solver.steps import Step
 
-# Sums over a block, the deviance first, from the coefficients before a step and after it.
-Closing = Callable[[np.ndarray | None, np.ndarray, Block], np.ndarray]
+# Sums over a block, from the coefficients before a step and after it. They begin as `deviance_alone`'s.
+Closing = Callable[[Family, np.ndarray | None, np.ndarray, Block], np.ndarray]
 
 _MOST_HALVINGS = 25
 _DIVERGED = 1e200
@@ -33,6 +33,7 @@ _MOST_PROMISED = 100
 class Path:
     """Where a run of steps ended. `solution` is for the weights at `weighed_at`, None being the start."""
 
+    family: Family
     coefficients: np.ndarray
     weighed_at: np.ndarray | None
     solution: Solution
@@ -49,7 +50,8 @@ class Path:
 
 
 def deviance_alone(family: Family, before: np.ndarray | None, after: np.ndarray, block: Block) -> np.ndarray:
-    return deviance_at(family, after, block)
+    means = Means.of(family, after, block)
+    return np.array([means.deviance, means.n_misjudged])
 
 
 def allowance(deviance: float, control: Control) -> float:
@@ -92,7 +94,7 @@ def fisher_scoring(
         following: Any = None
         for n_halvings in range(_MOST_HALVINGS + 1):
             if is_last:
-                sums = problem.fold(partial(closing, before, after), np.add)
+                sums = problem.fold(partial(closing, family, before, after), np.add)
             else:
                 following = Step(problem, reweighing(family, after), ALIASING_TOL)
                 sums = following.sums
@@ -109,6 +111,6 @@ def fisher_scoring(
             break
         before, step = after, following or Step(problem, reweighing(family, after), ALIASING_TOL)
     if not is_last:
-        sums = problem.fold(partial(closing, before, after), np.add)
-    stalled = n_halvings or (n_steps > 1 and gain > _MOST_PROMISED * max(slack, 1e-10 * deviance))
-    return Path(after, before, solution, sums, n_steps, abs(fall) < slack and not stalled, descended)
+        sums = problem.fold(partial(closing, family, before, after), np.add)
+    stalled = n_halvings or sums[1] or (n_steps > 1 and gain > _MOST_PROMISED * max(slack, 1e-10 * deviance))
+    return Path(family, after, before, solution, sums, n_steps, abs(fall) < slack and not stalled, descended)

@@ -18,6 +18,11 @@ def _weights(family: Family, weighed_at: np.ndarray | None, block: Block) -> np.
         return Means.of(family, weighed_at, block).weights
 
 
+@np.errstate(all="ignore")
+def _deviances(family: Family, coefficients: np.ndarray, block: Block) -> np.ndarray:
+    return Means.of(family, coefficients, block).deviances()
+
+
 def piece(family: Family, weighed_at: np.ndarray | None, coefficients: np.ndarray, block: Block) -> Piece:
     with np.errstate(all="ignore"):
         means = Means.of(family, coefficients, block)
@@ -71,5 +76,7 @@ class ScoringFit(FamilyFit):
         y, mu = self.data.response, self.fitted
         if not self.df_residual:
             return np.zeros_like(mu)
-        sizes = np.sqrt(np.maximum(self.family.dev_resids(y, mu, self.data.weights), 0))
+        sizes = np.sqrt(
+            np.maximum(self.data.per_row(partial(_deviances, self.family, self.coefficients[:, 0])), 0)
+        )
         return self._where_counted(np.where(y > mu, sizes, -sizes))

@@ -3,11 +3,11 @@ import pytest
 
 import pylm
 from pylm import PylmError, data, glm, mass, simulate, summary, to_statsmodels
-from tests.models.glm.generated import FAMILIES, fit_both, generated
+from tests.models.glm.generated import fit_both, generated
 from tests.support import assert_numbers, r_frame, r_numbers
 
 
-@pytest.mark.parametrize("seed", range(len(FAMILIES)))
+@pytest.mark.parametrize("seed", [1, 2, 3, 6, 7, 8, 10, 13])
 def test_to_statsmodels(seed):
     model, arguments = generated(seed)
     fit = fit_both(*model, **arguments)

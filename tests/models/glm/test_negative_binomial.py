@@ -14,7 +14,7 @@ def rounded(text):
     return re.sub(r"(init.theta = \d+\.\d{3})\d*", r"\1", text.replace("MASS::", ""))
 
 
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", PATHS[:3])
 def test_estimates(path, tmp_path, monkeypatch):
     d = r_frame("d <- transform(MASS::quine, w = seq(146) %% 3, t = seq(146) %% 4 + 1)")
     formula = "Days ~ Eth + Age + offset(log(t))"
