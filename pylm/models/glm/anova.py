@@ -16,7 +16,7 @@ from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.comparison import comparable, model_list
 from pylm.models.glm.summary import checked_dispersion
 from pylm.printing.numbers import NA
-from pylm.rlang.deparse import bare_label
+from pylm.rlang.deparse import bare_label, deparse
 
 Test = Literal["default", "Chisq", "LRT", "Rao", "F", "Cp", False] | None
 
@@ -115,4 +115,5 @@ def anova(
         warn(f"using F test with a '{name}' family is inappropriate")
     if chosen:
         _add_test(table, chosen, scale, largest.df, largest.data.n_counted)
-    return AnovaTable(table, heading, check_digits(digits), signif_stars)
+    formulas = [deparse(own.terms.formula.expr) for own in models] if models[1:] else ()
+    return AnovaTable(table, heading, check_digits(digits), signif_stars, models=formulas)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from pylm.errors import PylmValueError, warn
+from pylm.errors import PylmValueError
 from pylm.models.glm.working import ScoringFit
 
 
@@ -40,7 +40,10 @@ def drawn(fit: ScoringFit, deviance: float, generator: np.random.Generator, nsim
         values = generator.wald(mu, weights / fit.scale, size)
     else:
         if (weights != 1).any():
-            warn("ignoring prior weights")
+            raise PylmValueError(
+                "The weights of counts may be frequencies or exposures, and the draws for the two differ. "
+                "Repeat the rows, or write the exposure as offset(log(t))."
+            )
         values = generator.poisson(
             mu if theta == math.inf else generator.gamma(theta, mu / theta, size), size
         )

@@ -21,6 +21,7 @@ from pylm.printing.numbers import EPSILON
 from pylm.solver.problem import Problem
 
 _NOTHING = 1e-3  # as a share of the floor: a deviance so small that the floor decides when steps end
+_EXACT = 1e-10  # of the null deviance
 _NEGLIGIBLE = 1e-4  # of the dispersion: the deviance that a hundredth of a standard error makes
 
 
@@ -155,9 +156,11 @@ def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fi
         path = maximised(data.problem, family, control, start, closing, null_deviance) or path
     if survey.lowest == survey.highest and data.terms.intercept and not data.has_offset:
         null_deviance = 0
-    if path.converged and 0 < null_deviance < _NOTHING * control.floor:
+    # A deviance that is small because the fit is exact or separated tells nothing of its units.
+    size = null_deviance if may_separate or path.deviance < _EXACT * null_deviance else path.deviance
+    if path.converged and null_deviance > 0 and 0 < size < _NOTHING * control.floor:
         # In small units R's floor swamps the deviance, and ends the steps wherever they happen to be.
-        control = replace(control, floor=null_deviance)
+        control = replace(control, floor=size)
         further = maximised(
             data.problem, family, replace(control, trace=False), start, closing, null_deviance
         )

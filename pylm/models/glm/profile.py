@@ -15,6 +15,7 @@ from pylm.printing.numbers import NA
 _PRECISION = 1e-7  # in the signed root of the change in deviance
 _FURTHEST = 1e9  # standard errors. A profile that is still low there never rises.
 _MOST_TRIALS = 120
+_MOST_COLUMNS = 2_000
 
 
 class _Profile:
@@ -70,6 +71,11 @@ def _crossing(profile: _Profile, first: float, target: float) -> float:
 
 def profile_limits(fitted: Fitted, estimates: Estimates, columns: list[int], level: float) -> np.ndarray:
     """(columns, 2). As in R, the cut-off is a normal quantile even if the dispersion is estimated."""
+    if len(columns) > _MOST_COLUMNS:
+        raise PylmValueError(
+            f"A profile takes about ten fits for each coefficient, so at most {_MOST_COLUMNS:,} are "
+            f"made at once, not {len(columns):,}. Choose some with parm=, or use confint_default()."
+        )
     separation, errors = fitted.separation, estimates.errors[:, 0]
     if not (fitted.path.converged or separation):
         raise PylmValueError("A profile starts from the maximum, which this fit did not reach. Raise maxit.")

@@ -49,5 +49,7 @@ def test_other_draws():
     fit = mass.glm_nb("Days ~ 1", r_frame("MASS::quine"))
     variance = fit.family.variance(fit.fitted_values.iloc[0])
     assert simulate(fit, 500, seed=1).to_numpy().var() == pytest.approx(variance, rel=0.05)
+    with pytest.raises(PylmError, match="frequencies or exposures"):
+        simulate(glm("carb ~ wt", pylm.poisson, data("mtcars"), "gear"))
     with pytest.raises(PylmError, match="no distribution"):
         simulate(glm("carb ~ wt", pylm.quasipoisson, data("mtcars")))

@@ -46,3 +46,11 @@ def test_an_unfinished_fit_has_no_profile():
         fit = glm("am ~ wt", binomial, data("mtcars"), maxit=2)
     with pytest.raises(PylmError, match="did not reach"):
         confint(fit)
+
+
+def test_too_many_profiles_are_refused():
+    levels = np.arange(4200) % 2100
+    fit = glm("y ~ factor(g)", "poisson", {"g": levels, "y": 1 + np.arange(4200) % 11})
+    with pytest.raises(PylmError, match="parm="):
+        confint(fit)
+    np.testing.assert_allclose(confint(fit, 0), confint(glm("y ~ 1", "poisson", {"y": [1, 11]})), rtol=1e-6)
