@@ -8,6 +8,7 @@ import pytest
 
 import pylm
 from pylm import anova, confint, drop1, lm, predict, summary
+from pylm.sources.opening import open_data
 from tests.paths import PATHS, routed
 
 pytestmark = pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
@@ -55,7 +56,7 @@ def test_results_do_not_depend_on_the_path(formula, arguments, path, tmp_path, m
     expected = [without_call(report(plain)) for report in reports], [result(plain) for result in numbers]
 
     fit = lm(formula, routed(path, frame, tmp_path, monkeypatch), **arguments)
-    assert fit.problem.in_memory == (path == "large")
+    assert fit._data.problem.in_memory == (path == "large")
     assert [without_call(report(fit)) for report in reports] == expected[0]
     for result, wanted in zip(numbers, expected[1], strict=True):
         pd.testing.assert_frame_equal(pd.DataFrame(result(fit)), pd.DataFrame(wanted), rtol=1e-8, atol=1e-10)
@@ -73,3 +74,24 @@ def test_several_responses_and_selection(path, tmp_path, monkeypatch):
 
     expected = reports(frame)
     assert reports(routed(path, frame, tmp_path, monkeypatch)) == expected
+
+
+@pytest.mark.parametrize(
+    ("formula", "n_passes"), [("y ~ x + z", 1), ("y ~ x + g", 2), ("I(1e4 * z + y) ~ x + z", 2)]
+)
+def test_a_fit_makes_no_more_passes_than_it_needs(formula, n_passes, tmp_path, monkeypatch):
+    data = open_data(routed("dask", survey(), tmp_path, monkeypatch))
+    data.samples(list("yxzg"))
+    before, fit = data.n_passes, lm(formula, data)
+    assert data.n_passes - before == n_passes
+    assert pylm.sigma(fit) == pytest.approx(pylm.sigma(lm(formula, survey())), rel=1e-11)
+
+
+@pytest.mark.parametrize("path", PATHS[2:])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"subset": "x < 0"}, "picks no rows"), ({"weights": "0 * x"}, "weights are zero")],
+)
+def test_parts_without_a_row_to_fit_are_refused(arguments, message, path, tmp_path, monkeypatch):
+    with pytest.raises(pylm.PylmError, match=message):
+        lm("y ~ x", routed(path, survey(), tmp_path, monkeypatch), **arguments)

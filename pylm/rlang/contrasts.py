@@ -47,7 +47,7 @@ def level_label(level: Any) -> str:
 
 def indicators(levels: Sequence[Any], without: int | None = None) -> Contrasts:
     """One column for each level, but for the one at `without`."""
-    labels, kept = list(map(level_label, levels) if None in levels else levels), np.arange(len(levels))
+    labels, kept = list(map(level_label if None in levels else str, levels)), np.arange(len(levels))
     if without is not None:
         del labels[without]
         kept = kept[kept != without]

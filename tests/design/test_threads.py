@@ -29,7 +29,10 @@ def test_a_fit_changes_no_setting_of_blas_and_leaves_no_thread():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 3)), columns=list("yab"))
     with threadpool_limits(2):
         before, n_threads = blas_threads(), threading.active_count()
-        assert lm("y ~ .", frame).problem.fold(lambda block: [blas_threads()], operator.add) == [before] * 4
+        assert (
+            lm("y ~ .", frame)._data.problem.fold(lambda block: [blas_threads()], operator.add)
+            == [before] * 4
+        )
         assert threading.active_count() == n_threads
 
 

@@ -1,5 +1,7 @@
 """A factor with very many levels is eliminated, and the model stays the same."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,10 @@ TERMS = [
     *("x", "z", "far", "I(x + 2 * z)", "near", "year", "x:year", "poly(z, 2)", "flag"),
     *("size", "founded", "age", "industry", "region", "rare", "almost", "x:firm", "firm:flag", "offset(z)"),
 ]
+
+
+def eliminate_any_factor(monkeypatch):
+    choose_sizes(monkeypatch, fewest_eliminated_levels=1, fewest_grouped_cells=0, fewest_grouped_columns=1)
 
 
 def panel(random):
@@ -81,7 +87,7 @@ def test_generated_designs_give_the_results_of_the_dense_path(seed, monkeypatch)
     formula, frame, arguments = generated(seed)
     plain = lm(formula, frame, **arguments)
     expected = results(plain, frame)
-    choose_sizes(monkeypatch, fewest_eliminated_levels=1, fewest_grouped_cells=0, fewest_grouped_columns=1)
+    eliminate_any_factor(monkeypatch)
     if seed % 2:
         choose_sizes(
             monkeypatch, most_thorough_cells=0, fewest_threaded_cells=0, block_cells=1, fewest_block_rows=9
@@ -92,6 +98,45 @@ def test_generated_designs_give_the_results_of_the_dense_path(seed, monkeypatch)
     for name, found in results(fit, frame).items():
         size = np.abs(np.nan_to_num(expected[name])).max(initial=1)
         np.testing.assert_allclose(found, expected[name], rtol=1e-7, atol=1e-8 * size, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ I(x * 1e160) + size + firm + I(z / 1e160)", "I(y / 1e120) ~ size + firm + x"]
+)
+@pytest.mark.parametrize("weights", [None, "10^(4 * z)"])
+def test_extreme_units_and_weights(formula, weights, monkeypatch):
+    frame = panel(np.random.default_rng(3))
+
+    def found():
+        fit = pickle.loads(pickle.dumps(lm(formula, frame, weights=weights)))
+        return (
+            pylm.summary(fit).coefficients,
+            pylm.anova(fit).table,
+            pylm.summary(fit).r_squared,
+            pylm.logLik(fit, REML=True),
+        )
+
+    expected = found()
+    eliminate_any_factor(monkeypatch)
+    for own, wanted in zip(found(), expected, strict=True):
+        np.testing.assert_allclose(own, wanted, rtol=1e-7)
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+@pytest.mark.parametrize(
+    "side", ["x + firm + year", "industry + size + x + firm + age + year", "0 + z + firm"]
+)
+def test_glm_takes_the_same_steps(side, family, monkeypatch):
+    random = np.random.default_rng(4)
+    frame = pd.concat([panel(random)] * 3)
+    frame = frame.assign(k=1 + random.poisson(3, len(frame)), x=random.normal(size=len(frame)))
+    formula = f"{'k' if family == 'poisson' else 'cbind(k, 4)'} ~ {side}"
+    plain = pylm.glm(formula, family, frame, weights="w0")
+    eliminate_any_factor(monkeypatch)
+    fit = pylm.glm(formula, family, frame, weights="w0")
+    assert estimates_of(fit, "test").root.own is not None and fit.iter == plain.iter
+    pd.testing.assert_frame_equal(pylm.summary(fit).coefficients, pylm.summary(plain).coefficients, rtol=1e-8)
+    np.testing.assert_allclose(pylm.hatvalues(fit), pylm.hatvalues(plain))
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,7 @@ def test_a_step_is_a_weighted_fit_of_the_working_response(path, tmp_path, monkey
     roots, working = np.sqrt(mean * frame.w.to_numpy()), matrix @ start + (frame.y.to_numpy() - mean) / mean
     expected, rss, *_ = np.linalg.lstsq(matrix * roots[:, None], working * roots)
 
-    step = Step(fit.problem, partial(poisson, start), 1e-11)
+    step = Step(fit._data.problem, partial(poisson, start), 1e-11)
     np.testing.assert_allclose(step.sums, mean.sum())
     np.testing.assert_allclose(step.coefficients, expected)
     for refined in (False, True):

@@ -14,6 +14,7 @@ from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.comparison import comparable, model_list, response_lines
 from pylm.methods.multivariate import TESTS, compared_multivariate, sequential_multivariate
 from pylm.printing.numbers import NA
+from pylm.rlang.deparse import deparse
 
 TITLE = "Analysis of Variance Table\n"
 
@@ -108,4 +109,5 @@ def anova(
         table, heading = (
             _sequential(fit) if len(fits) == 1 else (_compared(fits, test, scale), [TITLE, names])
         )
-    return AnovaTable(table, heading, check_digits(digits), signif_stars)
+    models = [deparse(own.data.terms.formula.expr) for own in fits] if fits[1:] else ()
+    return AnovaTable(table, heading, check_digits(digits), signif_stars, models=models)

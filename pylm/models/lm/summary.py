@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,7 @@ class Summary(Printable):
     def __init__(
         self, model: Model, style: _Shown, response: int = 0, response_name: str | None = None
     ) -> None:
-        self.fit: Any = model
+        self.fit = model
         fit = least_squares_of(model, "summary")
         self._fit, self._style, self._response, self._response_name = fit, style, response, response_name
         self._data = data = fit.data
