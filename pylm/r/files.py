@@ -128,7 +128,8 @@ def saveRDS(object: Any, file: PathOrFile, *, compress: bool = True) -> None:
     >>> readRDS(io.BytesIO(file.getvalue())).call
     'lm(formula = Y ~ X, data = heights)'
     """
-    from pylm.r.storing import rds_content, replace_files
+    from pylm.r.storing import rds_content
+    from pylm.sources.storing import replace_files
 
     if not isinstance(compress, bool):
         raise PylmTypeError(f"compress must be True, for gzip, or False, not {compress!r}.")

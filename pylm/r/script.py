@@ -6,9 +6,10 @@ from pathlib import Path
 from pylm.core.model import Model
 from pylm.errors import PylmValueError
 from pylm.r.export import export
-from pylm.r.storing import rds_content, replace_files
+from pylm.r.storing import rds_content
 from pylm.rfiles import encode
 from pylm.rlang.deparse import deparse_lines
+from pylm.sources.storing import replace_files
 
 _SCRIPT = """\
 # Reproduces a model that was fitted with pylm. Run it with `Rscript fit.R`, or source() it.

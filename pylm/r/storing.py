@@ -1,12 +1,7 @@
-"""Writing files, so that a failure leaves an earlier file whole."""
+"""The bytes of the R files that pylm writes."""
 
 import gzip
-import os
-import shutil
-import uuid
-from pathlib import Path
 
-from pylm.errors import PylmValueError
 from pylm.rfiles import encode
 from pylm.sources.files.source import ALWAYS_ALLOWED_BYTES, MOST_EXPANSION
 
@@ -16,28 +11,3 @@ def rds_content(item: bytes, compress: bool = True) -> bytes:
     content = encode.serialized(item)
     packed = gzip.compress(content, 3, mtime=0) if compress else content  # more effort gains little
     return packed if len(content) <= max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * len(packed)) else content
-
-
-def replace_files(contents: dict[Path, bytes]) -> None:
-    """Each file is written beside its place, and all are moved there once they are complete."""
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, content in contents.items():
-            target = Path(os.path.realpath(path.expanduser()))  # a link keeps leading to the file
-            if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-                raise PylmValueError(f"Cannot write '{path}': it is read-only, or it is not a plain file.")
-            draft = target.with_name(f".pylm-{uuid.uuid4().hex}")
-            with open(draft, "xb") as file:
-                drafts[draft] = target
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        for draft, path in drafts.items():
-            os.replace(draft, path)
-    except OSError as error:
-        raise PylmValueError(f"Cannot write '{path}': {error.strerror or error}.") from error
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)

@@ -1,11 +1,12 @@
-"""Write a table of models as text, Markdown, HTML or LaTeX."""
+"""Write a table as text, Markdown, HTML or LaTeX."""
 
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from pylm.printing.layout import display_width, pad
-from pylm.regression_tables.layout import Cell, Phrase, Row, Span, TableContents, plain
+from pylm.regression_tables.contents import Cell, Latex, Phrase, Row, Span, TableContents, plain
 
 _NOTE = Span("Note:", "italic")
 _LATEX_SIGNS = {
@@ -42,16 +43,16 @@ def _centred(text: str, width: int) -> str:
     return pad(" " * ((width - display_width(text)) // 2) + text, width, right=False)
 
 
-def as_text(layout: TableContents) -> str:
-    n_models, note = layout.n_models, Cell([_NOTE])
-    caption = [[Cell(), plain(layout.caption, n_models)]] if layout.caption else []
-    notes = [[Cell() if i else note, Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
-    widths = [0] * (n_models + 1)
+def as_text(contents: TableContents) -> str:
+    n_columns, note = contents.n_columns, Cell([_NOTE])
+    caption = [[Cell(), plain(contents.caption, n_columns)]] if contents.caption else []
+    notes = [[Cell() if i else note, Cell(phrase, n_columns)] for i, phrase in enumerate(contents.notes)]
+    widths = [0] * (n_columns + 1)
 
     def room(columns: slice) -> int:
         return sum(widths[columns]) + len(widths[columns]) - 1
 
-    rows = [*caption, *layout.headings, *layout.body, *layout.statistics, *notes]
+    rows = [*caption, *contents.headings, *contents.body, *chain(*contents.sections), *notes]
     for columns, cell in sorted(
         (pair for row in rows for pair in _placed(row)), key=lambda pair: pair[1].width
     ):
@@ -66,15 +67,15 @@ def as_text(layout: TableContents) -> str:
     double, single = (sign * room(slice(None)) for sign in "=-")
     return "\n".join(
         [
-            *([_one_line(layout.title)] if layout.title else []),
+            *([_one_line(contents.title)] if contents.title else []),
             double,
             *lines(caption),
             *([" " * (widths[0] + 1) + "-" * room(slice(1, None))] if caption else []),
-            *lines(layout.headings),
+            *lines(contents.headings),
             single,
-            *lines(layout.body),
-            *([single, *lines(layout.statistics)] if layout.statistics else []),
-            double,
+            *lines(contents.body),
+            *(line for section in contents.sections for line in (single, *lines(section))),
+            single if contents.is_of_data else double,
             *lines(notes, pad),
         ]
     )
@@ -90,10 +91,10 @@ def _markdown(phrase: Phrase) -> str:
     return text if phrase and phrase[0].style == "number" else re.sub(r"^(\d*)([-+.)=:])", r"\1\\\2", text)
 
 
-def as_markdown(layout: TableContents) -> str:
+def as_markdown(contents: TableContents) -> str:
     """A pipe table. It has one row of headings, so each column's are joined."""
-    headings: list[list[str]] = [[] for _ in range(layout.n_models + 1)]
-    for row in layout.headings:
+    headings: list[list[str]] = [[] for _ in range(contents.n_columns + 1)]
+    for row in contents.headings:
         for columns, cell in _placed(row):
             for heading in headings[columns]:
                 heading.append(_markdown(cell.phrase))
@@ -101,7 +102,7 @@ def as_markdown(layout: TableContents) -> str:
         [" ".join(filter(None, heading)) for heading in headings],
         *(
             [_markdown(cell.phrase) for cell in row]
-            for entry in (*layout.entries, layout.statistics)
+            for entry in (*contents.entries, *contents.sections)
             for row in entry
         ),
     ]
@@ -111,8 +112,10 @@ def as_markdown(layout: TableContents) -> str:
         f"| {' | '.join([pad(row[0], widths[0], right=False), *map(_centred, row[1:], widths[1:])])} |"
         for row in rows
     )
-    title = _markdown([Span(layout.title)])
-    notes = [_markdown(phrase if i else [_NOTE, Span(" "), *phrase]) for i, phrase in enumerate(layout.notes)]
+    title = _markdown([Span(contents.title)])
+    notes = [
+        _markdown(phrase if i else [_NOTE, Span(" "), *phrase]) for i, phrase in enumerate(contents.notes)
+    ]
     return "\n\n".join([*([f"**{title}**"] if title else []), table, *notes])
 
 
@@ -121,7 +124,7 @@ def _html(phrase: Phrase) -> str:
     return "".join(forms.get(span.style, "{}").format(html.escape(_one_line(span.text))) for span in phrase)
 
 
-def as_html(layout: TableContents) -> str:
+def as_html(contents: TableContents) -> str:
     def cell(content: Cell, tag: str = "td", align: str = "center", more: str = "") -> str:
         span = f' colspan="{content.width}"' if content.width > 1 else ""
         style = f"text-align:{align};font-weight:normal;padding:0.1em 0.7em{more}"
@@ -135,21 +138,25 @@ def as_html(layout: TableContents) -> str:
     def section(tag: str, lines: list[str], rule: str = "1px solid") -> list[str]:
         return [f'<{tag} style="border-top:{rule}">', *lines, f"</{tag}>"] if lines else []
 
-    n_models, gap = layout.n_models, ";padding-bottom:0.6em" * layout.spaced
-    caption = [Cell(), Cell([Span(layout.caption, "italic")], n_models)]
-    head = [line(caption, "th", more=";border-bottom:1px solid")] if layout.caption else []
-    head += [line(row, "th") for row in layout.headings]
-    body = [line(row, more=gap * (row is entry[-1])) for entry in layout.entries for row in entry]
-    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
-    name = f' id="{html.escape(layout.label)}"' if layout.label else ""
+    n_columns, gap = contents.n_columns, ";padding-bottom:0.6em" * contents.spaced
+    caption = [Cell(), Cell([Span(contents.caption, "italic")], n_columns)]
+    head = [line(caption, "th", more=";border-bottom:1px solid")] if contents.caption else []
+    head += [line(row, "th") for row in contents.headings]
+    body = [line(row, more=gap * (row is entry[-1])) for entry in contents.entries for row in entry]
+    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_columns)] for i, phrase in enumerate(contents.notes)]
+    name = f' id="{html.escape(contents.label)}"' if contents.label else ""
     # The classes stop notebooks from typesetting the text between two dollar signs.
     return "\n".join(
         [
             f'<table{name} class="pylm tex2jax_ignore mathjax_ignore" style="border-collapse:collapse">',
-            *([f"<caption><strong>{_html([Span(layout.title)])}</strong></caption>"] if layout.title else []),
+            *(
+                [f"<caption><strong>{_html([Span(contents.title)])}</strong></caption>"]
+                if contents.title
+                else []
+            ),
             *section("thead", head, "2px solid"),
             *section("tbody", body),
-            *section("tbody", list(map(line, layout.statistics))),
+            *(text for rows in contents.sections for text in section("tbody", list(map(line, rows)))),
             *section("tfoot", [line(row, align="right") for row in notes], "2px solid"),
             "</table>",
         ]
@@ -158,6 +165,8 @@ def as_html(layout: TableContents) -> str:
 
 def _latex(phrase: Phrase) -> str:
     def written(span: Span) -> str:
+        if isinstance(span.text, Latex):
+            return span.text.source
         if span.style == "number":
             return span.text.replace("-", "$-$")
         if span.style == "raised":
@@ -169,36 +178,52 @@ def _latex(phrase: Phrase) -> str:
     return "".join(map(written, phrase))
 
 
-def as_latex(layout: TableContents) -> str:
-    """A floating table that needs no package."""
+def _on_point(phrase: Phrase) -> str | None:
+    """A lone number, perhaps in parentheses or with stars, as the mathematics that dcolumn aligns."""
+    text = "".join(f"^{{{span.text}}}" if span.style == "raised" else span.text for span in phrase)
+    is_number = any(span.style == "number" for span in phrase)
+    if is_number and re.fullmatch(r"\(?-?[\d,]+(\.\d+)?\)?(\^\{\*+\})?", text):
+        return text.replace(",", "{,}")
+    return None
 
-    def line(row: Row, align: str = "c") -> str:
+
+def as_latex(contents: TableContents) -> str:
+    """A floating table. It needs no package, but dcolumn for `align`."""
+
+    def line(row: Row, align: str = "c", on_points: bool = False) -> str:
         cells = [_latex(cell.phrase) for cell in row]
         for i, cell in enumerate(row[1:], 1):
-            if cell.width > 1 or align != "c":
+            if on_points and (aligned := _on_point(cell.phrase)):
+                cells[i] = aligned
+            elif cell.width > 1 or align != "c" or (contents.align and cells[i]):
                 cells[i] = rf"\multicolumn{{{cell.width}}}{{{align}}}{{{cells[i]}}}"
-        return " & ".join(cells) + r" \\"
+        # After a line break, a bare [ or * would be read as its option.
+        return "{}" * cells[0].startswith(("[", "*")) + " & ".join(cells) + r" \\"
 
-    n_models, rule = layout.n_models, r"\hline \\[-1.8ex]"
+    n_columns, rule = contents.n_columns, r"\hline \\[-1.8ex]"
+    column = "D{.}{.}{-3}" if contents.align else "c"
+    header = ["% Table created by pylm", *["% Requires LaTeX packages: dcolumn"] * contents.align]
     caption = [
-        line([Cell(), Cell([Span(layout.caption, "italic")], n_models)]),
-        rf"\cline{{2-{n_models + 1}}}",
+        line([Cell(), Cell([Span(contents.caption, "italic")], n_columns)]),
+        rf"\cline{{2-{n_columns + 1}}}",
     ]
-    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_models)] for i, phrase in enumerate(layout.notes)]
+    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_columns)] for i, phrase in enumerate(contents.notes)]
     return "\n".join(
         [
+            *(header if contents.header else []),
             r"\begin{table}[!htbp] \centering",
-            *([rf"\caption{{{_latex([Span(layout.title)])}}}"] if layout.title or layout.label else []),
-            *([rf"\label{{{layout.label}}}"] if layout.label else []),
-            rf"\begin{{tabular}}{{@{{\extracolsep{{5pt}}}}l{'c' * n_models}}}",
+            *([rf"\caption{{{_latex([Span(contents.title)])}}}"] if contents.title or contents.label else []),
+            *([rf"\label{{{contents.label}}}"] if contents.label else []),
+            *([f"\\{contents.font_size}"] if contents.font_size else []),
+            rf"\begin{{tabular}}{{@{{\extracolsep{{5pt}}}}l{column * n_columns}}}",
             r"\\[-1.8ex]\hline",
             rule,
-            *(caption if layout.caption else []),
-            *map(line, layout.headings),
+            *(caption if contents.caption else []),
+            *map(line, contents.headings),
             rule,
-            *map(line, layout.body),
-            *([rule, *map(line, layout.statistics)] if layout.statistics else []),
-            r"\hline",
+            *(line(row, on_points=contents.align) for row in contents.body),
+            *(text for section in contents.sections for text in (rule, *map(line, section))),
+            *([] if contents.is_of_data else [r"\hline"]),
             rule,
             *(line(row, "r") for row in notes),
             r"\end{tabular}",

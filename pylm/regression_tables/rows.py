@@ -1,37 +1,19 @@
-"""The rows of a table of models: headings, coefficients and statistics."""
+"""Which rows a table has, and its headings."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from pylm.core.distributions import f_upper
-from pylm.core.model import Model
-from pylm.errors import PylmValueError, did_you_mean, listed, match_arg, warn
+from pylm.errors import PylmValueError, did_you_mean, listed, match_arg, warn, without_warnings
 from pylm.methods.coefficients import chosen_positions
-from pylm.methods.likelihood import AIC, BIC, logLik
-from pylm.models.lm.summary import Summary
-from pylm.regression_tables.layout import Cell, Phrase, Row, Span, number, plain
+from pylm.regression_tables.contents import Cell, Row, Span, label_of, plain
+from pylm.regression_tables.models import ModelColumn
 
 INTERCEPT = "(Intercept)"
-_SQUARED = Span("2", "raised")
-_STATISTICS = {
-    "n": [Span("Observations")],
-    "rsq": [Span("R"), _SQUARED],
-    "adj.rsq": [Span("Adjusted R"), _SQUARED],
-    "ll": [Span("Log Likelihood")],
-    "aic": [Span("Akaike Inf. Crit.")],
-    "bic": [Span("Bayesian Inf. Crit.")],
-    "ser": [Span("Residual Std. Error")],
-    "f": [Span("F Statistic")],
-}
-_USUAL_STATISTICS = ("n", "rsq", "adj.rsq", "ser", "f")
 
 
 def several(given: Any) -> list[Any]:
@@ -47,26 +29,40 @@ def _relabelled(defaults: Sequence[str], labels: Any, parameter: str, what: str)
         for name in labels.keys() - set(defaults):
             hint = did_you_mean(str(name), defaults) or f" It has {listed(defaults)}."
             raise PylmValueError(f"{parameter} has {name!r}, which the table lacks.{hint}")
-        return [str(labels.get(name, name)) for name in defaults]
+        return [label_of(labels.get(name, name)) for name in defaults]
     given = several(labels)
     if len(given) > len(defaults):
         raise PylmValueError(
             f"{parameter} has {len(given)} labels, and the table has {len(defaults)} {what}."
         )
     given += [None] * (len(defaults) - len(given))
-    return [default if label is None else str(label) for default, label in zip(defaults, given, strict=True)]
+    return [
+        default if label is None else label_of(label) for default, label in zip(defaults, given, strict=True)
+    ]
 
 
 def heading_rows(
-    fits: Sequence[Model], dep_var_labels: Any, column_labels: Any, column_separate: Any
+    fits: Sequence[ModelColumn],
+    dep_var_labels: Any,
+    model_names: bool | None,
+    column_labels: Any,
+    column_separate: Any,
 ) -> list[Row]:
-    """The responses, which neighbours share, and then any labels for the columns."""
-    responses = [fit.terms.frame_labels[0] for fit in fits]
+    """The responses, which neighbours share, the kinds of model, and then any labels for the columns."""
+    responses = [own.fit.terms.frame_labels[0] for own in fits]
     runs = [(name, len(list(run))) for name, run in groupby(responses)]
     if not isinstance(dep_var_labels, Mapping) and len(several(dep_var_labels)) > len(runs):
         runs = [(name, 1) for name in responses]
     names, widths = zip(*runs, strict=True)
     rows = [[Cell(), *map(plain, _relabelled(names, dep_var_labels, "dep_var_labels", "models"), widths)]]
+
+    kinds = [own.kind for own in fits]
+    if len(set(kinds)) > 1 if model_names is None else model_names:
+        alike = [(kind, len(list(run))) for (kind, _), run in groupby(zip(kinds, responses, strict=True))]
+        for line in range(1 + any(second for _, second in kinds)):
+            rows.append(
+                [Cell(), *(Cell([Span(kind[line], "italic")] * bool(kind[line]), n) for kind, n in alike)]
+            )
 
     spans = several(column_separate)
     if not all(isinstance(span, int | np.integer) and span > 0 for span in spans) or sum(spans) > len(fits):
@@ -80,7 +76,7 @@ def heading_rows(
     return list(rows)
 
 
-def _matching(names: list[str], patterns: Any, parameter: str) -> list[int]:
+def _matching(names: list[str], patterns: Any, parameter: str, what: str) -> list[int]:
     """Positions, by pattern. Text also matches as it stands, since names are full of parentheses."""
     positions: list[int] = []
     for pattern in several(patterns):
@@ -93,33 +89,47 @@ def _matching(names: list[str], patterns: Any, parameter: str) -> list[int]:
         if pattern == INTERCEPT and "Constant" in names:
             found.add(names.index("Constant"))
         if not found:
-            warn(f"{parameter} has {pattern!r}, which matches no coefficient.{did_you_mean(pattern, names)}")
+            warn(f"{parameter} has {pattern!r}, which matches no {what}.{did_you_mean(pattern, names)}")
         positions += sorted(found)
     return list(dict.fromkeys(positions))
 
 
-def chosen_rows(
-    tables: Sequence[pd.DataFrame], keep: Any, omit: Any, order: Any, labels: Any, intercept_bottom: bool
-) -> dict[tuple[str, int], str]:
-    """The coefficients to show, in order, and their labels."""
-    keys = list(dict.fromkeys(key for table in tables for key in table.index))
-    keys.sort(key=lambda key: (key[0] == INTERCEPT) == bool(intercept_bottom))
-    names = ["Constant" if name == INTERCEPT else name for name, _ in keys]
-    wanted = set(range(len(keys)) if keep is None else _matching(names, keep, "keep"))
-    wanted -= set(_matching(names, omit, "omit"))
-    shown = [i for i in dict.fromkeys([*_matching(names, order, "order"), *range(len(keys))]) if i in wanted]
-    texts = _relabelled([names[i] for i in shown], labels, "covariate_labels", "coefficients")
-    return {keys[i]: text for i, text in zip(shown, texts, strict=True)}
+def chosen_rows(names: list[str], options: Mapping[str, Any], what: str) -> dict[int, str]:
+    """The positions of the names to show, in order, and their labels."""
+    keep, omit, order, labels = (options[name] for name in ("keep", "omit", "order", "covariate_labels"))
+    wanted = set(range(len(names)) if keep is None else _matching(names, keep, "keep", what))
+    wanted -= set(_matching(names, omit, "omit", what))
+    ordered = dict.fromkeys([*_matching(names, order, "order", what), *range(len(names))])
+    shown = [i for i in ordered if i in wanted]
+    texts = _relabelled([names[i] for i in shown], labels, "covariate_labels", f"{what}s")
+    return dict(zip(shown, texts, strict=True))
 
 
-def chosen_statistics(keep_stat: Any, omit_stat: Any) -> list[str]:
-    def codes(given: Any, parameter: str) -> set[str]:
-        spelt = (str(code).lower().replace("_", ".") for code in several(given))
-        found = {match_arg(parameter, code, (*_STATISTICS, "all")) for code in spelt}
-        return set(_STATISTICS) if "all" in found else found
+def omitted_rows(names: list[str], present: np.ndarray, omit: Any, labels: Any, yes_no: Any) -> list[Row]:
+    """For each pattern of `omit`, whether each model has it. `present` is (names, models)."""
+    if labels is None:
+        return []
+    patterns, labels, words = several(omit), several(labels), several(yes_no)
+    if len(labels) != len(patterns):
+        raise PylmValueError(
+            f"omit_labels needs a label, or None, for each of omit's {len(patterns)} pattern(s)."
+        )
+    if len(words) != 2:
+        raise PylmValueError('omit_yes_no must be two words, such as ["Yes", "No"].')
+    rows: list[Row] = []
+    for pattern, label in zip(patterns, labels, strict=True):
+        if label is not None:
+            with without_warnings():  # choosing the rows has given them
+                has = present[_matching(names, [pattern], "omit", "")].any(axis=0)
+            rows.append([plain(label), *(plain(words[0] if own else words[1]) for own in has)])
+    return rows
 
-    wanted = set(_USUAL_STATISTICS) if keep_stat is None else codes(keep_stat, "keep_stat")
-    return [code for code in _STATISTICS if code in wanted - codes(omit_stat, "omit_stat")]
+
+def chosen_codes(given: Any, parameter: str, known: Collection[str]) -> list[str]:
+    """The statistics that a user names, in their order."""
+    spelt = (str(code).lower().replace("_", ".") for code in several(given))
+    found = [match_arg(parameter, code, (*known, "all")) for code in spelt]
+    return list(dict.fromkeys(known if "all" in found else found))
 
 
 def added_rows(add_lines: Any, n_models: int) -> list[Row]:
@@ -136,73 +146,5 @@ def added_rows(add_lines: Any, n_models: int) -> list[Row]:
             raise PylmValueError(
                 f"Each of add_lines takes a label and at most {n_models} cells, not {line!r}."
             )
-        rows.append(
-            [plain("" if text is None else text) for text in line] + [Cell()] * (n_models + 1 - len(line))
-        )
+        rows.append([plain(text) for text in line] + [Cell()] * (n_models + 1 - len(line)))
     return rows
-
-
-@dataclass(frozen=True)
-class NumberFormat:
-    """How numbers are shown. The nth of `cutoffs` earns n stars, unless it is None."""
-
-    digits: int
-    cutoffs: Sequence[float | None]
-    single_row: bool
-
-    def __post_init__(self) -> None:
-        if not (isinstance(self.digits, int | np.integer) and 0 <= self.digits <= 22):
-            raise PylmValueError(f"digits must be a whole number from 0 to 22, not {self.digits!r}.")
-        given = [cutoff for cutoff in self.cutoffs if cutoff is not None]
-        are_probabilities = all(isinstance(cutoff, int | float) and 0 < cutoff <= 1 for cutoff in given)
-        if not are_probabilities or given != sorted(set(given), reverse=True):
-            raise PylmValueError("star_cutoffs must be p-values that decrease, such as [0.05, 0.01, 0.001].")
-
-    def _levels(self) -> list[tuple[Span, float]]:
-        return [(Span("*" * n, "raised"), cutoff) for n, cutoff in enumerate(self.cutoffs, 1) if cutoff]
-
-    def _starred(self, value: float, p_value: float) -> list[Span]:
-        earned = [stars for stars, cutoff in self._levels() if p_value < cutoff]
-        return [number(value, self.digits), *earned[-1:]]
-
-    @property
-    def legend(self) -> Phrase:
-        return [
-            span for stars, cutoff in self._levels() for span in (Span("; "), stars, Span(f"p<{cutoff:g}"))
-        ][1:]
-
-    def entry(self, label: str, found: Sequence[np.ndarray], ci: Sequence[bool]) -> list[Row]:
-        """A coefficient's rows, from its row of each model's inference table."""
-        upper, lower = [plain(label)], [Cell()]
-        for (estimate, error, _, p_value, low, high), as_interval in zip(found, ci, strict=True):
-            above, below = list[Span](), list[Span]()
-            if not math.isnan(estimate):
-                limits = [number(low, self.digits), Span(", "), number(high, self.digits)]
-                above = self._starred(estimate, p_value)
-                below = [Span("("), *(limits if as_interval else [number(error, self.digits)]), Span(")")]
-            upper.append(Cell([*above, Span(" "), *below] if self.single_row and above else above))
-            lower.append(Cell(below))
-        return [upper] if self.single_row else [upper, lower]
-
-    def _statistic(self, code: str, summary: Summary) -> Phrase:
-        fit = summary.fit
-        if code == "n":
-            return [number(sum(summary.df[:2]), 0)]
-        if code == "ser":
-            return [number(summary.sigma, self.digits), Span(f" (df = {summary.df[1]})")]
-        if code == "f":
-            if summary.fstatistic is None:
-                return []
-            value, above, below = summary.fstatistic
-            stars = self._starred(value, float(f_upper(value, above, below)))
-            return [*stars, Span(f" (df = {above:.0f}; {below:.0f})")]
-        if code in ("rsq", "adj.rsq"):
-            return [number(summary.r_squared if code == "rsq" else summary.adj_r_squared, self.digits)]
-        return [
-            number(
-                float(logLik(fit) if code == "ll" else AIC(fit) if code == "aic" else BIC(fit)), self.digits
-            )
-        ]
-
-    def statistic_row(self, code: str, summaries: Sequence[Summary]) -> Row:
-        return [Cell(_STATISTICS[code]), *(Cell(self._statistic(code, summary)) for summary in summaries)]

@@ -1,53 +1,19 @@
 import re
 from functools import partial
-from html.parser import HTMLParser
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from markdown_it import MarkdownIt
 
 from pylm import PylmError, PylmWarning, data, lm, stargazer
 from pylm.sandwich import vcovHC
+from tests.regression_tables.pages import cells, page
 from tests.support import MODELS, assert_numbers, fit_both, fit_model, r, r_strings
 
 CARS = data("mtcars")
 SHORT, LONG = lm("mpg ~ wt", CARS), lm("mpg ~ wt + hp + factor(cyl)", CARS)
 TABLE_TAGS = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td", "p", "strong", "em", "sup"}
-
-
-class Page(HTMLParser):
-    """The rows of a table as text, with a spanning cell once for each of its columns."""
-
-    def __init__(self, source):
-        super().__init__()
-        self.rows, self.tags, self.text, self._span = [], [], "", 0
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        if tag == "tr":
-            self.rows.append([])
-        elif tag in ("th", "td"):
-            self._span, self._start = int(dict(attributes).get("colspan", 1)), len(self.text)
-
-    def handle_endtag(self, tag):
-        if tag in ("th", "td"):
-            self.rows[-1] += [self.text[self._start :]] * self._span
-
-    def handle_data(self, text):
-        self.text += text
-
-
-def page(*fits, type="html", **options):
-    source = str(stargazer(*fits, type=type, **options))
-    return Page(source if type == "html" else MarkdownIt().enable(["table", "strikethrough"]).render(source))
-
-
-def cells(*fits, **options):
-    """Each labelled row's cells, with each standard error beside its estimate."""
-    return {row[0]: row[1:] for row in page(*fits, single_row=True, **options).rows if row[0]}
 
 
 def r_cells(table):
@@ -181,7 +147,8 @@ def test_unusual_fits():
     )
     fit = lm("y ~ 0 + a + a1", twins)
     assert stargazer(fit, se="HC0").table["(1)"]["Estimate"].equals(fit.coefficients)
-    assert cells(lm("mpg ~ 1", CARS), lm("mpg ~ 0", CARS))["F Statistic"] == ["", ""]
+    assert cells(lm("mpg ~ 1", CARS), lm("mpg ~ 0", CARS)).keys() >= {"R2"}
+    assert cells(lm("mpg ~ 1", CARS), SHORT)["F Statistic"][0] == ""
     assert cells(lm("mpg ~ wt", CARS[:2]))["Constant"] == ["21.000 (NaN)"]
     assert cells(lm("mpg ~ wt", dd.from_pandas(CARS, 2)), se="HC1") == cells(SHORT, se="HC1")
 
@@ -246,7 +213,7 @@ def test_every_format_has_the_same_cells():
 
 
 def test_notebooks_and_files(tmp_path):
-    kinds = {"a.tex": "latex", "a.HTML": "html", "a.md": "markdown", "a.txt": "text", "a.other": "markdown"}
+    kinds = {"a.tex": "latex", "a.HTML": "html", "a.md": "markdown", "a.txt": "text", "a": "markdown"}
     result = stargazer(SHORT, type="markdown", title="é", out=[tmp_path / name for name in kinds])
     assert result._repr_html_() == str(stargazer(SHORT, type="html", title="é"))
     for name, type in kinds.items():
@@ -259,7 +226,8 @@ def test_notebooks_and_files(tmp_path):
     ("fits", "options", "message"),
     [
         ([], {}, "at least one fit"),
-        ([CARS], {}, "not DataFrame"),
+        ([CARS, SHORT], {}, "one data frame alone"),
+        ([3], {}, "not int"),
         ([lm("cbind(mpg, hp) ~ wt", CARS)], {}, "one response"),
         ([SHORT], {"type": "word"}, "'markdown'"),
         ([SHORT, LONG], {"se": ["HC1"]}, "each of the 2"),
@@ -279,6 +247,16 @@ def test_notebooks_and_files(tmp_path):
         ([SHORT], {"digits": -1}, "digits must"),
         ([SHORT], {"ci_level": 95}, "ci_level must"),
         ([SHORT], {"label": "a}b"}, "label takes"),
+        ([SHORT], {"report": "vcx"}, "report is"),
+        ([SHORT], {"font_size": "12pt"}, "'small'"),
+        ([SHORT], {"p": np.full(2, 5)}, "above 1"),
+        ([SHORT], {"p": vcovHC(SHORT)}, "a number for each"),
+        ([SHORT], {"apply_coef": "exp"}, "np.exp"),
+        ([SHORT], {"omit_labels": "A"}, "each of omit"),
+        ([SHORT], {"median": True}, "does not apply to a table of models"),
+        ([CARS], {"se": "HC1"}, "does not apply to the summary"),
+        ([CARS], {"summary_stat": "mode"}, "'median'"),
+        ([CARS.astype(str)], {}, "no column of numbers"),
         ([SHORT], {"out": 3}, "out must"),
     ],
 )
