@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.data import ModelData
-from pylm.core.model import Model, least_squares_of
+from pylm.core.deviance import FamilyFit
+from pylm.core.distributions import normal_quantile
+from pylm.core.model import Model, data_of, predictor_of, working_fit_of
 from pylm.core.working import WorkingFit
-from pylm.errors import PylmValueError, listed, warn
+from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots import drawing
+from pylm.plots.contours import CONTOUR, cook_contours, leverage_ticks, residual_contours
 from pylm.plots.drawing import GREY, plain
 from pylm.plots.lines import abline, as_numbers
 from pylm.plots.predictors import Predictor
@@ -27,16 +30,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_STANDARDISED = "Standardized residuals"
 _GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
-_CONTOUR: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
-_CONTOUR_NAME: dict[str, Any] = {"textcoords": "offset points", "color": GREY, "fontsize": "small"}
 _MOST_SPIKES = 1_000
 
 
 def _largest(values: np.ndarray) -> float:
     """A positive limit for an axis, even if the values are all zero or missing."""
     return float(np.max(values, initial=0, where=np.isfinite(values))) or 1.0
+
+
+def _half_normal_quantile(shares: np.ndarray) -> np.ndarray:
+    return normal_quantile((1 + shares) / 2)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class _Panels:
     fitted: np.ndarray
     residuals: np.ndarray
     standardised: np.ndarray
+    standardised_deviance: np.ndarray
     leverage: np.ndarray
     cook: np.ndarray
     id_n: int
@@ -64,26 +69,43 @@ class _Panels:
     def _name(self, ax: Axes, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> None:
         drawing.label_points(ax, x, y, self.labels, drawing.most_extreme(np.abs(sizes), self.id_n))
 
+    @property
+    def _is_glm(self) -> bool:
+        return isinstance(self.fit, FamilyFit)
+
+    @property
+    def _fitted_name(self) -> str:
+        return "Predicted values" if self._is_glm else "Fitted values"
+
+    @property
+    def _standardised_name(self) -> str:
+        return "Std. Pearson resid." if self._is_glm else "Standardized residuals"
+
     def against_fitted(self, ax: Axes) -> None:
         self._points(ax, self.fitted, self.residuals)
         ax.axhline(0, **_GUIDE)
         self._name(ax, self.fitted, self.residuals, self.residuals)
-        drawing.set_titles(ax, "Fitted values", "Residuals", "Residuals vs Fitted")
+        name = "Pearson Residuals" if self._is_glm else "Residuals"
+        drawing.set_titles(ax, self._fitted_name, name, "Residuals vs Fitted")
 
     def quantiles(self, ax: Axes) -> None:
-        scores = normal_scores(self.standardised)
-        drawing.scatter(ax, scores, self.standardised)
+        """For a glm, the sizes of the deviance residuals go against the half-normal distribution."""
+        values = np.abs(self.standardised_deviance) if self._is_glm else self.standardised
+        distribution = _half_normal_quantile if self._is_glm else normal_quantile
+        scores = normal_scores(values, distribution)
+        drawing.scatter(ax, scores, values)
         if self.with_qqline and np.isfinite(scores).any():
-            qqline(self.standardised, ax=ax, **_GUIDE)
-        self._name(ax, scores, self.standardised, self.standardised)
-        drawing.set_titles(ax, "Theoretical Quantiles", _STANDARDISED, "Q-Q Residuals")
+            qqline(values, distribution=distribution, ax=ax, **_GUIDE)
+        self._name(ax, scores, values, values)
+        name = "|Std. Deviance resid.|" if self._is_glm else self._standardised_name
+        drawing.set_titles(ax, "Theoretical Quantiles", name, "Q-Q Residuals")
 
     def scale_location(self, ax: Axes) -> None:
         roots = np.sqrt(np.abs(self.standardised))
         self._points(ax, self.fitted, roots)
         ax.set_ylim(0, 1.08 * _largest(roots))
         self._name(ax, self.fitted, roots, roots)
-        drawing.set_titles(ax, "Fitted values", f"√|{_STANDARDISED}|", "Scale-Location")
+        drawing.set_titles(ax, self._fitted_name, f"√|{self._standardised_name}|", "Scale-Location")
 
     def cook_by_row(self, ax: Axes) -> None:
         numbers = np.arange(1, len(self.cook) + 1)
@@ -100,7 +122,8 @@ class _Panels:
     def against_leverage(self, ax: Axes) -> None:
         data = self.fit.data
         factors = [data.terms.frame_labels.index(name) for name in data.factors]
-        if factors and np.nanmax(self.leverage) - np.nanmin(self.leverage) < 1e-10 * _largest(self.leverage):
+        known = self.leverage[~np.isnan(self.leverage)]
+        if factors and np.allclose(known, known[0], rtol=1e-8, atol=0):  # equal but for rounding
             self._against_levels(ax, [Predictor.of_variable(data, at) for at in factors])
             return
         self._points(ax, self.leverage, self.standardised)
@@ -108,18 +131,12 @@ class _Panels:
         ax.axvline(0, **_GUIDE)
         right = 1.05 * _largest(self.leverage)
         ax.set(xlim=(-0.04 * right, right), ylim=ax.get_ylim())
-        leverages = np.linspace(0, min(right, 1), 201)[1:]
-        for level in self.cook_levels:
-            reach = np.sqrt(level * self.fit.rank * (1 - leverages) / leverages)
-            for curve in (reach, -reach):
-                contour = ax.plot(leverages, curve, label=f"Cook's distance {level:g}", **_CONTOUR)
-                end = leverages[-1], curve[-1]
-                ax.annotate(f"{level:g}", end, (2, 0), va="center", **_CONTOUR_NAME)
+        contours = cook_contours(ax, self.cook_levels, self.fit.rank)
         if len(self.cook_levels):
             style: dict[str, Any] = {"frameon": False, "fontsize": "small", "labelcolor": GREY}
-            ax.legend(contour, ["Cook's distance"], loc="lower left", borderaxespad=0, **style)
+            ax.legend(contours[:1], ["Cook's distance"], loc="lower left", borderaxespad=0, **style)
         self._name(ax, self.leverage, self.standardised, self.cook)
-        drawing.set_titles(ax, "Leverage", _STANDARDISED, "Residuals vs Leverage")
+        drawing.set_titles(ax, "Leverage", self._standardised_name, "Residuals vs Leverage")
 
     def _against_levels(self, ax: Axes, factors: list[Predictor]) -> None:
         """Each combination of levels has a place, and the first factor varies slowest."""
@@ -131,31 +148,21 @@ class _Panels:
         ax.axhline(0, **_GUIDE)
         edges = np.linspace(0, n_cells, len(factors[0].levels) + 1) - 0.5
         if len(edges) <= 21:
-            abline(v=edges[1:-1], ax=ax, **_CONTOUR)
+            abline(v=edges[1:-1], ax=ax, **CONTOUR)
         ax.set_xlim(edges[0], edges[-1])
         drawing.level_ticks(ax, (edges[1:] + edges[:-1]) / 2, factors[0].levels)
         self._name(ax, places, self.standardised, self.cook)
         names = textwrap.shorten(", ".join(factor.name for factor in factors), 30)
         title = "Constant Leverage: Residuals vs Factor Levels"
-        drawing.set_titles(ax, f"Factor Level Combinations: {names}", _STANDARDISED, title)
+        drawing.set_titles(ax, f"Factor Level Combinations: {names}", self._standardised_name, title)
 
     def cook_against_leverage(self, ax: Axes) -> None:
-        from matplotlib.ticker import MaxNLocator
-
         odds = self.leverage / (1 - self.leverage)
         self._points(ax, odds, self.cook)
         right, top = 1.05 * _largest(odds), 1.08 * _largest(self.cook)
-        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5]).tick_values(0, _largest(self.leverage)))
-        ticks = ticks[ticks < 1]
-        ax.set_xticks(ticks / (1 - ticks), [f"{tick:g}" for tick in ticks])
+        leverage_ticks(ax, _largest(odds))
         ax.set(xlim=(0, right), ylim=(-0.03 * top, top))
-        for size in MaxNLocator(5, steps=[1, 2, 5]).tick_values(0, _largest(np.abs(self.standardised)))[1:]:
-            slope = size**2 / max(self.fit.rank, 1)
-            at_side = slope * right < top
-            end = (right, slope * right) if at_side else (top / slope, top)
-            ax.plot([0, end[0]], [0, end[1]], label=f"Standardized residual {size:g}", **_CONTOUR)
-            shift = (2, -3) if at_side else (2, -9)
-            ax.annotate(f"{size:g}", end, shift, annotation_clip=False, **_CONTOUR_NAME)
+        residual_contours(ax, _largest(np.abs(self.standardised)), self.fit.rank)
         self._name(ax, odds, self.cook, self.cook)
         drawing.set_titles(ax, "Leverage h", "Cook's distance", "Cook's dist vs Leverage* h/(1 − h)")
 
@@ -195,11 +202,20 @@ def plot_diagnostics(
     qqline: bool = True,
     cook_levels: float | Sequence[float] | None = (0.5, 1.0),
     add_smooth: bool = True,
-    iter_smooth: int = 3,
+    iter_smooth: int | None = None,
     ax: Any = None,
 ) -> Figure:
     """R's `plot` of a fit. `pylm.plot` describes the arguments."""
-    fit = least_squares_of(model, "plot", one_response=True)
+    data_of(model, "plot", one_response=True)
+    try:
+        fit = working_fit_of(model, "plot")
+    except PylmTypeError as error:
+        raise PylmTypeError(
+            f"{error} Fit its terms with lm(), with any strata as factors, and plot that."
+        ) from None
+    is_glm = isinstance(fit, FamilyFit)
+    if iter_smooth is None:
+        iter_smooth = 0 if is_glm else 3
     if not fit.df_residual:
         raise PylmValueError("The model has no residual degrees of freedom, so it has no residuals to plot.")
     chosen = set(np.ravel(which).tolist())
@@ -214,9 +230,15 @@ def plot_diagnostics(
 
     with np.errstate(all="ignore"):
         found = Diagnostics(fit)
-        columns = [fit.fitted, fit.residuals, found.standardised, found.hat, found.cooks_distance]
-    names = ("fitted", "residuals", "standardised", "leverage", "cook")
-    table = fit.data.labelled(np.vstack(columns), names, weighted_only=True)
+        columns = {
+            "fitted": predictor_of(model, "plot").fitted(),
+            "residuals": fit.pearson_residuals if is_glm else fit.residuals,
+            "standardised": found.standardised_pearson,
+            "standardised_deviance": found.standardised,
+            "leverage": found.hat,
+            "cook": found.cooks_distance,
+        }
+    table = fit.data.labelled(np.vstack(list(columns.values())), list(columns), weighted_only=True)
     labels = table.index if labels_id is None else _given_labels(fit.data, labels_id)
     alone = table["leverage"].to_numpy() == 1
     if alone.any() and chosen - {1, 4}:

@@ -1,30 +1,25 @@
-"""Straight lines across existing axes, styled in R's words or matplotlib's."""
+"""Lines across existing axes."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from pylm.core.model import Model, least_squares_of
-from pylm.errors import PylmTypeError, PylmValueError, warn
-from pylm.plots.drawing import BLUE, GREY, RED, current_axes
+from pylm.core.deviance import deviances_or_none
+from pylm.core.model import Model, data_of, estimates_of
+from pylm.errors import PylmTypeError, PylmValueError, match_arg
+from pylm.plots.drawing import current_axes
+from pylm.plots.style import line_style
 from pylm.rlang.values import SECONDS, doubles
 from pylm.sources.columns import to_vector
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PALETTE = ("black", RED, "#61D04F", BLUE, "#28E2E5", "#CD0BBC", "#F5C710", GREY)
-_LINE_TYPES = {
-    "blank": "none",
-    "solid": "-",
-    "dashed": "--",
-    "dotted": ":",
-    "dotdash": "-.",
-    "longdash": (0, (7, 3)),
-    "twodash": (0, (2, 2, 6, 2)),
-}
+_CURVE_POINTS = 500
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
@@ -35,31 +30,7 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
     return array.ravel()
 
 
-def line_style(col: Any = None, lty: Any = None, lwd: float | None = None, **style: Any) -> dict[str, Any]:
-    """matplotlib's line properties, from its own and from R's `col`, `lty` and `lwd`."""
-    from matplotlib import cbook, lines, rcParams
-
-    if isinstance(lty, int):
-        lty = list(_LINE_TYPES)[lty and (lty - 1) % 6 + 1]
-    translated = {
-        "color": _PALETTE[(col - 1) % len(_PALETTE)] if isinstance(col, int) else col,
-        "linestyle": _LINE_TYPES.get(lty, lty),
-        "linewidth": lwd,
-    }
-    style = {
-        "color": rcParams["text.color"],
-        "linewidth": 1,
-        **{name: value for name, value in translated.items() if value is not None},
-        **cbook.normalize_kwargs(style, lines.Line2D),
-    }
-    try:
-        lines.Line2D([], [], **style)
-    except (AttributeError, TypeError, ValueError) as error:
-        raise PylmValueError(f"A line takes col, lty, lwd and matplotlib's properties: {error}") from None
-    return style
-
-
-def add_line(ax: Axes, intercept: float, slope: float, **style: Any) -> None:
+def _add_line(ax: Axes, intercept: float, slope: float, style: dict[str, Any]) -> None:
     """A line without ends that, unlike `ax.axline`, leaves the limits alone.
 
     On a logarithmic axis it is a line in the base-10 logarithms, as in R.
@@ -67,21 +38,75 @@ def add_line(ax: Axes, intercept: float, slope: float, **style: Any) -> None:
     from matplotlib.lines import AxLine
 
     start = ax.transScale.inverted().transform([(0, intercept)])[0]
-    ax.add_artist(AxLine(tuple(start), None, slope, **line_style(**style)))
+    ax.add_artist(AxLine(tuple(start), None, slope, **style))
 
 
-def _line_of(model: Model, ax: Axes) -> tuple[float, float]:
-    fit = least_squares_of(model, "abline", one_response=True)
-    values, intercept = fit.coefficients[:, 0], model.terms.intercept
-    if len(values) > 2:
-        warn(f"only using the first two of {len(values)} regression coefficients")
-    elif len(values) == 2 and not intercept:
-        warn("the model has no intercept, and its first coefficient is drawn as one")
-    a, b = [0, values[0]] if len(values) == 1 and not intercept else [*values, 0, 0][:2]
-    first = ax.xaxis.have_units() and model.terms.terms and fit.data.variable(model.terms.terms[0][0])
-    # The slope on a time is per second, and matplotlib counts times in days.
-    in_days = getattr(first, "kind", None) == "POSIXct"
-    return a, b * SECONDS["days"] if in_days else b
+def _add_curve(ax: Axes, height_at: Callable[[np.ndarray], np.ndarray], style: dict[str, Any]) -> None:
+    """A curve across the axes, which leaves their limits alone."""
+    from matplotlib.lines import Line2D
+
+    x = (np.geomspace if ax.get_xscale() == "log" else np.linspace)(*ax.get_xlim(), _CURVE_POINTS)
+    with np.errstate(all="ignore"):
+        ax.add_artist(Line2D(x, height_at(x), **style))
+
+
+def _line_of(model: Model, ax: Axes) -> np.ndarray:
+    """The intercept and the slope, of a model that has nothing else."""
+    estimates = estimates_of(model, "abline", one_response=True)
+    data, values = estimates.data, estimates.values[:, 0]
+    slopes = np.flatnonzero(estimates.kept & (data.assign > 0))
+    is_coded = any(own.kind != "logical" for own in data.factors.values())
+    if len(slopes) > 1 or is_coded or data.has_offset:
+        extra = "an offset" if data.has_offset else "a factor" if is_coded else f"{len(slopes)} slopes"
+        raise PylmValueError(
+            f"This model has {extra}, so it is not one straight line. Draw it with plot_fit(fit) or "
+            "termplot(fit), or give abline() an intercept and a slope."
+        )
+    slope = values[slopes].sum()
+    if len(slopes) and ax.xaxis.have_units():
+        # The slope on a time is per second, and matplotlib counts times in days.
+        variable = data.variable(data.terms.terms[data.assign[slopes[0]] - 1][0])
+        slope *= SECONDS["days"] if getattr(variable, "kind", None) == "POSIXct" else 1
+    return np.array([values[data.assign == 0].sum(), slope])
+
+
+def _shows_response(ax: Axes, response: np.ndarray) -> bool:
+    """Whether some of the points on the axes are the values of a response."""
+    drawn = [np.asarray(own.get_offsets()) for own in ax.collections] + [own.get_xydata() for own in ax.lines]
+    heights = (pd.Series(np.asarray(own)[:, 1]).dropna().round(9) for own in drawn)
+    return any(len(own) > 2 and own.isin(response.round(9)).all() for own in heights)
+
+
+def _add_fit(ax: Axes, model: Model, type: str | None, untf: bool | None, style: dict[str, Any]) -> None:
+    (a, b), data, glm = _line_of(model, ax), data_of(model, "abline"), deviances_or_none(model)
+    if untf is None:
+        # R draws in the logarithms whatever was fitted.
+        named = {"x": data.terms.term_labels[:1], "y": data.terms.frame_labels[:1]}
+        logged = [axis for axis, scale in zip("xy", _scales(ax), strict=True) if scale == "log"]
+        if not all(label.startswith("log10(") for axis in logged for label in named[axis]):
+            raise PylmValueError(
+                "An axis is logarithmic, and its variable was not fitted as log10(...). Pass untf=True if "
+                "the model is in the units of the axes, or untf=False if it is in their base-10 logarithms."
+            )
+    if glm is None or glm.family.link == "identity" or type == "link":
+        abline(a, b, untf=untf, ax=ax, **style)
+        return
+    if type is None and not _shows_response(ax, data.response[0]):
+        raise PylmValueError(
+            "The axes do not show this glm's response, so their scale is unknown. Pass "
+            'type="response" for the curve of its mean, or type="link" for its straight line.'
+        )
+
+    def mean_at(x: np.ndarray) -> np.ndarray:
+        eta = a + b * (np.log10(x) if ax.get_xscale() == "log" and not untf else x)
+        at_pole = np.diff(np.sign(eta), prepend=np.sign(eta[0])).astype(bool) & (glm.family.link == "inverse")
+        return np.where(at_pole, np.nan, glm.family.mean_limits(eta, np.zeros_like(eta))[0])
+
+    _add_curve(ax, mean_at, style)
+
+
+def _scales(ax: Axes) -> tuple[str, str]:
+    return ax.get_xscale(), ax.get_yscale()
 
 
 def abline(
@@ -91,7 +116,9 @@ def abline(
     v: Any = None,
     reg: Model | None = None,
     coef: Any = None,
+    untf: bool | None = None,
     *,
+    type: Literal["link", "response"] | None = None,
     ax: Any = None,
     **style: Any,
 ) -> None:
@@ -103,29 +130,40 @@ def abline(
         The intercept and the slope. `a` alone may be a fit, as `reg` is, or the pair, as `coef` is.
     h, v : float or list
         The places of horizontal and of vertical lines.
+    untf : bool
+        On a logarithmic axis, take the line in the data's units, not in their base-10 logarithms.
+    type : {"link", "response"}
+        For a glm, its straight line or the curve of its mean. Over the points of its response it is
+        the curve, and elsewhere this must be given.
     **style
         R's `col`, `lty` and `lwd`, or any of matplotlib's line properties.
 
     Examples
     --------
-    >>> import matplotlib.pyplot as plt
-    >>> from pylm import data, lm
+    >>> from pylm import data, lm, plot
     >>> cars = data("cars")
-    >>> points = plt.scatter(cars["speed"], cars["dist"])
+    >>> figure = plot("dist ~ speed", cars)
     >>> abline(lm("dist ~ speed", cars), col="red")
     """
     given = [line for line in (a, reg, coef) if line is not None]
     if len(given) > 1 or (b is not None and a is None) or (not given and h is None and v is None):
         raise PylmTypeError("abline() takes one fit or one intercept and slope, and any of h= and v=.")
+    if type is not None:
+        type = match_arg("type", type, ("link", "response"))  # type: ignore[assignment]
+        if not any(isinstance(line, Model) for line in given):
+            raise PylmTypeError("type= goes only with a fit. For the kind of line, use lty=.")
     axes, style = current_axes(ax), line_style(**style)
     for line in given:
         if isinstance(line, Model) and b is None:
-            pair = np.array(_line_of(line, axes))
-        else:
-            pair = as_numbers(line if b is None else [line, b], "The line")
+            _add_fit(axes, line, type, untf, style)
+            continue
+        pair = as_numbers(line if b is None else [line, b], "The line")
         if len(pair) != 2 or not np.isfinite(pair).all():
             raise PylmValueError("A line needs two finite numbers: its intercept a and its slope b.")
-        add_line(axes, *pair, **style)
+        if untf and "log" in _scales(axes):
+            _add_curve(axes, np.polynomial.Polynomial(pair), style)
+        else:
+            _add_line(axes, pair[0], pair[1], style)
     for places, draw in ((h, axes.axhline), (v, axes.axvline)):
         for place in [] if places is None else np.ravel(places):
             draw(place, **style)

@@ -1,8 +1,9 @@
-"""What goes along the x axis: the column of the data behind a variable such as `log(x)`."""
+"""What goes along an axis, such as the column of the data behind a variable such as `log(x)`."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,33 +11,38 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pylm.core.data import ModelData
-from pylm.core.newdata import fitted_variables
-from pylm.errors import PylmError
-from pylm.plots.drawing import level_ticks, plain, spaced_rows
+from pylm.core.predictors import Predictors
+from pylm.plots.drawing import level_ticks, plain, short_names, spaced_rows, wrapped
 from pylm.rlang.deparse import bare_label
-from pylm.rlang.syntax import Call, Expr, Member, Name, Subscript, children
-from pylm.rlang.values import SECONDS, Coded, Numeric, Vector, as_factor, take
+from pylm.rlang.syntax import Expr
+from pylm.rlang.values import SECONDS, Coded, Factor, Numeric, Vector, as_factor, take
 from pylm.sources.columns import concatenated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COUNTERS = ("length", "nrow", "seq", "seq_along")  # these count a column's rows, and ignore its values
+OFFSET_ARGUMENT = -1  # in place of a variable's position
 
 
-def _columns_in(expr: Expr, names: Container[str]) -> Iterator[Expr]:
-    is_part = isinstance(expr, Member | Subscript) and any(_columns_in(expr.target, names))
-    if is_part or (isinstance(expr, Name) and expr.name in names):
-        yield expr
-    elif not (isinstance(expr, Call) and expr.function in _COUNTERS):
-        for child in children(expr):
-            yield from _columns_in(child, names)
+def sources_of(data: ModelData) -> dict[Expr, list[int]]:
+    """The columns, such as `x` or `d$x`, behind the fitted values, each with the variables made from it."""
+    found, expressions = Predictors(data), data.expressions
+    behind = {
+        at: found.behind(expressions.variables[at]) or [data.terms.variables[at]] for at in found.inputs
+    }
+    if expressions.offset is not None:
+        behind[OFFSET_ARGUMENT] = found.behind(expressions.offset) or [expressions.offset]
+    sources: dict[Expr, list[int]] = {}
+    for position, own in behind.items():
+        for source in own:
+            sources.setdefault(source, []).append(position)
+    return sources
 
 
-def inputs(data: ModelData, *expressions: Expr) -> list[Expr]:
-    """The distinct columns, such as `x` or `d$x`, that the expressions are made from."""
-    names = fitted_variables(data)
-    return list({column: None for expr in expressions for column in _columns_in(expr, names)})
+def _without_unused(values: Vector) -> Vector:
+    if not isinstance(values, Coded):
+        return values
+    return Factor(values.codes_in(used := tuple(as_factor(values).used_levels())), used)
 
 
 def _beside(frame: Any) -> Vector:
@@ -54,7 +60,13 @@ class Predictor:
     @classmethod
     def of_variable(cls, data: ModelData, position: int) -> Predictor:
         """One of `data.terms.variables`, as it is."""
-        return cls(data.terms.frame_labels[position], data.variable(position))
+        return cls(data.terms.frame_labels[position], _without_unused(data.variable(position)))
+
+    @classmethod
+    def of_source(cls, data: ModelData, expr: Expr) -> Predictor:
+        """One of `sources_of`."""
+        values = concatenated(list(data.parts_with([expr]).map(_beside)))
+        return cls(bare_label(expr), _without_unused(values), expr)
 
     @classmethod
     def behind(cls, data: ModelData, positions: Sequence[int]) -> Predictor | None:
@@ -63,33 +75,21 @@ class Predictor:
         That is a column of the data where possible, and else the variable itself, as for `I(a * b)`.
         A factor stays a factor, under the name of its column.
         """
-        found = inputs(data, *(data.terms.variables[position] for position in positions))
+        found = [source for source, users in sources_of(data).items() if set(users) & set(positions)]
         own = cls.of_variable(data, positions[0]) if len(positions) == 1 else None
         if len(found) == 1 and own and isinstance(own.values, Coded):
             return cls(bare_label(found[0]), own.values)
-        candidates = [cls._of_input(data, found[0]) if len(found) == 1 else None, own]
-        return next((one for one in candidates if one and one._fits_on_axis()), None)
+        candidates = [cls.of_source(data, found[0]) if len(found) == 1 else None, own]
+        return next((one for one in candidates if one and one.fits_on_axis()), None)
 
     @classmethod
     def of_model(cls, data: ModelData) -> Predictor | None:
         """The one column that the fitted values depend on, if there is one."""
-        terms, offset = data.terms, data.call.offset
-        positions = sorted({*terms.predictors, *terms.offsets})
-        own = inputs(data, *(terms.variables[position] for position in positions))
-        if not positions or (offset and inputs(data, offset) != own):
-            return None
-        if positions[1:] and not all(inputs(data, terms.variables[position]) for position in positions):
-            return None
-        return cls.behind(data, positions)
+        sources, positions = sources_of(data), sorted({*data.terms.predictors, *data.terms.offsets})
+        is_offset_apart = len(sources) > 1 and any(OFFSET_ARGUMENT in users for users in sources.values())
+        return cls.behind(data, positions) if positions and not is_offset_apart else None
 
-    @classmethod
-    def _of_input(cls, data: ModelData, expr: Expr) -> Predictor | None:
-        try:
-            return cls(bare_label(expr), concatenated(list(data.parts_with([expr]).map(_beside))), expr)
-        except PylmError:  # it is no column, as x[1] is not
-            return None
-
-    def _fits_on_axis(self) -> bool:
+    def fits_on_axis(self) -> bool:
         if isinstance(self.values, Coded):
             return bool((self.values.codes >= 0).all())
         return self.values.stored.size == len(self.values) and bool(np.isfinite(self.values.stored).all())
@@ -98,29 +98,36 @@ class Predictor:
     def levels(self) -> Sequence[Any]:
         """Empty for numbers."""
         if isinstance(self.values, Coded):
-            return as_factor(self.values).used_levels()
+            return as_factor(self.values).levels
         return ("FALSE", "TRUE") if self.values.kind == "logical" else ()
 
     @cached_property
     def places(self) -> np.ndarray:
         """Each row's place on the axis: levels count from 1, and times are in matplotlib's days."""
         if isinstance(self.values, Coded):
-            return self.values.codes_in(self.levels) + 1.0
+            codes = self.values.codes_in(self.levels)
+            return np.where(self.values.codes < 0, np.nan, codes + 1.0)
         values = self.values.values.ravel()
         return values / SECONDS["days"] if self.values.kind == "POSIXct" else values + bool(self.levels)
 
-    def mark(self, ax: Axes) -> None:
-        """Name the x axis, and its levels or dates."""
+    def mark(self, ax: Axes, upright: bool = False) -> None:
+        """Name the x axis, or the `upright` one, and its levels or dates."""
         from matplotlib import dates
 
-        ax.set_xlabel(plain(self.name))
-        if self.levels:
-            level_ticks(ax, np.arange(len(self.levels)) + 1, self.levels)
-            ax.set_xlim(0.5, len(self.levels) + 0.5)
+        axis, places = ax.yaxis if upright else ax.xaxis, np.arange(len(self.levels)) + 1
+        axis.set_label_text(wrapped(self.name, 40, 3))
+        if self.levels and upright:
+            shown = slice(None, None, math.ceil(len(places) / 20))
+            ax.set_yticks(
+                places[shown], list(map(plain, short_names(list(map(str, self.levels[shown])), 24)))
+            )
+            ax.set_ylim(0.5, len(places) + 0.5)
+        elif self.levels:
+            level_ticks(ax, places, self.levels)
+            ax.set_xlim(0.5, len(places) + 0.5)
         elif isinstance(self.values, Numeric) and self.values.kind in ("Date", "POSIXct"):
-            ax.xaxis_date(self.values.unit)
-            formatter = dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), self.values.unit)
-            ax.xaxis.set_major_formatter(formatter)
+            axis.axis_date(self.values.unit)
+            axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator(), self.values.unit))
 
     def trace(self, *curves: np.ndarray) -> list[np.ndarray]:
         """Places and heights that draw functions of the predictor: one step for each level of a factor."""

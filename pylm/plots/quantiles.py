@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from pylm.errors import PylmTypeError, PylmValueError
 from pylm.plots.drawing import panels, scatter, set_titles
 from pylm.plots.lines import abline, as_numbers
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 # NumPy's names for R's quantile types 1 to 9.
 _QUANTILE_METHODS = (
     *("inverted_cdf", "averaged_inverted_cdf", "closest_observation", "interpolated_inverted_cdf"),
@@ -21,13 +24,13 @@ _QUANTILE_METHODS = (
 )
 
 
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """For each value the normal quantile of its rank, at R's `ppoints`. NaN stays NaN."""
+def normal_scores(values: np.ndarray, quantile: Callable[[np.ndarray], Any] = normal_quantile) -> np.ndarray:
+    """For each value the quantile of its rank, at R's `ppoints`. NaN stays NaN."""
     n = np.count_nonzero(~np.isnan(values))
     shift = 3 / 8 if n <= 10 else 1 / 2
     scores = np.full(len(values), np.nan)
     ranked = np.argsort(values, kind="stable")[:n]
-    scores[ranked] = normal_quantile((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
+    scores[ranked] = quantile((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
     return scores
 
 
@@ -40,7 +43,11 @@ def _sample(y: Any) -> np.ndarray:
     return values
 
 
-def qqnorm(
+@overload
+def qqnorm(y: Any, *, plot_it: Literal[False], **options: Any) -> pd.DataFrame: ...
+@overload
+def qqnorm(y: Any, *arguments: Any, **options: Any) -> Figure: ...
+def qqnorm(  # type: ignore[misc]
     y: Any,
     ylim: tuple[float, float] | None = None,
     main: str = "Normal Q-Q Plot",
@@ -50,7 +57,7 @@ def qqnorm(
     datax: bool = False,
     *,
     ax: Any = None,
-) -> Any:
+) -> Figure | pd.DataFrame:
     """Plot values against the quantiles of the normal distribution, and return the Figure.
 
     Parameters

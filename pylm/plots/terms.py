@@ -5,22 +5,23 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
 
-from pylm.core.model import Model, data_of, least_squares_of
-from pylm.errors import PylmValueError, match_arg, warn
+from pylm.core.model import Model, data_of, predictor_of, working_fit_of
+from pylm.errors import PylmValueError, listed, match_arg, warn
 from pylm.methods.coefficients import chosen_positions
 from pylm.methods.predict.values import predict
-from pylm.plots.drawing import GREY, RED, add_lowess, panels, plain, scatter, spaced_rows
+from pylm.plots.drawing import GREY, RED, add_lowess, panels, plain, scatter, spaced_rows, wrapped
 from pylm.plots.predictors import Predictor, unpadded
 from pylm.rlang.values import Numeric, take
 from pylm.sources.columns import to_column
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _MOST_RUG_MARKS = 300
 
@@ -30,6 +31,7 @@ class _Term:
     """The arrays span the rows in use."""
 
     label: str
+    interactions: list[str]
     predictor: Predictor
     values: np.ndarray
     errors: np.ndarray | None
@@ -45,7 +47,15 @@ class _Term:
         if predictor is None or (transform_x and not predictor.levels):
             predictor = Predictor(label, Numeric(values))
         errors = unpadded(data, found.se_fit)[:, 0] if se else None
-        return cls(label, predictor, values, errors, table.attrs["constant"])
+        own, terms = set(fit.terms.terms[number]), zip(fit.terms.term_labels, fit.terms.terms, strict=True)
+        return cls(
+            label,
+            [name for name, term in terms if own < set(term)],
+            predictor,
+            values,
+            errors,
+            table.attrs["constant"],
+        )
 
     def table(self) -> pd.DataFrame:
         rows = np.unique(self.predictor.places, return_index=True)[1]
@@ -72,7 +82,8 @@ class _Term:
             marks = places[spaced_rows(places, _MOST_RUG_MARKS)]
             ax.vlines(marks, 0, 0.03, GREY, linewidth=0.6, transform=ax.get_xaxis_transform(), label="rug")
         self.predictor.mark(ax)
-        ax.set_ylabel(plain(f"Partial for {self.label}"))
+        without = f", without {listed(self.interactions, 2)}" if self.interactions else ""
+        ax.set_ylabel(wrapped(f"Partial for {self.label}{without}", 36, 3))
 
 
 def _main_effects(fit: Model, terms: Any) -> list[int]:
@@ -81,7 +92,7 @@ def _main_effects(fit: Model, terms: Any) -> list[int]:
     if not alone or (terms is not None and alone != chosen):
         raise PylmValueError("termplot() draws main effects only. It needs at least one, and no interaction.")
     if alone != chosen:
-        warn("the model has interactions, which are not drawn, so its main effects may mislead")
+        warn("the model has interactions, which are left out. plot_fit() and interaction_plot() show them")
     return alone
 
 
@@ -92,7 +103,11 @@ def _one_each(given: Any, count: int, name: str) -> list[Any]:
     return each
 
 
-def termplot(
+@overload
+def termplot(model: Model, *, plot: Literal[False], **options: Any) -> dict[str, pd.DataFrame]: ...
+@overload
+def termplot(model: Model, **options: Any) -> Figure: ...
+def termplot(  # type: ignore[misc]
     model: Model,
     *,
     partial_resid: bool = False,
@@ -104,12 +119,14 @@ def termplot(
     main: bool | str | Sequence[str] | None = None,
     span_smth: float = 2 / 3,
     smooth: bool = False,
-    ylim: str | tuple[float, float] = "common",
+    ylim: Literal["common", "free"] | tuple[float, float] = "common",
     plot: bool = True,
     transform_x: bool | Sequence[bool] = False,
     ax: Any = None,
-) -> Any:
+) -> Figure | dict[str, pd.DataFrame]:
     """Plot each main effect, centred, against its predictor, and return the Figure.
+
+    For a glm the scale is that of the link, and partial residuals add the working residuals.
 
     Parameters
     ----------
@@ -135,7 +152,7 @@ def termplot(
     >>> termplot(fit, plot=False)["cyl"]["y"].round(1).tolist()
     [2.9, -0.2, -2.2]
     """
-    fit = least_squares_of(model, "termplot", one_response=True)
+    linear = predictor_of(model, "termplot", one_response=True)
     if smooth not in (None, False, True) or (smooth and not (partial_resid and 0 < span_smth <= 1)):
         raise PylmValueError("For a smooth, pass smooth=True, partial_resid=True and a span_smth in (0, 1].")
     limits = match_arg("ylim", ylim, ("common", "free")) if isinstance(ylim, str) else ylim
@@ -154,9 +171,16 @@ def termplot(
     texts = zip(
         *(_one_each(value, len(chosen), "xlabs, ylabs and main") for value in given.values()), strict=True
     )
+    residuals = None
+    if partial_resid:
+        data = linear.estimates.data
+        working = (
+            working_fit_of(model, "termplot").residuals if linear.link else data.response - linear.fitted()
+        )
+        residuals = np.where(data.is_counted, working[0], np.nan)
     figure, axes = panels(len(chosen), ax)
     for term, own, titles in zip(found, axes, texts, strict=True):
-        term.draw(own, fit.residuals[0] if partial_resid else None, span_smth if smooth else None, rug)
+        term.draw(own, residuals, span_smth if smooth else None, rug)
         own.set(**{name: plain(text) for name, text in zip(given, titles, strict=True) if text is not None})
     if limits != "free":
         ends = np.array([own.get_ylim() for own in axes])

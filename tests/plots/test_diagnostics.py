@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 
-from pylm import PylmError, PylmWarning, TukeyHSD, aov, cooks_distance, data, lm, plot, residuals
+from pylm import PylmError, PylmWarning, TukeyHSD, aov, cooks_distance, data, glm, lm, plot, residuals
+from pylm.estimatr import lm_robust
 from tests.plots.recorded import (
     assert_close,
     lines,
@@ -14,7 +15,7 @@ from tests.plots.recorded import (
     record,
     straight_line,
 )
-from tests.support import MODELS, fit_both, fit_model, r_numbers, r_strings
+from tests.support import MODELS, fit_both, fit_model, r, r_numbers, r_strings
 
 
 def named_points(ax):
@@ -46,6 +47,18 @@ def assert_panel_matches(ax, number, arguments=""):
 def test_all_six_panels_draw_what_r_draws(key):
     for number, ax in enumerate(plot(fit_model(key), range(1, 7)).axes, 1):
         assert_panel_matches(ax, number)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "weights"),
+    [("am ~ wt", "binomial", "gear"), ("carb ~ wt + offset(log(hp))", "quasipoisson", "gear - 3")],
+)
+def test_all_six_panels_of_a_glm_are_those_of_r(formula, family, weights):
+    r(f"fit <- glm({formula}, {family}, mtcars, weights = {weights})")
+    axes = plot(glm(formula, family, data("mtcars"), weights=weights), range(1, 7)).axes
+    for number, ax in enumerate(axes, 1):
+        assert_panel_matches(ax, number)
+    assert (axes[0].get_xlabel(), axes[0].get_ylabel()) == ("Predicted values", "Pearson Residuals")
 
 
 def test_rows_of_leverage_one_are_left_out_with_a_warning():
@@ -169,7 +182,9 @@ def test_what_cannot_be_plotted_is_refused():
     cases = {
         "one response": lm("cbind(dist, speed) ~ 1", cars),
         "no residual degrees": lm("dist ~ speed", cars[1:3]),
-        "not DataFrame": cars,
+        "not object": object(),
+        r"lm_robust\(\). Fit its terms with lm": lm_robust("dist ~ speed", cars),
+        "strata": aov("len ~ supp + Error(factor(dose))", data("ToothGrowth")),
     }
     for message, thing in cases.items():
         with pytest.raises(PylmError, match=message):

@@ -6,7 +6,8 @@ import pytest
 from matplotlib import dates, pyplot
 from scipy import special
 
-from pylm import PylmError, PylmWarning, abline, data, fitted, lm, qqline, qqnorm
+from pylm import PylmError, abline, data, fitted, glm, lm, qqline, qqnorm
+from pylm.estimatr import lm_robust
 from tests.plots.recorded import assert_close, points, r_line, r_series, record, straight_line
 from tests.support import assert_numbers, fit_both, r_numbers
 
@@ -22,10 +23,51 @@ def test_abline_draws_the_line_of_r_and_keeps_the_limits(formula):
     assert ax.axis() == limits
 
 
-def test_abline_warns_of_further_coefficients():
-    with pytest.warns(PylmWarning, match="first two of 3"):
-        abline(fit_both("mpg ~ wt + hp", "mtcars"))
-    assert_close(straight_line(pyplot.gca()), r_numbers("coef(fit)[1:2]"))
+@pytest.mark.parametrize(
+    ("right", "cause"),
+    [("wt + hp", "2 slopes"), ("factor(am)", "a factor"), ("wt + offset(hp)", "an offset")],
+)
+def test_abline_refuses_a_model_that_is_no_line(right, cause):
+    with pytest.raises(PylmError, match=cause):
+        abline(lm(f"mpg ~ {right}", data("mtcars")))
+
+
+def test_abline_skips_aliased_columns_and_takes_robust_fits():
+    cars = data("cars")
+    for fit in (lm("dist ~ I(0 * speed) + speed", cars), lm_robust("dist ~ speed", cars)):
+        abline(fit)
+        assert_close(straight_line(pyplot.gca()), r_numbers("coef(lm(dist ~ speed, cars))"))
+
+
+def test_abline_of_a_glm_follows_the_scale_of_the_axes():
+    cars = data("mtcars")
+    fit = glm("am ~ wt", "binomial", cars)
+    record("fit <- glm(am ~ wt, binomial, mtcars); plot(am ~ wt, mtcars); abline(fit)")
+    ax = pyplot.scatter(cars["wt"], cars["am"]).axes
+    limits = ax.axis()
+    abline(fit)
+    x, y = ax.lines[-1].get_xydata().T
+    assert_close(y, special.expit(r_line() @ [x**0, x]))
+    assert ax.axis() == limits == (x[0], x[-1], *limits[2:])
+    ax = pyplot.subplots()[1]
+    ax.scatter(cars["wt"], fit.linear_predictors)
+    with pytest.raises(PylmError, match='type="link"'):
+        abline(fit)
+    abline(fit, type="link")
+    assert_close(straight_line(ax), r_line())
+
+
+def test_abline_of_a_fit_on_logarithmic_axes():
+    cars = data("cars")
+    ax, fit = pyplot.loglog(cars["speed"], cars["dist"])[0].axes, lm("dist ~ speed", cars)
+    with pytest.raises(PylmError, match="untf=True"):
+        abline(fit)
+    abline(fit, untf=True)
+    x, y = ax.lines[-1].get_xydata().T
+    assert_close(y, fit.predict({"speed": x}))
+    abline(fit := lm("log10(dist) ~ log10(speed)", cars))
+    x, y = (ax.lines[-1].get_transform() - ax.transData).transform(ax.lines[-1].get_xydata()).T
+    assert_close(np.log10(y), fit.predict({"speed": x}))
 
 
 @pytest.mark.parametrize("arguments", [{"a": 0.2, "b": 2}, {"a": [0.2, 2]}, {"coef": pd.Series([0.2, 2])}])

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from matplotlib import dates
 
-from pylm import PylmError, PylmWarning, data, fitted, lm, plot_fit, termplot
+from pylm import PylmError, PylmWarning, data, fitted, glm, lm, plot_fit, termplot
+from pylm.estimatr import lm_robust
 from tests.plots.recorded import assert_close, lines, points, r_series, record
 from tests.support import MODELS, assert_numbers, fit_both, fit_model, r_numbers, r_strings, robjects
 
@@ -87,7 +88,8 @@ def test_data_in_parts_gives_the_same_plots():
 )
 @pytest.mark.filterwarnings("error")
 def test_plot_fit_draws_the_band_of_r(formula, arguments, interval):
-    ax = plot_fit(fit_both(formula, "airquality", **arguments), interval, 0.9).axes[0]
+    weights = 1 if "weights" in arguments else None
+    ax = plot_fit(fit_both(formula, "airquality", **arguments), interval, 0.9, weights=weights).axes[0]
     x, y = lines(ax, "fit")[0].T
     robjects.globalenv["grid"] = robjects.FloatVector(x)
     band = r_numbers(f'predict(fit, data.frame(Temp = grid), interval = "{interval}", level = 0.9)')
@@ -98,7 +100,14 @@ def test_plot_fit_draws_the_band_of_r(formula, arguments, interval):
 
 
 @pytest.mark.parametrize(
-    "formula", ["mpg ~ I(wt - mean(wt))", "mpg ~ wt * I(wt > 3)", "mpg ~ factor(cyl)", "mpg ~ seq_along(mpg)"]
+    "formula",
+    [
+        "mpg ~ I(wt - mean(wt))",
+        "mpg ~ wt * I(wt > 3)",
+        "mpg ~ factor(cyl)",
+        "mpg ~ seq_along(mpg)",
+        "mpg ~ cumsum(wt)",
+    ],
 )
 @pytest.mark.filterwarnings("error")
 def test_plot_fit_passes_through_the_fitted_values(formula):
@@ -116,9 +125,90 @@ def test_plot_fit_puts_times_on_a_time_axis(as_dates):
     assert_close(np.interp(dates.date2num(times), *lines(ax, "fit")[0].T), fitted(fit))
 
 
+def band_of(ax, number=0):
+    """The places of one curve, and there its height and the limits of its band."""
+    x, y = lines(ax, "fit")[number].T
+    outline = pd.DataFrame(ax.collections[number + 1].get_paths()[0].vertices).groupby(0)[1]
+    robjects.globalenv["grid"] = robjects.FloatVector(x)
+    return x, np.column_stack([y, outline.min(), outline.max()])
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("am ~ wt", "binomial"), ("cbind(carb, 8 - carb) ~ log(wt)", "quasibinomial"), ("hp ~ wt", "Gamma")],
+)
+def test_a_glm_is_drawn_as_r_predicts_it(formula, family):
+    fit = glm(formula, family, data("mtcars"))
+    record(f"fit <- glm({formula}, {family}, mtcars); termplot(fit, se = TRUE, partial.resid = TRUE)")
+    ax = termplot(fit, se=True, partial_resid=True).axes[0]
+    assert_close(points(ax), r_series("p")[0])
+    for ours, theirs in zip(ax.lines, r_series("l"), strict=True):
+        assert_close(ours.get_ydata(), np.interp(ours.get_xdata(), *theirs[theirs[:, 0].argsort()].T))
+    ax = plot_fit(fit).axes[0]
+    assert_close(points(ax), r_numbers("unname(cbind(mtcars$wt, fit$y))"))
+    band = band_of(ax)[1]
+    robjects.r(f"""
+        link <- predict(fit, data.frame(wt = grid), se.fit = TRUE)
+        reach <- qt(0.975, {"Inf" if family == "binomial" else 30}) * link$se.fit
+        ends <- lapply(c(-1, 1), function(side) fit$family$linkinv(link$fit + side * reach))
+    """)
+    expected = "unname(cbind(fit$family$linkinv(link$fit), do.call(pmin, ends), do.call(pmax, ends)))"
+    assert_close(band, r_numbers(expected))
+    with pytest.raises(PylmError, match="no prediction interval"):
+        plot_fit(fit, "prediction")
+
+
+def test_a_band_without_end_fills_the_view():
+    ax = plot_fit(glm("y ~ x", "Gamma", {"x": [1, 2, 3, 4], "y": [1, 0.2, 9, 3]})).axes[0]
+    x, band = band_of(ax)
+    assert x[-1] == 4
+    assert band[-1, 2] >= ax.get_ylim()[1] < 30
+
+
+def test_robust_fits_get_robust_errors():
+    fit = lm_robust("dist ~ speed", data("cars"))
+    band = band_of(plot_fit(fit).axes[0])[1]
+    robjects.r("fit <- estimatr::lm_robust(dist ~ speed, cars)")
+    assert_close(
+        band, r_numbers('unname(predict(fit, data.frame(speed = grid), interval = "confidence")$fit)')
+    )
+    ax = termplot(fit, se=True, partial_resid=True).axes[0]
+    x, upper = lines(ax, "two standard errors")[0].T
+    assert_close(upper - lines(ax, "term")[0][:, 1], 2 * abs(x - 15.4) * r_numbers("fit$std.error[[2]]")[0])
+    assert_close(points(ax)[:, 1], r_numbers("cars$dist - mean(cars$dist)"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "levels"),
+    [("mpg ~ poly(wt, 2) * factor(cyl)", "cyl", ["4", "6", "8"]), ("mpg ~ am * log(wt)", "am", ["0", "1"])],
+)
+def test_plot_fit_draws_a_curve_for_each_level(formula, name, levels):
+    ax = plot_fit(fit_both(formula, "mtcars", subset="hp < 300")).axes[0]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == levels
+    for number, level in enumerate(levels):
+        x, band = band_of(ax, number)
+        assert_close(x[[0, -1]], r_numbers(f"range(subset(d, hp < 300 & {name} == {level})$wt)"))
+        new = f"data.frame(wt = grid, {name} = {level})"
+        assert_close(band, r_numbers(f'unname(predict(fit, {new}, interval = "confidence"))'))
+
+
+def test_a_prediction_band_does_not_depend_on_the_unit_of_the_weights():
+    cars = data("mtcars")
+    first, second = (plot_fit(lm("mpg ~ wt", cars, weights=own), "prediction") for own in ("1/wt", "1000/wt"))
+    assert_close(band_of(first.axes[0])[1], band_of(second.axes[0])[1])
+    with pytest.raises(PylmError, match="weights=1"):
+        plot_fit(lm("mpg ~ wt", cars, weights="hp"), "prediction")
+
+
+def test_rows_of_zero_weight_are_not_drawn():
+    fit = lm("mpg ~ wt", data("mtcars"), weights="am")
+    assert len(points(plot_fit(fit).axes[0])) == len(points(termplot(fit, partial_resid=True).axes[0])) == 13
+
+
 def test_interactions_are_left_out_with_a_warning():
     with pytest.warns(PylmWarning, match="interactions"):
-        assert len(termplot(lm("mpg ~ wt * hp", data("mtcars"))).axes) == 2
+        axes = termplot(lm("mpg ~ wt * hp + qsec", data("mtcars"))).axes
+    assert [ax.get_ylabel() for ax in axes[1:]] == ["Partial for hp, without wt:hp", "Partial for qsec"]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +217,9 @@ def test_interactions_are_left_out_with_a_warning():
         (plot_fit, "mpg ~ wt + hp", {}, "exactly one predictor"),
         (plot_fit, "mpg ~ wt + offset(hp)", {}, "exactly one predictor"),
         (plot_fit, "mpg ~ wt + I(1:32)", {}, "exactly one predictor"),
+        (plot_fit, "mpg ~ factor(am) * factor(vs)", {}, "interaction_plot"),
+        (plot_fit, "mpg ~ wt + factor(qsec)", {}, "30 curves"),
+        (plot_fit, "mpg ~ wt", {"weights": 2}, "only with"),
         (plot_fit, "mpg ~ 1", {}, "exactly one predictor"),
         (plot_fit, "cbind(mpg, hp) ~ wt", {}, "one response"),
         (termplot, "mpg ~ 1", {}, "main effects only"),
