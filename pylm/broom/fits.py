@@ -5,10 +5,12 @@ import pandas as pd
 
 from pylm.broom.verbs import glancer
 from pylm.core.distributions import f_upper
-from pylm.core.model import Model, data_of
+from pylm.core.model import Model, data_of, estimates_of
+from pylm.estimatr import RobustModel
 from pylm.lmtest import CoefficientTests
 from pylm.methods.likelihood import AIC, BIC, logLik
 from pylm.models.aov.model import AnovaModel
+from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.lm.model import LinearModel
 from pylm.models.lm.summary import Summary, summarise
 
@@ -42,3 +44,17 @@ def _coefficient_tests(x: CoefficientTests) -> pd.DataFrame:
     if x.saved or not isinstance(x.object, Model):
         return glancer(x.object)
     return pd.DataFrame([_likelihoods(x.object) | {"nobs": data_of(x.object, "glance").n_counted}])
+
+
+@glancer.register
+def _generalized(x: GeneralizedLinearModel) -> pd.DataFrame:
+    row = {"null.deviance": x.null_deviance, "df.null": x.df_null, **_likelihoods(x), "deviance": x.deviance}
+    return pd.DataFrame([row | {"df.residual": x.df_residual, "nobs": data_of(x, "glance").n_counted}])
+
+
+@glancer.register
+def _robust(x: RobustModel) -> pd.DataFrame:
+    test = [np.nan] * 3 if x.fstatistic is None else x.fstatistic.tolist()
+    row = {"r.squared": x.r_squared, "adj.r.squared": x.adj_r_squared, "statistic": test[0]}
+    row |= {"p.value": float(f_upper(*test)), "df.residual": estimates_of(x, "glance").df}
+    return pd.DataFrame([{**row, "nobs": x.nobs, "se_type": x.se_type}])

@@ -21,7 +21,9 @@ def glancer(x: object) -> pd.DataFrame:
     raise PylmTypeError(f"glance() takes a fit, a summary, a comparison or a test, not {type(x).__name__}.")
 
 
-def called(verb: str, method: Callable[..., pd.DataFrame], x: object, *arguments: Any, **options: Any) -> Any:
+def called(
+    verb: str, method: Callable[..., pd.DataFrame], x: object, *arguments: Any, **options: Any
+) -> pd.DataFrame:
     """A method's result, or an error in the verb's name for options that the method lacks."""
     signature = inspect.signature(method)
     try:
@@ -40,11 +42,11 @@ def tidy(x: object, *arguments: Any, **options: Any) -> pd.DataFrame:
 
     Parameters
     ----------
-    x : fit, summary, ANOVA table, test, or the result of `coeftest` or `TukeyHSD`
+    x : fit, summary, ANOVA table, test, or the result of `coeftest`, `TukeyHSD`, `emmeans` or `regsubsets`
     conf_int, conf_level
-        For coefficients: add the columns conf.low and conf.high.
+        For coefficients and means: add conf.low and conf.high. For a glm they are profile limits.
     exponentiate : bool
-        For a fit: exponentiate the estimates and their limits.
+        For a fit: exponentiate the estimates and their limits. The errors and tests keep the model's scale.
     intercept : bool
         For a fit from `aov`: give the intercept a row.
 
