@@ -11,7 +11,9 @@ def _is_normal(df: ArrayLike) -> bool:
 
 def t_two_sided(t: ArrayLike, df: ArrayLike) -> np.ndarray:
     """P(|T| > |t|). Infinite `df` gives the normal distribution."""
-    return 2 * (scipy.special.ndtr(-np.abs(t)) if _is_normal(df) else scipy.special.stdtr(df, -np.abs(t)))
+    if _is_normal(df):  # ndtr itself gives 0 for the areas below 1e-308, which R still has
+        return 2 * np.exp(scipy.special.log_ndtr(-np.abs(t)))
+    return 2 * scipy.special.stdtr(df, -np.abs(t))
 
 
 def normal_quantile(probability: ArrayLike) -> np.ndarray:
