@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from pylm.core.arguments import READERS
 from pylm.core.call import ModelCall
@@ -120,6 +121,7 @@ class GlmCall(ModelCall):
     maxit: int | None = None
     trace: bool | None = None
     tol: float = ALIASING_TOL
+    start_names: tuple[str, ...] = ()  # if it was given with any
     start_is_new: bool = False  # given to `update`, and not yet used
 
     ARGUMENTS: ClassVar[tuple[str, ...]] = (
@@ -131,6 +133,14 @@ class GlmCall(ModelCall):
         **{"family": _family, "start": _start, "control": _control},
         **{name: partial(_setting, name) for name in _SETTINGS},
     }
+
+    @classmethod
+    def _read(cls, arguments: Mapping[str, Any], *context: Any) -> tuple[dict[str, Any], dict[str, Expr]]:
+        fields, shown = super()._read(arguments, *context)
+        if "start" in arguments:
+            start = arguments["start"]
+            fields["start_names"] = tuple(start.index) if isinstance(start, pd.Series) else ()
+        return fields, shown
 
     def with_arguments(self, arguments: Mapping[str, Any], function: str) -> Self:
         return replace(super().with_arguments(arguments, function), start_is_new="start" in arguments)

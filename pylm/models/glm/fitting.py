@@ -136,6 +136,13 @@ def fit_family(given: ModelData, family: Family, start: np.ndarray | None) -> Fi
             f"start has {len(start)} values, and the model has {data.n_columns} coefficients: "
             f"{listed(data.column_names)}."
         )
+    names = call.start_names if start is call.start and start is not None else ()
+    if any(
+        own != name and own in data.column_names for own, name in zip(names, data.column_names, strict=False)
+    ):
+        raise PylmValueError(
+            f"The labels of start are not in the model's order: {listed(data.column_names)}."
+        )
     null_means = _null_means(data, family, survey)
     ends = np.array([survey.lowest, min(max(0, survey.lowest), survey.highest), survey.highest])
     may_separate = bool(data.n_columns and sides(family, ends).any())

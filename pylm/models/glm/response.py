@@ -131,6 +131,7 @@ def _range_rule(family: Family, n_responses: int) -> str:
 
 def surveyed(data: ModelData, family: Family) -> Survey:
     """The sums of the response, which must suit the family."""
+    _ = data.n_rows  # for data in parts, the pass that refuses a text response or a lack of rows
     name, n_responses = data.terms.frame_labels[0], len(_columns(data.problem.parts.sample)[0])
     if n_responses > 1 + family.takes_trials:
         raise PylmTypeError(
@@ -170,8 +171,9 @@ class GlmData(ModelData):
     def response(self) -> np.ndarray:
         y = self._gathered(_y)
         assert isinstance(self.call, GlmCall)
-        has_empty_rows = self.call.family.takes_trials and self.n_counted < self.n_rows
-        return np.where(self.is_counted, y, 0) if has_empty_rows else y  # R's share of no trials
+        if self.call.family.takes_trials and len(_columns(self.problem.parts.sample)[0]) == 1:
+            return np.where(self.is_counted, y, 0)  # the weights are the trials, and R's share of none is 0
+        return y
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -155,3 +155,9 @@ def test_counts_that_are_not_whole(formula, family, weights):
     with pytest.warns(pylm.PylmWarning, match="non-integer"):
         fit = fit_both(formula, family, "mtcars", weights=weights)
     assert_prints(summary(fit), "summary(fit)")
+
+
+@pytest.mark.parametrize("response", ["vs", "cbind(carb, gear)"])
+def test_binomial_rows_of_zero_weight_have_rs_residuals(response):
+    fit = fit_both(f"{response} ~ wt", "binomial", "mtcars", weights="carb - 1")
+    same(fit.residuals, "fit$residuals")

@@ -175,6 +175,7 @@ def test_intervals_for_the_mean_stay_valid():
         ("am ~ wt", {"family": "gamma"}, "Did you mean 'Gamma'"),
         ("am ~ wt", {"family": pd.DataFrame()}, "second argument"),
         ("am ~ wt", {"start": [1]}, r"2 coefficients: \(Intercept\), wt"),
+        ("am ~ wt", {"start": pd.Series({"wt": 0, "(Intercept)": 1})}, "not in the model's order"),
         ("am ~ wt", {"control": {"maxiter": 3}}, "Did you mean 'maxit'"),
         ("am ~ wt", {"epsilon": 0}, "above 0"),
         ("am ~ wt + I(-wt)", {"singular_ok": False}, "singular fit"),
@@ -184,6 +185,14 @@ def test_intervals_for_the_mean_stay_valid():
 def test_bad_input(formula, arguments, message):
     with pytest.raises(PylmError, match=message):
         glm(formula, data=data("mtcars"), **arguments)
+
+
+def test_bad_responses_in_parts(tmp_path, monkeypatch):
+    files = routed("files", data("mtcars").assign(t="yes"), tmp_path, monkeypatch)
+    with pytest.raises(PylmError, match="'t' is text"):
+        glm("t ~ wt", binomial, files)
+    with pytest.raises(PylmError, match="is -1 in row Maserati Bora"):
+        glm("I(7 - carb) ~ wt", poisson, files)
 
 
 def test_bad_links_and_comparisons():
