@@ -1,7 +1,7 @@
 """R's lm() for Python: R's formulas, names, numbers and printouts, with no R installed."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pylm.basics.association import cor_test
 from pylm.basics.codings import contr_helmert, contr_poly, contr_SAS, contr_sum, contr_treatment, contrasts
@@ -258,22 +258,18 @@ __all__ = [
 
 check_keywords_in(globals())
 
+_PACKAGES = ("boot", "broom", "car", "emmeans", "estimatr", "leaps", "learn", "lmtest", "mass", "sandwich")
 
-def __getattr__(name: str) -> Any:
-    """Load the module of an R package when it is first named, as in `pylm.car.vif`."""
-    if name in (
-        "boot",
-        "broom",
-        "car",
-        "emmeans",
-        "estimatr",
-        "leaps",
-        "learn",
-        "lmtest",
-        "mass",
-        "sandwich",
-    ):
-        return import_module(f"pylm.{name}")
-    if name == "__version__":
-        return import_module("importlib.metadata").version("pylm-stats")
-    raise AttributeError(f"module 'pylm' has no attribute '{name}'")
+if TYPE_CHECKING:
+    from pylm import boot, broom, car, emmeans, estimatr, leaps, learn, lmtest, mass, r, sandwich
+
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        """Load the module of an R package when it is first named, as in `pylm.car.vif`."""
+        if name in _PACKAGES:
+            return import_module(f"pylm.{name}")
+        if name == "__version__":
+            return import_module("importlib.metadata").version("pylm-stats")
+        raise AttributeError(f"module 'pylm' has no attribute '{name}'")
