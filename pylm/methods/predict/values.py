@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
 import numpy as np
 
@@ -23,8 +23,10 @@ from pylm.printing.objects import list_parts
 Fitted = TypeVar("Fitted")
 Errors = TypeVar("Errors")
 Band = Literal["confidence", "prediction"]
+Scale = Literal["link", "response"]
+MissingRows = Literal["na.pass", "na.omit", "na.exclude", "na.fail"]
+RankDeficient = Literal["warnif", "simple", "non-estim", "NA", "NAwarn"]
 _BAND = ("fit", "lwr", "upr")
-_RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,25 +86,101 @@ def _error_scale(predictor: LinearPredictor, variance: float | None) -> tuple[fl
     return variance, variance
 
 
+class _Options(TypedDict, total=False):
+    """The arguments of `predict` that leave the type of its result alone."""
+
+    scale: float | None
+    df: float
+    level: float
+    terms: Any
+    na_action: MissingRows
+    pred_var: Any
+    weights: Any
+    rankdeficient: RankDeficient
+    tol: float
+    dispersion: float | None
+
+
 @overload
 def predict(
-    fit: Model, newdata: Any = None, *, type: Literal["terms"], se_fit: Literal[True], **options: Any
-) -> Prediction[RMatrix, RMatrix]: ...
+    fit: Model,
+    newdata: Any = None,
+    se_fit: Literal[False] | Scale = False,
+    *,
+    interval: Literal["none"] = "none",
+    type: Scale = "link",
+    **options: Unpack[_Options],
+) -> RVector: ...
 @overload
 def predict(
-    fit: Model, newdata: Any = None, *, interval: Band, se_fit: Literal[True], **options: Any
+    fit: Model,
+    newdata: Any = None,
+    se_fit: Literal[False] = False,
+    *,
+    interval: Band,
+    type: Scale = "link",
+    **options: Unpack[_Options],
+) -> RMatrix: ...
+@overload
+def predict(
+    fit: Model,
+    newdata: Any = None,
+    *,
+    interval: Literal["none"] = "none",
+    type: Literal["terms"],
+    se_fit: Literal[False] = False,
+    **options: Unpack[_Options],
+) -> RMatrix: ...
+@overload
+def predict(
+    fit: Model,
+    newdata: Any = None,
+    se_fit: Literal[True] = ...,
+    *,
+    interval: Literal["none"] = "none",
+    type: Scale = "link",
+    **options: Unpack[_Options],
+) -> Prediction[RVector, RVector]: ...
+@overload
+def predict(
+    fit: Model,
+    newdata: Any = None,
+    se_fit: Literal[True] = ...,
+    *,
+    interval: Band,
+    type: Scale = "link",
+    **options: Unpack[_Options],
 ) -> Prediction[RMatrix, RVector]: ...
 @overload
 def predict(
-    fit: Model, newdata: Any = None, *, se_fit: Literal[True], **options: Any
-) -> Prediction[RVector, RVector]: ...
+    fit: Model,
+    newdata: Any = None,
+    *,
+    type: Literal["terms"],
+    se_fit: Literal[True],
+    **options: Unpack[_Options],
+) -> Prediction[RMatrix, RMatrix]: ...
 @overload
-def predict(fit: Model, newdata: Any = None, *, type: Literal["terms"], **options: Any) -> RMatrix: ...
-@overload
-def predict(fit: Model, newdata: Any = None, *, interval: Band, **options: Any) -> RMatrix: ...
-@overload
-def predict(fit: Model, newdata: Any = None, *arguments: Any, **options: Any) -> RVector: ...
-def predict(  # type: ignore[misc]
+def predict(
+    fit: Model,
+    newdata: Any = None,
+    *,
+    interval: Band,
+    type: Literal["terms"],
+    se_fit: bool = False,
+    **options: Unpack[_Options],
+) -> Prediction[RMatrix, RMatrix]: ...
+@overload  # for choices that are known only as the program runs
+def predict(
+    fit: Model,
+    newdata: Any = None,
+    se_fit: bool = False,
+    *,
+    interval: Band | Literal["none"] = "none",
+    type: Scale | Literal["terms"] = "link",
+    **options: Unpack[_Options],
+) -> Any: ...
+def predict(
     fit: Model,
     newdata: Any = None,
     se_fit: Any = False,
@@ -157,8 +235,8 @@ def predict(  # type: ignore[misc]
         type, se_fit, scale = se_fit, bool(scale), None
     interval = match_arg("interval", interval, ("none", "confidence", "prediction"))
     type = match_arg("type", type, ("link", "response", "terms"))
-    na_action = match_arg("na_action", na_action, ("na.pass", "na.omit", "na.exclude", "na.fail"))
-    policy = match_arg("rankdeficient", rankdeficient, _RANK_DEFICIENT)
+    na_action = match_arg("na_action", na_action, get_args(MissingRows))
+    policy = match_arg("rankdeficient", rankdeficient, get_args(RankDeficient))
     check_level(level)
     if link and interval == "prediction":
         raise PylmValueError('A glm has no prediction interval. For the mean, use interval="confidence".')
