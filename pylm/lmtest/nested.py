@@ -225,7 +225,9 @@ def lrtest(
             raise _not_nested("lrtest", "To compare models that are not nested, use AIC().")
     df, statistics = np.diff(sizes), 2 * np.abs(np.diff(likelihoods))
     p_values = np.where(df == 0, 1, chisq_upper(statistics, np.maximum(abs(df), 1)))
-    p_values[np.isnan(statistics)] = NA
+    # A fit that has no degrees of freedom left for its variance has an infinite likelihood on any data.
+    is_saturated = np.array([estimates_of(fit, "lrtest").df == 0 for fit in fits])
+    p_values[np.isnan(statistics) | is_saturated[1:] | is_saturated[:-1]] = NA
     columns = {
         "#Df": sizes,
         "LogLik": np.array(likelihoods),

@@ -65,10 +65,18 @@ class Covariance(ABC):
         return _Own(own.classical if isinstance(own, RobustEstimates) else own)
 
     @property
+    def _squares_if_saturated(self) -> np.ndarray:
+        """What rounding is measured against where no classical variance is known."""
+        return np.square(self.estimates.values.T.ravel()) * (self.estimates.df == 0)
+
+    @property
     def errors(self) -> np.ndarray:
         """The standard errors. NaN where aliased, negative, or zero but for rounding."""
-        variances = self._variances()
-        is_known = self.covered & ~(variances < _NOISE * np.nan_to_num(self._classical._variances()))
+        variances, usual = (
+            self._variances(),
+            np.fmax(self._classical._variances(), self._squares_if_saturated),
+        )
+        is_known = self.covered & ~(variances < _NOISE * usual)
         return np.sqrt(np.where(is_known, variances, NA))
 
     def statistic(self, rows: np.ndarray, values: np.ndarray, n_ignored: int = 0) -> float:
@@ -116,7 +124,7 @@ class Covariance(ABC):
     def _check_rank(self, rows: np.ndarray, spread: np.ndarray) -> None:
         self._check_clusters(len(rows))
         # Rounding in `spread` is relative to the terms that were summed, not to their sum.
-        summed = np.abs(rows) @ np.sqrt(np.abs(np.nan_to_num(self._variances())))
+        summed = np.abs(rows) @ np.sqrt(np.fmax(np.abs(self._variances()), self._squares_if_saturated))
         sizes = np.fmax(summed, np.sqrt(self._classical.of_rows(rows).diagonal()))
         least = np.linalg.eigvalsh(spread / np.outer(sizes, sizes))[0] if sizes.all() else 0
         if least < -(EPSILON**0.5):

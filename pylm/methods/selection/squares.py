@@ -66,7 +66,7 @@ class SquaresSearch(Search):
         if self.test == "Chisq":
             with np.errstate(all="ignore"):
                 gains = squares / self.scale if self.scale > 0 else n * np.log1p(squares / larger_rss)
-            return columns | chisq_test(gains, df)
+            return columns | chisq_test(np.where((n > larger_rank) | (self.scale > 0), gains, NA), df)
         return columns | (f_test(squares, df, larger_rss, n - larger_rank) if self.test == "F" else {})
 
     def _refitted(self, own: LeastSquares, terms: Terms, adding: bool) -> Change | None:
