@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.core.alignment import by_label
 from pylm.core.deviance import deviances_or_none
 from pylm.core.distributions import t_two_sided
 from pylm.core.model import Model, working_fit_of
@@ -73,6 +74,7 @@ def outlierTest(
         raise PylmValueError("cutoff must be 0 or more, and n_max 1 or more.")
     residuals = rstudent(model)
     if labels is not None:
+        labels = by_label(labels, fit.data, residuals.index)
         if len(labels) != len(residuals):
             raise PylmValueError(f"labels must have a name for each of the {len(residuals):,} residuals.")
         residuals.index = pd.Index(labels)

@@ -125,6 +125,13 @@ class Alignment:
         return values
 
 
+def by_label(given: Any, fit: ModelData, labels: pd.Index) -> Any:
+    """A Series that has these labels of a fit's rows, in their order. Anything else is left as it is."""
+    has_labels = isinstance(given, pd.Series) and (fit.table is None or fit.table.has_labels)
+    found = aligned(given, labels) if has_labels else None
+    return given if found is None else found
+
+
 def _columns(given: Any) -> list[Any]:
     if isinstance(given, pd.DataFrame | Mapping):
         return [column for _, column in given.items()]

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pylm.core.alignment import by_label
 from pylm.core.keywords import check_keywords
 from pylm.core.model import Model
 from pylm.core.working import LeastSquares, Piece
@@ -73,6 +74,7 @@ def _given(scores: Scores, omega: Omega) -> Meat:
     if callable(omega):
         residuals = fit.residuals[0] * (1 if fit.weights is None else fit.weights) / scores.dispersion
         omega = omega(residuals[counted], fit.leverages()[counted], fit.df_residual)
+    omega = by_label(omega, fit.data, fit.data.labels[counted])
     given, sizes = np.asarray(omega).ravel(), np.zeros(len(counted))
     if given.dtype.kind not in "fiu" or len(given) not in (1, scores.n_rows) or (given < 0).any():
         raise PylmValueError(f"omega must give a variance for each of the {scores.n_rows:,} rows fitted.")
