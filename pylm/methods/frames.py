@@ -1,5 +1,6 @@
 """The model matrix and the model frame."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import pandas as pd
 from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
 from pylm.core.model import Model, data_of
+from pylm.design.frame import ModelFrame
 from pylm.design.schema import FactorVariable, numeric_variable
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.terms import Formula, terms_of
 from pylm.printing.labelled import RMatrix
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
-from pylm.sources.columns import to_column
+from pylm.sources.columns import concatenated, to_column
 from pylm.sources.frames import Table
 
 
@@ -54,13 +56,26 @@ def _frame_columns(name: str, value: Vector, variable: Any) -> list[tuple[str, A
     return [(name, to_column(value))]
 
 
+def _response_factor(frame: ModelFrame) -> Factor:
+    assert frame.response_factor is not None
+    return replace(frame.response_factor, codes=frame.used(frame.response_factor.codes))
+
+
+def variable_as_given(data: ModelData, position: int) -> Vector:
+    """One of the model's variables. A binomial response that was a factor is that factor."""
+    parts = data.problem.parts
+    if position == 0 and parts.sample.response_factor is not None:
+        return concatenated(list(parts.map(_response_factor)))
+    return data.variable(position)
+
+
 def model_frame(fit: Model) -> pd.DataFrame:
     """The variables in the rows used. A matrix such as `poly(x, 2)` gives one column for each of its own."""
     data = data_of(fit, "model_frame")
     columns = [
         column
         for position, name in enumerate(data.terms.frame_labels)
-        for column in _frame_columns(name, data.variable(position), data.factors.get(name))
+        for column in _frame_columns(name, variable_as_given(data, position), data.factors.get(name))
     ]
     if data.is_weighted:
         columns.append(("(weights)", data.weights))

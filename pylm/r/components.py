@@ -19,7 +19,7 @@ from pylm.core.data import ModelData
 from pylm.core.model import Model, working_fit_of
 from pylm.core.working import WorkingFit
 from pylm.design.columns import codings
-from pylm.design.frame import ModelFrame
+from pylm.methods.frames import variable_as_given
 from pylm.models.aov.model import AnovaModel
 from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.r.export import check_functions, exportable
@@ -29,7 +29,6 @@ from pylm.rlang.deparse import Verbatim
 from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
 from pylm.rlang.values import Factor, Numeric, Text, Value, Vector, check_cells, doubles, take
 from pylm.rlang.written_out import with_levels, written_out
-from pylm.sources.columns import concatenated
 from pylm.sources.rframes import frame_for_r
 from pylm.sources.scope import n_rows_of
 
@@ -46,11 +45,6 @@ def _data_class(value: Vector) -> str:
 
 def _listed(expressions: tuple[Expr, ...] | list[Expr]) -> bytes:
     return encode.language(Call("list", tuple(map(Argument, expressions))))
-
-
-def _response_factor(frame: ModelFrame) -> Vector:
-    assert frame.response_factor is not None
-    return replace(frame.response_factor, codes=frame.used(frame.response_factor.codes))
 
 
 def _used(factor: Vector) -> Factor:
@@ -113,9 +107,7 @@ class SavedData:
     @cached_property
     def _columns(self) -> dict[str, Vector]:
         data, terms = self.data, self.data.terms
-        columns = {name: data.variable(position) for position, name in enumerate(terms.frame_labels)}
-        if self._frame.response_factor is not None:
-            columns[terms.frame_labels[0]] = concatenated(list(data.problem.parts.map(_response_factor)))
+        columns = {name: variable_as_given(data, at) for at, name in enumerate(terms.frame_labels)}
         columns |= {name: _used(own) for name, own in columns.items() if isinstance(own, Factor)}
         # A glm's own data has the trials in its weights.
         if (weights := ModelData(data.call, data.expressions, data.problem).weights) is not None:
