@@ -150,7 +150,10 @@ def _reset_bases(fit: LeastSquares, variables: Sequence[Vector], type: str) -> n
     if type == "fitted":
         fitted = data.combined(fit.coefficients.T).T
         return fitted - np.average(fitted, 0, weights) if data.terms.intercept else fitted
-    numeric = [value.values for at in data.terms.predictors if isinstance(value := variables[at], Numeric)]
+    estimated = {
+        at for number in np.unique(data.assign[fit.kept]) if number for at in data.terms.terms[number - 1]
+    }
+    numeric = [value.values for at in sorted(estimated) if isinstance(value := variables[at], Numeric)]
     if not numeric:
         raise PylmValueError(f'type="{type}" needs a numeric regressor. Use type="fitted".')
     columns = np.column_stack(numeric)

@@ -118,4 +118,6 @@ def coefci(
     **options: Any,
 ) -> RMatrix:
     """The intervals that go with `coeftest`, for all coefficients or those that `parm` names or counts."""
+    if not isinstance(x, BreuschGodfreyTest):
+        estimates_of(x, "coefci")
     return coeftest(x, vcov_, df, **options).confint(parm, level)
