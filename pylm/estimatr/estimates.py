@@ -39,6 +39,8 @@ class _LevelsRoot:
     The results of two calls of `of_rows` are roots in different bases, and cannot be multiplied together.
     """
 
+    own = None
+
     def __init__(self, basis: Basis, meat: Meat) -> None:
         self._basis, self._meat = basis, meat
         self.width, self.is_large = basis.root.width, basis.root.is_large
@@ -54,6 +56,10 @@ class _LevelsRoot:
     @cached_property
     def matrix(self) -> np.ndarray:
         return _root_of(self.squared())
+
+    @property
+    def shared(self) -> np.ndarray:
+        return self.matrix
 
     def of_rows(self, rows: np.ndarray) -> np.ndarray:
         root = _root_of(self._meat.between(self._basis.of_rows(np.atleast_2d(rows))))

@@ -88,7 +88,7 @@ class RobustCall(ModelCall):
 
 
 def _column(position: int, meaning: str) -> Any:
-    return property(lambda model: model._table.iloc[:, position].rename(None), doc=meaning)
+    return property(lambda self: self._table.iloc[:, position].rename(None), doc=meaning)
 
 
 class RobustModel(Model):
