@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from pylm.errors import PylmValueError
-from pylm.printing.labelled import RVector
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import format_number, format_numbers, format_pvalue
 from pylm.printing.objects import value_parts
@@ -36,8 +36,8 @@ class AnovaTable(Printable):
     signif_stars: bool = True
     models: Sequence[str] = field(default=(), kw_only=True)
 
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
+    def __getitem__(self, column: str) -> RVector:
+        return RMatrix(self.table)[column]
 
     def printout(self) -> list[Part]:
         return [*self.heading, *anova_table(self.table, self.digits, self.signif_stars)]
@@ -71,6 +71,10 @@ class HypothesisTest(Printable):
     null_value: RVector | None = field(default=None, kw_only=True)
     conf_int: RVector | None = field(default=None, kw_only=True)
     conf_level: float | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.conf_int is not None:
+            self.conf_int.attrs["conf.level"] = self.conf_level
 
     @property
     def parameter(self) -> RVector:

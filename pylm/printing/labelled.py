@@ -1,20 +1,32 @@
-"""Series and DataFrames that print as R's named vectors and matrices do."""
+"""Series, DataFrames and arrays that print as R's vectors and matrices do."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pylm.printing.layout import Part, Printable
-from pylm.printing.objects import UNNAMED, value_parts
+from pylm.printing.layout import Part, Printable, as_text
+from pylm.printing.objects import UNNAMED, is_printed, value_parts
 
 Labels: TypeAlias = pd.Index | Sequence[Any] | None
 
 
-class RVector(Printable, pd.Series):
+class _Labelled(Printable):
+    """As in R, a part of a result has none of the whole's printed `attrs`."""
+
+    __getattr__ = pd.Series.__getattr__  # a label as an attribute, which frames look up in the same way
+
+    def __finalize__(self, other: Any, *arguments: Any, **options: Any) -> Self:
+        result = super().__finalize__(other, *arguments, **options)  # type: ignore[misc]
+        if result.attrs and result.shape != getattr(other, "shape", result.shape):
+            result.attrs = {name: own for name, own in result.attrs.items() if not is_printed(name)}
+        return result
+
+
+class RVector(_Labelled, pd.Series):
     """A Series that prints as R's named vector does. `pd.Series(x)` has pandas' layout."""
 
     @property
@@ -29,7 +41,7 @@ class RVector(Printable, pd.Series):
         return value_parts(self)
 
 
-class RMatrix(Printable, pd.DataFrame):
+class RMatrix(_Labelled, pd.DataFrame):
     """A DataFrame that prints as R's matrix does. `pd.DataFrame(x)` has pandas' layout."""
 
     @property
@@ -42,6 +54,19 @@ class RMatrix(Printable, pd.DataFrame):
 
     def printout(self) -> list[Part]:
         return value_parts(self)
+
+
+class RArray(np.ndarray):
+    """An array that prints as R's vector without names does. `np.asarray(x)` has NumPy's layout."""
+
+    def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if array.ndim == 0 else array.view(RArray)  # a sum is a number
+
+    def __repr__(self) -> str:
+        plain = np.asarray(self)
+        return as_text(value_parts(plain)) if plain.ndim == 1 and plain.dtype.kind in "fib" else repr(plain)
+
+    __str__ = __repr__
 
 
 @lru_cache(maxsize=256)

@@ -3,9 +3,9 @@
 import html
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -243,3 +243,14 @@ class Printable:
 
     def _repr_html_(self) -> str:
         return as_html(self.printout())
+
+    if not TYPE_CHECKING:  # a type checker would take any name for an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            """R's `$` reads a list's members, and takes a name cut short, for which this gives a hint."""
+            if not (name.startswith("_") or hasattr(type(self), name)):
+                if isinstance(self, Mapping) and name in self:
+                    return self[name]
+                if longer := " or ".join(f"'{full}'" for full in dir(self) if full.startswith(name)):
+                    raise AttributeError(f"Write '{name}' in full, as {longer}.", name=None)
+            return object.__getattribute__(self, name)

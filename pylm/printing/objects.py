@@ -1,5 +1,6 @@
 """Python values printed as R prints their counterparts."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -83,23 +84,33 @@ def frame_grid(frame: pd.DataFrame, digits: int = 7) -> Grid:
     return Grid(rows, names, [_cells(column, digits) for _, column in shown.items()], shape=frame.shape)
 
 
+def is_printed(attribute: Any) -> bool:
+    """Whether the entry of `attrs` with this name is one of R's attributes."""
+    return not str(attribute).startswith("_")
+
+
 def value_parts(value: Any, digits: int = 7) -> list[Part]:
-    """A number, an array, a Series as a named vector, or a DataFrame as a matrix with its `attrs`."""
+    """A number or an array, or with its `attrs` a Series as a named vector or a DataFrame as a matrix."""
     if isinstance(value, pd.Series):
-        return _vector_parts(value, digits, is_named=value.index.name != UNNAMED)
-    if not isinstance(value, pd.DataFrame):
+        parts = _vector_parts(value, digits, is_named=value.index.name != UNNAMED)
+    elif isinstance(value, pd.DataFrame):
+        parts = [frame_grid(value, digits) if any(value.shape) else "<0 x 0 matrix>"]
+    else:
         return _vector_parts(pd.Series(np.ravel(value)), digits, is_named=False)
-    parts: list[Part] = [frame_grid(value, digits) if any(value.shape) else "<0 x 0 matrix>"]
-    for name, attribute in value.attrs.items():
-        if not str(name).startswith("_"):
-            parts += [f'attr(,"{name}")', *value_parts(attribute, digits)]
+    for name in filter(is_printed, value.attrs):
+        tag, own = f'attr(,"{name}")', value.attrs[name]
+        parts += [tag, *(list_parts(own, tag) if isinstance(own, Mapping) else value_parts(own, digits))]
     return parts
 
 
-def list_parts(members: Mapping[str, Any]) -> list[Part]:
-    """R's print of a named list. Members that are None are left out."""
-    present = ((name, value) for name, value in members.items() if value is not None)
-    return [part for name, value in present for part in (f"${name}", *value_parts(value), "")]
+def list_parts(members: Mapping[str, Any], owner: str = "") -> list[Part]:
+    """R's print of a named list, which `owner` may hold. Members that are None are left out."""
+    parts: list[Part] = []
+    for name, value in members.items():
+        if value is not None:
+            is_syntactic = re.fullmatch(r"([^\W\d_]|\.(?!\d))[\w.]*", name)
+            parts += [f"{owner}${name}" if is_syntactic else f"{owner}$`{name}`", *value_parts(value), ""]
+    return parts
 
 
 def lower_triangle(names: list[str], correlations: np.ndarray, digits: int) -> Grid:

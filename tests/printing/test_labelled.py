@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pylm import data, lm, summary
+from pylm import TukeyHSD, anova, aov, data, lm, summary
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.layout import Grid, NamedVector, as_html, as_text
 from pylm.printing.numbers import NA
@@ -52,6 +52,26 @@ def test_prints_as_in_r(code):
     r("""v <- c(a = 1.668163e-06, `(Intercept)` = -2.5, c = NA)
          m <- rbind(r = c(x = 1.5, y = 2e-9), s = c(-300.25, 4e-8))""")
     assert_prints(CASES[code], code)
+
+
+def test_attributes_outlast_arithmetic_but_not_slicing():
+    m = M.copy()
+    m.attrs = {"assign": [0, 1], "contrasts": {"g": "contr.sum", "factor(h)": "contr.poly"}, "_own": 1}
+    r("""m <- structure(rbind(r = c(x = 1.5, y = 2e-9), s = c(-300.25, 4e-8)), assign = 0:1,
+         contrasts = list(g = "contr.sum", `factor(h)` = "contr.poly"))""")
+    for code, value in {"2 * m": 2 * m, "head(m, 1)": m.head(1), "m[, 1]": m["x"]}.items():
+        assert_prints(value, code)
+        assert value.attrs["_own"] == 1
+    assert m.x.r == 1.5
+
+
+def test_rs_dollar():
+    fit = aov("weight ~ group", data("PlantGrowth"))
+    assert TukeyHSD(fit).group.equals(TukeyHSD(fit)["group"])
+    assert_prints(anova(fit)["Pr(>F)"], "as.matrix(anova(lm(weight ~ group, PlantGrowth)))[, 5]")
+    with pytest.raises(AttributeError, match="'r_sq' in full, as 'r_squared'"):
+        _ = summary(lm("dist ~ speed", data("cars"))).r_sq
+    assert not hasattr(fit, "nothing")
 
 
 def test_html_has_rs_digits_and_escapes_labels():
