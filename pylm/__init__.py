@@ -22,6 +22,7 @@ from pylm.basics.distributions import (
     pnorm,
     ppois,
     pt,
+    ptukey,
     qbinom,
     qchisq,
     qf,
@@ -29,6 +30,7 @@ from pylm.basics.distributions import (
     qnorm,
     qpois,
     qt,
+    qtukey,
 )
 from pylm.basics.fisher import fisher_test
 from pylm.basics.kolmogorov import ks_test
@@ -213,6 +215,7 @@ __all__ = [
     "proj",
     "prop_test",
     "pt",
+    "ptukey",
     "qbinom",
     "qchisq",
     "qf",
@@ -222,6 +225,7 @@ __all__ = [
     "qqline",
     "qqnorm",
     "qt",
+    "qtukey",
     "quasi",
     "quasibinomial",
     "quasipoisson",

@@ -8,7 +8,7 @@ import pandas as pd
 from pylm.basics.inputs import as_numbers, check_paired, is_matrix
 from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
 from pylm.printing.labelled import RMatrix, r_matrix
-from pylm.printing.numbers import NA
+from pylm.printing.numbers import EPSILON, NA
 from pylm.sources.frames import Table, is_frame
 
 Use = Literal["everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs"]
@@ -65,6 +65,12 @@ def _centred(rows: np.ndarray, scaled: bool) -> np.ndarray:
     return rows
 
 
+def _products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Those that are only rounding error, as between the factors of a balanced design, are zero."""
+    products, lengths = x @ y.T, np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(y, axis=1))
+    return np.where((np.abs(products) < 2 * EPSILON * lengths) & np.isfinite(lengths), 0, products)
+
+
 def association(x: np.ndarray, y: np.ndarray, method: str, scaled: bool = True) -> np.ndarray:
     """The correlations, or unless `scaled` the covariances, of the rows of x with those of y."""
     n = x.shape[1]
@@ -78,7 +84,7 @@ def association(x: np.ndarray, y: np.ndarray, method: str, scaled: bool = True) 
         if method == "kendall":
             result = np.array([[_kendall(one, other, scaled) for other in y] for one in x], dtype=float)
         else:
-            result = _centred(x, scaled) @ _centred(y, scaled).T / (1 if scaled else n - 1)
+            result = _products(_centred(x, scaled), _centred(y, scaled)) / (1 if scaled else n - 1)
     if scaled and constant.any():
         warn("the standard deviation is zero")
     return np.where(missing | (constant & scaled), NA, np.clip(result, -1, 1) if scaled else result)

@@ -6,7 +6,7 @@ gives the upper tail, P(X > q). With `log` or `log_p`, densities and probabiliti
 
 from typing import Any
 
-from pylm.basics.tails import Numbers, density, probability, quantile
+from pylm.basics.tails import Numbers, density, probability, quantile, studentised_range
 
 
 def dnorm(x: Any, mean: Any = 0, sd: Any = 1, log: bool = False) -> Numbers:
@@ -116,3 +116,13 @@ def qlogis(
 ) -> Numbers:
     """The quantiles of the logistic distribution."""
     return quantile("logis", p, (location, scale), lower_tail, log_p)
+
+
+def ptukey(q: Any, nmeans: Any, df: Any, *, lower_tail: bool = True) -> Numbers:
+    """P(X <= q) for the studentised range of `nmeans` means."""
+    return studentised_range(q, (nmeans, df), lower_tail, inverse=False)
+
+
+def qtukey(p: Any, nmeans: Any, df: Any, *, lower_tail: bool = True) -> Numbers:
+    """The quantiles of the studentised range of `nmeans` means."""
+    return studentised_range(p, (nmeans, df), lower_tail, inverse=True)

@@ -36,9 +36,14 @@ _CONTINUOUS: dict[str, Callable[..., Any]] = {
 
 
 def _asymptotic(distance: float, size: float, alternative: str) -> float:
-    if alternative == "two.sided":
-        return float(scipy.special.kolmogorov(math.sqrt(size) * distance))
-    return math.exp(-2 * size * distance**2)
+    z = math.sqrt(size) * distance
+    if alternative != "two.sided":
+        return math.exp(-2 * z**2)
+    if 0 < z < 1:
+        # Here R's p-values equal the first term of Kolmogorov's second series. The rest add under
+        # 4e-5, far less than the error of using the limit for a finite sample.
+        return 1 - math.sqrt(2 * math.pi) / z * math.exp(-((math.pi / z) ** 2) / 8)
+    return float(scipy.special.kolmogorov(z))
 
 
 def _one_sample(shares: np.ndarray, alternative: str, exact: bool) -> tuple[float, float]:

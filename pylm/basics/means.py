@@ -9,6 +9,7 @@ import scipy
 from pylm.basics.inputs import check_flags, one_number
 from pylm.basics.samples import (
     Alternative,
+    NothingToTest,
     Samples,
     check_finite,
     is_constant,
@@ -47,7 +48,7 @@ def pooled_variance(samples: list[np.ndarray]) -> tuple[float, int]:
 
 def check_varies(variance: float, *samples: np.ndarray) -> None:
     if is_constant(np.sqrt(variance), *samples):
-        raise PylmValueError("The data are essentially constant, so there is no variance to test against.")
+        raise NothingToTest("The data are essentially constant, so there is no variance to test against.")
 
 
 def _difference_error(x: np.ndarray, y: np.ndarray, var_equal: bool) -> tuple[float, float]:

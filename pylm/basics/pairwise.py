@@ -18,9 +18,9 @@ from pylm.basics.inputs import (
 )
 from pylm.basics.means import check_varies, pooled_variance, t_p_value, t_test_of
 from pylm.basics.ranks import wilcox_test_of
-from pylm.basics.samples import Alternative, Samples, check_finite, read_alternative, split
-from pylm.errors import PylmValueError, match_arg
-from pylm.printing.labelled import RMatrix, RVector, r_matrix
+from pylm.basics.samples import Alternative, NothingToTest, Samples, check_finite, read_alternative, split
+from pylm.errors import PylmValueError, match_arg, warn
+from pylm.printing.labelled import RArray, RMatrix, RVector, r_matrix
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_pvalues
 
@@ -54,7 +54,7 @@ def _adjusted(ordered: np.ndarray, method: str, n: int) -> np.ndarray:
     return np.minimum.accumulate((dependence * factors * ordered)[::-1])[::-1]
 
 
-def p_adjust(p: Any, method: Adjustment = "holm", n: int | None = None) -> np.ndarray | RVector:
+def p_adjust(p: Any, method: Adjustment = "holm", n: int | None = None) -> RArray | RVector:
     """Adjust p-values for their number. A Series keeps its labels, and missing values stay missing.
 
     Parameters
@@ -77,7 +77,7 @@ def p_adjust(p: Any, method: Adjustment = "holm", n: int | None = None) -> np.nd
     n = len(order) if n is None else whole_number(n, "n", len(order))
     adjusted = np.full(len(values), NA)
     adjusted[order] = np.minimum(_adjusted(values[order], match_arg("method", method, _ADJUSTMENTS), n), 1)
-    return RVector(adjusted, p.index) if isinstance(p, pd.Series) else adjusted
+    return RVector(adjusted, p.index) if isinstance(p, pd.Series) else adjusted.view(RArray)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,7 +116,7 @@ def _groups(x: Any, g: Any) -> dict[str, np.ndarray]:
 def _each_pair(
     groups: dict[str, np.ndarray], paired: bool, test: Callable[[Samples], float], adjustment: Any
 ) -> RMatrix:
-    labels = list(groups)
+    labels, refusals = list(groups), []
     p_values = np.full((len(labels) - 1, len(labels) - 1), NA)
     for row, column in zip(*np.tril_indices(len(p_values)), strict=True):
         pair = labels[row + 1], labels[column]
@@ -124,7 +124,14 @@ def _each_pair(
         if paired:
             check_paired(x, y, "Paired groups")
         in_x, in_y = [~np.isnan(x + y)] * 2 if paired else (~np.isnan(x), ~np.isnan(y))
-        p_values[row, column] = test(Samples(x[in_x], y[in_y], "", paired, pair))
+        try:
+            p_values[row, column] = test(Samples(x[in_x], y[in_y], "", paired, pair))
+        except NothingToTest as error:
+            refusals.append(f"{pair[0]} and {pair[1]}: {error}")
+    if np.isnan(p_values).all():
+        raise PylmValueError(f"No pair of groups can be tested. For {refusals[0]}")
+    if refusals:
+        warn(f"{len(refusals):,} of the pairs have no p-value. For {refusals[0]}")
     return r_matrix(
         np.reshape(p_adjust(p_values.ravel(), adjustment), p_values.shape), labels[1:], labels[:-1]
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pylm.basics.inputs import as_numbers, check_flags, whole_number
 from pylm.errors import PylmTypeError, PylmValueError
+from pylm.printing.labelled import RArray
 from pylm.rlang.random import shared_stream
 from pylm.rlang.values import check_cells
 from pylm.sources.frames import is_frame
@@ -36,22 +37,22 @@ def _recycled(n: Any, **parameters: Any) -> list[np.ndarray]:
     return [np.broadcast_to(array, size) if len(array) == 1 else np.resize(array, size) for array in arrays]
 
 
-def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
+def runif(n: Any, min: Any = 0, max: Any = 1) -> RArray:
     """Draw `n` uniform numbers between `min` and `max`."""
     low, high = _recycled(n, min=min, max=max)
     if (low > high).any():
         raise PylmValueError("min must not be above max.")
-    return shared_stream().runif(len(low), low, high)
+    return shared_stream().runif(len(low), low, high).view(RArray)
 
 
-def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
+def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> RArray:
     """Draw `n` normal numbers."""
     centre, spread = _recycled(n, mean=mean, sd=sd)
     if (spread < 0).any():
         raise PylmValueError("sd must not be negative.")
     scores = np.zeros(len(centre))
     scores[spread > 0] = shared_stream().rnorm(int(np.count_nonzero(spread)))  # no spread uses up nothing
-    return centre + spread * scores
+    return (centre + spread * scores).view(RArray)
 
 
 def _weights(prob: Any, n: int, needed: int) -> np.ndarray:

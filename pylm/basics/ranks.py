@@ -14,6 +14,7 @@ from pylm.basics.correlation import ranks
 from pylm.basics.inputs import check_flags, one_number, whole_number
 from pylm.basics.samples import (
     Alternative,
+    NothingToTest,
     Samples,
     check_finite,
     named,
@@ -195,7 +196,7 @@ def wilcox_test_of(
     statistic, mean, deviation = ranking.moments(mu)
     if not deviation:
         cause = "difference is zero" if y is None else "value is tied"
-        raise PylmValueError(f"Every {cause}, so the ranks have nothing to test.")
+        raise NothingToTest(f"Every {cause}, so the ranks have nothing to test.")
     if exact is None:
         exact = max(len(ranking.x), 0 if y is None else len(y)) < _FEWEST_APPROXIMATED
     compared = ranking.compared(mu)

@@ -27,6 +27,10 @@ from pylm.sources.frames import Table, is_frame
 Alternative = Literal["two.sided", "less", "greater"]
 
 
+class NothingToTest(PylmValueError):
+    """Samples too small or too alike for a test. Among many pairs, the others can still be tested."""
+
+
 def read_alternative(alternative: str) -> str:
     spelt = alternative.replace("_", ".").replace("-", ".") if isinstance(alternative, str) else alternative
     return match_arg("alternative", spelt, ("two.sided", "less", "greater"))
@@ -97,7 +101,7 @@ class Samples:
         labels = [f"group {group}" for group in self.groups] or ["x", "y"]
         for label, sample in zip(labels, (self.x, self.y), strict=True):
             if sample is not None and len(sample) < fewest:
-                raise PylmValueError(
+                raise NothingToTest(
                     f"Not enough observations: the test needs {fewest} or more that are not missing, "
                     f"and {label} has {len(sample)}."
                 )

@@ -50,7 +50,9 @@ class ColumnSummary(RVector):
                     texts = [text.partition(" ")[0] for text in texts]
             return [*texts, *n_missing]
         finite, zapped = np.isfinite(values), values.copy()
-        zapped[finite] = zapsmall(values[finite], digits + _ZAP_DIGITS)
+        # R rounds beside the count of missing values too. That is followed unless it leaves only zeros.
+        rounded = zapsmall([*values[finite], *map(int, n_missing)], digits + _ZAP_DIGITS)[: finite.sum()]
+        zapped[finite] = rounded if rounded.any() else zapsmall(values[finite], digits + _ZAP_DIGITS)
         return [*format_numbers(zapped, digits), *n_missing]
 
     def printout(self) -> list[Part]:
@@ -59,6 +61,8 @@ class ColumnSummary(RVector):
         cells = self.cells(_DIGITS)
         if self.dtype.kind == "O" and self.index[0] == _STATISTICS[0]:
             cells = [cell if cell == "NA" else f'"{cell}"' for cell in cells]
+        elif _MISSING not in self.index:
+            cells = ["" if cell.strip() in ("NA", "NaN") else cell for cell in cells]
         heading = [f"Time differences in {self.attrs['units']}"] if "units" in self.attrs else []
         return [*heading, NamedVector(list(self.index), cells)]
 
@@ -120,9 +124,10 @@ class TableSummary(Printable):
         ]
         if self.n_vars > 1:
             p_value = "NA" if math.isnan(self.p_value) else format_number(self.p_value, 4)
+            statistic = format_number(float(zapsmall(self.statistic, 4)))
             parts += [
                 "Test for independence of all factors:",
-                f"\tChisq = {format_number(self.statistic, 4)}, df = {self.parameter}, p-value = {p_value}",
+                f"\tChisq = {statistic}, df = {self.parameter}, p-value = {p_value}",
             ]
         return parts if self.approx_ok else [*parts, "\tChi-squared approximation may be incorrect"]
 

@@ -9,8 +9,9 @@ import pandas as pd
 import scipy
 
 from pylm.basics.inputs import check_flags
+from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.errors import PylmTypeError, PylmValueError, warn
-from pylm.printing.labelled import RMatrix, RVector
+from pylm.printing.labelled import RArray, RMatrix, RVector
 from pylm.printing.numbers import EPSILON
 from pylm.rlang.values import Numeric
 from pylm.sources.columns import to_vector
@@ -22,6 +23,24 @@ _SMALLEST_TAIL = 1e-280  # near the end of the doubles, SciPy's tails lose digit
 _LOG_LARGEST = 690.0  # leaves room to multiply by the degrees of freedom
 _LARGEST_T = 1e50  # SciPy squares it
 _ROUNDING = 1e-14  # of a tail area, which must not move a quantile to the next count
+
+
+class _Point:
+    """A distribution with no spread. Its arguments are its place, and the lower end of its family's range."""
+
+    @staticmethod
+    def tail(x: np.ndarray, arguments: np.ndarray, lower: bool) -> np.ndarray:
+        # No chi-squared variable is 0 or less, so a test with no degrees of freedom gets a p-value of 1.
+        return ((x >= arguments[0]) & (x > arguments[1]) == lower).astype(float)
+
+    @staticmethod
+    def quantile(log_p: np.ndarray, arguments: np.ndarray, lower: bool) -> np.ndarray:
+        ends = (arguments[1], np.inf) if lower else (np.inf, arguments[1])
+        return np.select([log_p == -np.inf, log_p == 0, log_p < 0], [*ends, arguments[0]], np.nan)
+
+
+def _normal(mean: Any, sd: Any) -> _Law:
+    return (scipy.stats.norm, (mean, sd)) if sd.any() else (_Point, (mean, -np.inf))
 
 
 def _chisq(df: Any, ncp: Any, scale: Any = 1) -> _Law:
@@ -43,13 +62,14 @@ def _t(df: Any, ncp: Any) -> _Law:
 
 
 _LAWS: dict[str, Callable[..., _Law]] = {
-    "norm": lambda mean, sd: (scipy.stats.norm, (mean, sd)),
+    "norm": _normal,
     "t": _t,
     "f": _f,
-    "chisq": _chisq,
+    "chisq": lambda df, ncp: _chisq(df, ncp) if df.any() or ncp.any() else (_Point, (0, 0)),
     "binom": lambda size, prob: (scipy.stats.binom, (size, prob)),
     "pois": lambda mean: (scipy.stats.poisson, (mean,)),
     "logis": lambda location, scale: (scipy.stats.logistic, (location, scale)),
+    "tukey": lambda nmeans, df: (None, (nmeans, df)),  # SciPy's is too slow
 }
 
 
@@ -68,6 +88,9 @@ def _applied(compute: Callable[..., np.ndarray], name: str, first: Any, paramete
     """`compute(law, values, arguments)` for each element, in the shape and with the labels given."""
     given = (first, *parameters)
     arrays = [_doubles(value) for value in given]
+    longest = max(array.size for array in arrays)
+    if all(array.ndim <= 1 and array.size and longest % array.size == 0 for array in arrays):
+        arrays = [np.resize(array, longest) if 1 < array.size < longest else array for array in arrays]
     try:
         shape = np.broadcast_shapes(*(array.shape for array in arrays))
     except ValueError:
@@ -76,8 +99,8 @@ def _applied(compute: Callable[..., np.ndarray], name: str, first: Any, paramete
         ) from None
     columns = np.array([np.broadcast_to(array, shape).ravel() for array in arrays])
     result, missing = columns.sum(axis=0, where=np.isnan(columns)), np.isnan(columns).any(axis=0)
-    # Infinite degrees of freedom, or no `ncp`, call for another of SciPy's distributions.
-    cases = 2 ** np.arange(len(given)) @ np.vstack([np.isinf(columns[1:]), columns[-1] == 0])
+    # A parameter that is infinite or zero may call for another distribution.
+    cases = 3 ** np.arange(len(parameters)) @ (np.isinf(columns[1:]) + 2 * (columns[1:] == 0))
     for case in np.unique(cases[~missing]):
         chosen = (cases == case) & ~missing
         with np.errstate(all="ignore"):
@@ -90,7 +113,7 @@ def _applied(compute: Callable[..., np.ndarray], name: str, first: Any, paramete
     for value in given:
         if isinstance(value, pd.Series | pd.DataFrame) and value.shape == shape:
             return (RVector if value.ndim == 1 else RMatrix)(result, *value.axes)
-    return result if shape else float(result)
+    return result.view(RArray) if shape else float(result)
 
 
 def _far_log_tail(law: Any, x: float, arguments: np.ndarray, lower: bool) -> float:
@@ -144,7 +167,7 @@ def _count_quantile(
     while (unsettled := (low < (middle := np.floor((low + high) / 2))) & (middle < high)).any():
         reached = has_reached(middle)
         low, high = np.where(unsettled & ~reached, middle, low), np.where(unsettled & reached, middle, high)
-    top = np.where(law.mean(*arguments) == 0, 0, law.support(*arguments)[1])
+    top = np.where((law.name == "poisson") & (arguments[0] == 0), 0, law.support(*arguments)[1])
     return np.where(log_p <= 0, np.where(at_top, top, high), np.nan)
 
 
@@ -169,6 +192,8 @@ def density(name: str, x: Any, parameters: Sequence[Any], log: bool) -> Numbers:
     check_flags(log=log)
 
     def compute(law: Any, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
+        if law is _Point:
+            return np.where(values == arguments[0], np.inf, -np.inf if log else 0)
         if not _is_discrete(law):
             at_infinity = -np.inf if log else 0
             return np.where(
@@ -187,6 +212,9 @@ def probability(name: str, q: Any, parameters: Sequence[Any], lower: bool, log_p
     check_flags(lower_tail=lower, log_p=log_p)
 
     def compute(law: Any, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
+        if law is _Point:
+            area = law.tail(values, arguments, lower)
+            return np.log(area) if log_p else area
         if _is_discrete(law):  # 0.29 * 100 is just under 29
             values = np.floor(values + 1e-12 * np.where(np.isfinite(values), np.abs(values), 0))
         if log_p:
@@ -202,6 +230,8 @@ def quantile(name: str, p: Any, parameters: Sequence[Any], lower: bool, log_p: b
 
     def compute(law: Any, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
         logs = values if log_p else np.log(values)
+        if law is _Point:
+            return law.quantile(logs, arguments, lower)
         if _is_discrete(law):
             slack = 0 if log_p else 4 * EPSILON  # near 1, a probability has fewer digits than its log
             return _count_quantile(law, np.where(logs <= 0, logs, np.nan), arguments, lower, slack)
@@ -220,3 +250,16 @@ def quantile(name: str, p: Any, parameters: Sequence[Any], lower: bool, log_p: b
         return result
 
     return _applied(compute, name, p, parameters)
+
+
+def studentised_range(first: Any, parameters: Sequence[Any], lower: bool, inverse: bool) -> Numbers:
+    """R's `ptukey`, or if `inverse` its `qtukey`."""
+    check_flags(lower_tail=lower)
+
+    def compute(_: None, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
+        if inverse:
+            return qtukey(values if lower else 1 - values, *arguments)
+        upper = ptukey_upper(values, *arguments)
+        return 1 - upper if lower else upper
+
+    return _applied(compute, "tukey", first, parameters)

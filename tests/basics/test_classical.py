@@ -58,7 +58,7 @@ WITHOUT_SIDES = [
 def test_tests_with_a_side(key, side):
     variables = seeded(*DATA[key])
     for code in WITH_SIDES:
-        assert_same_test(f'{code[:-1]}, alternative="{side}")', variables, 1e-5 if "ks_" in code else 1e-9)
+        assert_same_test(f'{code[:-1]}, alternative="{side}")', variables)
 
 
 @pytest.mark.parametrize("key", DATA)
@@ -230,6 +230,28 @@ def test_pairwise(key):
         'pairwise_wilcox_test(y, h, "none", paired=True, exact=False, alternative="greater")',
     ]:
         assert_numbers(assert_same_print(code, variables).p_value, "result$p.value")
+
+
+def test_a_pair_that_cannot_be_tested_leaves_the_others():
+    code = "pairwise_wilcox_test([0, 0, 0, 0, 0, 0, 1, 2, 3], [1, 1, 1, 2, 2, 2, 3, 3, 3], exact=False)"
+    assert_same_print(code)
+    with pytest.warns(PylmWarning, match="2 of the pairs have no p-value. For 3 and 1: Not enough"):
+        found = pylm.pairwise_t_test([1, 2, 3, 5, None], [1, 1, 2, 2, 3])
+    assert_numbers([found.p_value.iloc[0, 0]], "c(pairwise.t.test(c(1, 2, 3, 5), c(1, 1, 2, 2))$p.value)")
+    with pytest.raises(PylmError, match="No pair of groups"):
+        pylm.pairwise_wilcox_test([1, 1, 1, 1], [1, 1, 2, 2])
+
+
+@pytest.mark.parametrize("shift", [0.05, 0.08, 0.1, 0.13, 0.3])
+def test_the_limit_of_kolmogorovs_distribution(shift):
+    x = r_frame(f"data.frame(x = x <- qnorm(ppoints(400), {shift}))")["x"]
+    assert_same_test('ks_test(x, "pnorm")', {"x": x}, rtol=1e-11)
+
+
+def test_an_interval_prints_its_level():
+    assert_prints(
+        pylm.t_test([1, 2, 4], conf_level=0.9).conf_int, "t.test(c(1, 2, 4), conf.level = 0.9)$conf.int"
+    )
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,31 @@ def test_summaries_of_numbers_of_any_size(seed):
         assert_prints(summarise_data(d[name]), f"summary(d${name})")
 
 
+@pytest.mark.parametrize(
+    "code", ["carData::Chile$statusquo", "c(1e-9, 3e-8, NA, 5e-7)", "c(-Inf, 1, 2, 3, Inf)", "numeric()"]
+)
+def test_summaries_with_gaps(code):
+    d = r_frame(f"d <- data.frame(x = {code})")
+    assert_prints(summarise_data(d), "summary(d)")
+    assert_prints(summarise_data(d["x"]), "summary(d$x)")
+
+
+def test_a_missing_value_does_not_turn_tiny_numbers_to_zeros():
+    assert "2.0e-12" in str(summarise_data([1e-12, 2e-12, 3e-12, None]))
+
+
+def test_the_summary_of_a_table_with_a_large_statistic():
+    d = r_frame("d <- carData::TitanicSurvival[c(1, 4)]")
+    assert_prints(summarise_data(pylm.table(d)), "summary(table(d))")
+
+
+@pytest.mark.parametrize("name", ["morley", "OrchardSprays[1:3]"])
+def test_balanced_factors_have_no_correlation(name):
+    d = r_frame(name)
+    assert_prints(pylm.cor(d), f"cor({name})")
+    assert_prints(pylm.cov(d), f"cov({name})")
+
+
 def test_the_options_and_numbers_of_a_summary():
     variables = seeded(1, 14, 2, 2)
     for code in (*(f"x, quantile_type={type}" for type in range(1, 10)), "x, digits=2", "h, maxsum=2"):

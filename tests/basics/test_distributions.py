@@ -58,6 +58,36 @@ def test_non_central_distributions(call):
         assert_same(kind + call.replace("P", "[0.3, 0.6, 0.9]"), 1e-6)
 
 
+@pytest.mark.parametrize(("name", "parameters"), [("norm", "1, 0"), ("chisq", "0"), ("norm", "1, [0, 2]")])
+def test_point_masses(name, parameters):
+    for log, lower in itertools.product((False, True), repeat=2):
+        options = f"{parameters}, lower_tail={lower}, log_p={log}"
+        assert_same(f"d{name}([-1, 0, 1, 2], {parameters}, log={log})")
+        assert_same(f"p{name}([-1, 0, 1, 2], {options})")
+        assert_same(f"q{name}({'[-Inf, -2, 0, 1]' if log else '[0, 0.3, 1, 2]'}, {options})")
+    assert_same("qbinom([0, 0.5, 1], 10, 0)")
+
+
+def test_the_studentised_range():
+    for lower in (True, False):
+        assert_same(f"ptukey([2, 3.5], [3, 6], 20, lower_tail={lower})", 1e-6)
+        assert_same(f"qtukey([0.9, 0.3], 4, 65, lower_tail={lower})", 1e-6)
+
+
+def test_results_without_names_print_as_in_r():
+    pylm.set_seed(3)
+    r("set.seed(3)")
+    for code in (
+        "rnorm(20)",
+        "2 * runif(3)",
+        "runif(9) > 0.5",
+        "qt([0.1, 0.9], 4)",
+        "p_adjust([0.01, None])",
+    ):
+        assert_prints(evaluated(code), in_r(code))
+    assert type(pylm.rnorm(3).mean()) is type(pylm.rnorm(3).max()) is np.float64
+
+
 def test_a_far_binomial_tail_is_exact():
     """R's is off in the seventh digit here."""
     exact = math.log(sum(math.comb(5000, k) for k in range(30))) - 5000 * math.log(2)
