@@ -206,7 +206,8 @@ def fisher_test(
     if one_number(or_, "or_") <= 0:
         raise PylmValueError(f"or_ must be above 0, not {or_}.")
     room = max(_MOST_PATHS, whole_number(workspace, "workspace", 1) // 10)
-    table, name = two_way_table("fisher_test", x, y)
+    # As in R, a level that is not used keeps its row, unless the options call for a 2 by 2 table.
+    table, name = two_way_table("fisher_test", x, y, unused_levels=side == "two.sided" and or_ == 1)
     check_counts(table.to_numpy(dtype=float), whole=True)
     counts = table.to_numpy(dtype=float).round().astype(np.int64)
     if counts.shape == (2, 2):

@@ -20,18 +20,21 @@ _MOST_EXACT_PAIRS = 10**9
 _SIGNS = {"two.sided": (1, -1), "greater": (1,), "less": (-1,)}
 
 
-def _punif(q: np.ndarray, min: float = 0, max: float = 1) -> np.ndarray:
-    return scipy.stats.uniform.cdf(q, min, max - min)
-
-
-def _pexp(q: np.ndarray, rate: float = 1) -> np.ndarray:
-    return scipy.stats.expon.cdf(q, scale=1 / rate)
+def _pgamma(q: np.ndarray, shape: float, rate: float | None = None, scale: float | None = None) -> np.ndarray:
+    if rate is not None and scale is not None:
+        raise TypeError("give rate or scale, not both")
+    return scipy.stats.gamma.cdf(q if rate is None else q * rate, shape, scale=1 if scale is None else scale)
 
 
 _CONTINUOUS: dict[str, Callable[..., Any]] = {
     **{name: getattr(distributions, name) for name in ("pnorm", "pt", "pf", "pchisq", "plogis")},
-    "punif": _punif,
-    "pexp": _pexp,
+    "punif": lambda q, min=0, max=1: scipy.stats.uniform.cdf(q, min, max - min),
+    "pexp": lambda q, rate=1: _pgamma(q, 1, rate),
+    "pgamma": _pgamma,
+    "pweibull": lambda q, shape, scale=1: scipy.stats.weibull_min.cdf(q, shape, scale=scale),
+    "plnorm": lambda q, meanlog=0, sdlog=1: scipy.stats.lognorm.cdf(q, sdlog, scale=math.exp(meanlog)),
+    "pbeta": lambda q, shape1, shape2: scipy.stats.beta.cdf(q, shape1, shape2),
+    "pcauchy": lambda q, location=0, scale=1: scipy.stats.cauchy.cdf(q, location, scale),
 }
 
 
@@ -138,7 +141,7 @@ def ks_test(
         A sample, or a formula "y ~ group" as in `t_test`.
     y
         A second sample, a distribution function, or one of the names "pnorm", "pt", "pf", "pchisq",
-        "plogis", "punif" and "pexp".
+        "plogis", "punif", "pexp", "pgamma", "pweibull", "plnorm", "pbeta" and "pcauchy".
     *parameters, **named_parameters
         Those of the distribution. The p-value assumes that they were not estimated from `x`.
     alternative : {"two.sided", "less", "greater"}

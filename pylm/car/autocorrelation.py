@@ -10,7 +10,7 @@ from pylm.car.common import check_error_variance, simulated_residuals
 from pylm.core.model import Model, least_squares_of
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.plots.drawing import whole_number
-from pylm.printing.labelled import RVector, r_vector
+from pylm.printing.labelled import RMatrix, RVector, r_vector
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.rlang.random import RStream, shared_stream
 
@@ -22,7 +22,7 @@ _DEFAULT_SEED = 1
 class DurbinWatson(Printable):
     """The autocorrelation `r`, the statistic `dw` and its `p`: numbers for one lag, and else vectors."""
 
-    table: pd.DataFrame
+    table: RMatrix
     alternative: str
 
     def _column(self, name: str) -> Any:
@@ -133,4 +133,4 @@ def durbinWatsonTest(
             "negative": (~(simulated < observed * (1 - 1e-10))).mean(axis=0),
         }
         columns["p-value"] = tails.get(alternative, np.minimum(1, 2 * np.minimum(*tails.values())))
-    return DurbinWatson(pd.DataFrame(columns), alternative)
+    return DurbinWatson(RMatrix(columns), alternative)

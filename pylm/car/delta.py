@@ -15,6 +15,7 @@ from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.methods.coefficients import limit_names
 from pylm.methods.wald import CovarianceLike, RobustEstimates, read_covariance
+from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.tables import Role, table_parts
 from pylm.rlang.deparse import deparse
@@ -142,7 +143,7 @@ def _value_and_gradient(
 class DeltaMethod(Printable):
     """One row in `table`, with the `Estimate`, its `SE`, limits and any test. `result["SE"]` is a column."""
 
-    table: pd.DataFrame
+    table: RMatrix
     level: float
 
     @property
@@ -153,7 +154,7 @@ class DeltaMethod(Printable):
     def SE(self) -> float:
         return float(self.table.iat[0, 1])
 
-    def __getitem__(self, column: str) -> pd.Series:
+    def __getitem__(self, column: str) -> RVector:
         return self.table[column]
 
     def printout(self) -> list[Part]:
@@ -255,4 +256,4 @@ def deltaMethod(
     if rhs is not None:
         ratio, letter = (value - rhs) / (error or np.nan), "z" if df == math.inf else "t"
         row |= {"Hypothesis": rhs, f"{letter} value": ratio, f"Pr(>|{letter}|)": t_two_sided(ratio, df)}
-    return DeltaMethod(pd.DataFrame(row, [func or deparse(expr)], dtype=float), level)
+    return DeltaMethod(RMatrix(row, [func or deparse(expr)], dtype=float), level)

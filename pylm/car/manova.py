@@ -152,7 +152,7 @@ def _by_response(terms: Mapping[str, TermProducts], adjustment: Any) -> pd.DataF
         ratios = np.diag(own.SSP) / own.df / (np.diag(own.SSPE) / own.error_df)
         p_values = f_upper(ratios, own.df, own.error_df)
         columns = {"Sum Sq": np.diag(own.SSP), "Df": own.df, "F value": ratios, "Pr(>F)": p_values}
-        tables[label] = pd.DataFrame(
+        tables[label] = RMatrix(
             columns | ({"adjusted p": p_adjust(p_values, adjustment)} if adjustment else {}), own.SSP.columns
         )
     table = pd.concat(tables, names=["term", "response"]).swaplevel()
@@ -184,7 +184,7 @@ def _assuming_sphericity(terms: Mapping[str, TermProducts]) -> dict[str, pd.Data
         "pval_adjustments": (corrected, ["GG eps", "Pr(>F[GG])", "HF eps", "Pr(>F[HF])"]),
     }
     return {
-        name: pd.DataFrame(list(rows.values()), list(rows), columns, float)
+        name: RMatrix(list(rows.values()), list(rows), columns, float)
         for name, (rows, columns) in tables.items()
         if rows
     }
@@ -226,7 +226,7 @@ class MultivariateAnova(AnovaTable):
             chosen = [test_statistic] if isinstance(test_statistic, str) else test_statistic or TESTS[:4]
             names = sorted({match_arg("test_statistic", name, TESTS[:4]) for name in chosen}, key=TESTS.index)
             found["multivariate_tests"] = {
-                label: pd.DataFrame(list(map(own.test, names)), names, _COLUMNS)
+                label: RMatrix(list(map(own.test, names)), names, _COLUMNS)
                 for label, own in self.terms.items()
             }
         if univariate:
@@ -257,7 +257,7 @@ def multivariate_anova(
                 for own in (products, fit.residual_products)
             )
             terms[label] = TermProducts(df, fit.df_residual, next(both), next(both), given)
-    table = pd.DataFrame([own.test(test) for own in terms.values()], list(terms), _COLUMNS)
+    table = RMatrix([own.test(test) for own in terms.values()], list(terms), _COLUMNS)
     if table["test stat"].isna().any():
         warn("Some terms have too few subjects for a multivariate test. summary() has univariate ones.")
     heading = [f"{_title(type, bool(within))} {test} test statistic"]

@@ -36,8 +36,11 @@ class AnovaTable(Printable):
     signif_stars: bool = True
     models: Sequence[str] = field(default=(), kw_only=True)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "table", RMatrix(self.table))
+
     def __getitem__(self, column: str) -> RVector:
-        return RMatrix(self.table)[column]
+        return self.table[column]
 
     def printout(self) -> list[Part]:
         return [*self.heading, *anova_table(self.table, self.digits, self.signif_stars)]

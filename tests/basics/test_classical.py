@@ -248,6 +248,20 @@ def test_the_limit_of_kolmogorovs_distribution(shift):
     assert_same_test('ks_test(x, "pnorm")', {"x": x}, rtol=1e-11)
 
 
+def test_distributions_by_name():
+    variables = {"x": r_frame("data.frame(x = x <- ppoints(12)^2)")["x"]}
+    laws = ('"pgamma", 2, 5', '"pgamma", 2, scale=0.3', '"pweibull", 1.5, 0.5', '"plnorm", -1, 2')
+    for law in (*laws, '"pbeta", 1, 2', '"pcauchy", 0.3, 0.2', '"punif", -0.2, 1.1'):
+        assert_same_test(f"ks_test(x, {law})", variables)
+
+
+def test_fishers_table_keeps_unused_levels():
+    d = r_frame("d <- data.frame(a = factor(c(1, 1, 3, 3, 3), 1:3), b = c(1, 2, 2, 1, 1))")
+    assert_same_test('fisher_test(d["a"], d["b"])', {"d": d})
+    one_sided = pylm.fisher_test(d["a"], d["b"], alternative="less")
+    assert_numbers([one_sided.p_value], "fisher.test(factor(d$a), d$b, alternative = 'less')$p.value")
+
+
 def test_an_interval_prints_its_level():
     assert_prints(
         pylm.t_test([1, 2, 4], conf_level=0.9).conf_int, "t.test(c(1, 2, 4), conf.level = 0.9)$conf.int"

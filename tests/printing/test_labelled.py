@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pylm import TukeyHSD, anova, aov, data, lm, summary
+from pylm import TukeyHSD, anova, aov, car, data, lm, summary
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.layout import Grid, NamedVector, as_html, as_text
 from pylm.printing.numbers import NA
@@ -63,6 +63,15 @@ def test_attributes_outlast_arithmetic_but_not_slicing():
         assert_prints(value, code)
         assert value.attrs["_own"] == 1
     assert m.x.r == 1.5
+
+
+def test_the_tables_of_results_have_rs_digits():
+    fit = lm("mpg ~ wt + hp", data("mtcars"))
+    r("fit <- lm(mpg ~ wt + hp, mtcars)")
+    assert_prints(anova(fit).table, "as.matrix(anova(fit))")
+    assert_prints(car.deltaMethod(fit, "hp/wt").table, "as.matrix(car::deltaMethod(fit, 'hp/wt'))")
+    pairs = TukeyHSD(aov("weight ~ group", data("PlantGrowth")))["group"]
+    assert_prints(pairs.round(4), "round(TukeyHSD(aov(weight ~ group, PlantGrowth))$group, 4)")
 
 
 def test_rs_dollar():

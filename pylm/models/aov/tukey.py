@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from pylm.core.model import Model, least_squares_of
 from pylm.core.studentised_range import ptukey_upper, qtukey
@@ -16,6 +15,7 @@ from pylm.methods.dummy_coefficients import crossed_names, list_tag
 from pylm.models.aov.adjusted import AdjustedCells
 from pylm.models.aov.choice import chosen_terms, factor_terms, warn_unlike_r
 from pylm.plots.intervals import plot_intervals
+from pylm.printing.labelled import RMatrix
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.printing.numbers import NA, format_number, round_half_even
 
@@ -26,15 +26,15 @@ _MOST_MEANS = 2_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TukeyIntervals(Printable, Mapping[str, pd.DataFrame]):
+class TukeyIntervals(Printable, Mapping[str, RMatrix]):
     """For each term a table with the columns diff, lwr, upr and "p adj", and a row for each pair."""
 
-    tables: dict[str, pd.DataFrame]
+    tables: dict[str, RMatrix]
     conf_level: float
     ordered: bool
     orig_call: str
 
-    def __getitem__(self, term: str) -> pd.DataFrame:
+    def __getitem__(self, term: str) -> RMatrix:
         return self.tables[term]
 
     def __iter__(self) -> Iterator[str]:
@@ -60,7 +60,7 @@ class TukeyIntervals(Printable, Mapping[str, pd.DataFrame]):
         return parts
 
 
-def _pairs(cells: AdjustedCells, fit: LeastSquares, ordered: bool, level: float) -> tuple[pd.DataFrame, bool]:
+def _pairs(cells: AdjustedCells, fit: LeastSquares, ordered: bool, level: float) -> tuple[RMatrix, bool]:
     """The table, and whether it is R's, which takes its errors from the counts of rows alone."""
     n_means = math.prod(cells.shape)
     if n_means > _MOST_MEANS:
@@ -87,7 +87,7 @@ def _pairs(cells: AdjustedCells, fit: LeastSquares, ordered: bool, level: float)
     values[np.isnan(differences)] = NA
     names = crossed_names(list(cells.levels.values()))
     rows = [f"{names[second]}-{names[first]}" for first, second in zip(earlier, later, strict=True)]
-    return pd.DataFrame(values, rows, ["diff", "lwr", "upr", "p adj"]), bool(is_as_in_r)
+    return RMatrix(values, rows, ["diff", "lwr", "upr", "p adj"]), bool(is_as_in_r)
 
 
 def TukeyHSD(
