@@ -4,10 +4,10 @@ They can be read in the rows in use, and the model's columns can be made from ot
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,19 @@ from pylm.core.data import ModelData
 from pylm.core.newdata import fitted_variables
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame, evaluate_variable, prediction_frame
-from pylm.design.matrix import ModelMatrix
+from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.design.new_rows import check_new_rows
 from pylm.errors import PylmValueError, listed
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.evaluate import Evaluator, find_function, kept_value
 from pylm.rlang.registry import Reach
 from pylm.rlang.syntax import Argument, Call, Expr, Literal, Member, Name, Subscript, children, with_children
-from pylm.rlang.values import Factor, Value, Vector, is_missing, take
+from pylm.rlang.values import Factor, Value, Vector, doubles, is_missing, take
 from pylm.sources.frames import Table
 from pylm.sources.scope import Variables
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 T = TypeVar("T")
 Task = Callable[[dict[str, Vector], np.ndarray], T]
@@ -120,10 +123,11 @@ class Predictors:
         parts = self.data.parts_with(list(self.sources.values()))
         return parts.collect(partial(_on_frame, list(self.sources), task))
 
-    def columns_at(
-        self, values: Mapping[str, Vector], n_rows: int, numbers: Sequence[int], offsets: Sequence[int]
-    ) -> Iterator[np.ndarray]:
-        """For blocks of rows with these predictors, the columns of some terms and the sum of some offsets."""
+    def sums_at(
+        self, values: Mapping[str, Vector], shares: "csc_array", numbers: list[int], offsets: list[int]
+    ) -> np.ndarray:
+        """shares @ [X offset], for some of the terms and offsets, in rows that have these predictors."""
+        n_sums, n_rows = shares.shape
         data, whole, labels = self.data, self.data.problem.design, pd.RangeIndex(n_rows)
         chosen = tuple(data.terms.terms[number] for number in numbers)
         terms = replace(data.terms, terms=chosen, intercept=False, offsets=tuple(offsets))
@@ -142,15 +146,30 @@ class Predictors:
         )
         if frame.complete is not None:
             raise undefined
-        columns = tuple(whole.term_columns[number] for number in numbers)
-        names = tuple(name for own in columns for name in whole.column_names[own.start :][: own.width])
-        matrix = ModelMatrix(Design(terms, whole.schema, columns, names), frame, frozenset(), False)
-        offset, start = np.zeros(n_rows) if frame.offset is None else frame.offset, 0
-        for block in matrix.blocks():
-            both = np.column_stack([block.columns().T, offset[start : (start := start + block.n_rows)]])
-            if not np.isfinite(both).all():
-                raise undefined
-            yield both
+        columns, names = [], list[str]()
+        for own in (whole.term_columns[number] for number in numbers):
+            columns.append(replace(own, start=len(names)))
+            names += whole.column_names[own.start : own.start + own.width]
+        design = Design(terms, whole.schema, tuple(columns), tuple(names))
+        sums, start = np.zeros((n_sums, len(names) + 1)), 0
+        with np.errstate(all="ignore"):
+            for block in ModelMatrix(design, frame, grouped_terms(design, n_rows), False).blocks(n_sums):
+                sums[:, :-1] += block.dot(shares[:, start : (start := start + block.n_rows)].toarray())
+            sums[:, -1] = 0 if frame.offset is None else shares @ frame.offset
+        if not np.isfinite(sums).all():
+            raise undefined
+        return sums
+
+
+def extent(data: ModelData, expr: Expr) -> tuple[float, float]:
+    """The least and the greatest value of an expression in the rows in use."""
+    ends = np.array(list(data.parts_with([expr]).collect(_ends)))
+    return float(ends[:, 0].min()), float(ends[:, 1].max())
+
+
+def _ends(frame: ModelFrame) -> tuple[float, float]:
+    values = frame.used(doubles(frame.beside[0]).ravel())
+    return np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)
 
 
 def _short_name(expr: Expr) -> str | None:

@@ -194,12 +194,10 @@ class Averaging:
             shares = sparse.csc_array(
                 (points[WEIGHT], (points[_MEAN], np.arange(len(points)))), (means.max() + 1, len(points))
             )
-            sums = np.zeros((shares.shape[0], len(columns)))
-            first, start = np.zeros(len(points), int), 0
-            axes = {number: grid.axes[number] for number in sorted(inputs)}
+            first, axes = np.zeros(len(points), int), {i: grid.axes[i] for i in sorted(inputs)}
             at = {axis.label: take(axis.values, np.asarray(points.get(i, first))) for i, axis in axes.items()}
-            for values in grid.predictors.columns_at(at, len(points), terms, offsets) if len(points) else ():
-                sums += shares[:, start : (start := start + len(values))] @ values
+            empty = np.zeros((shares.shape[0], len(columns)))
+            sums = grid.predictors.sums_at(at, shares, terms, offsets) if len(points) else empty
             sums[~np.isclose(shares.sum(axis=1), 1), -1] = np.nan  # some weight fell on an empty group
             result[:, columns] += sums[means]
         return result[:, :-1], result[:, -1]

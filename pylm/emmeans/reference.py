@@ -1,6 +1,7 @@
 """The reference grid: the values that each predictor takes, and how often factors' levels meet."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -29,6 +30,10 @@ class Axis:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def is_matrix(self) -> bool:
+        return isinstance(self.values, Numeric) and self.values.stored.size > len(self)
 
     def column(self, codes: np.ndarray) -> Any:
         """The values at some positions, as a column of a table."""
@@ -92,7 +97,7 @@ def _at(axis: Axis, given: Any, coerced: bool) -> Axis:
                 f"The levels are {listed(levels)}.{did_you_mean(level, levels)}"
             )
         return replace(axis, values=take(own, pd.Index(levels).get_indexer(wanted)))
-    if own.stored.size > len(own):
+    if axis.is_matrix:
         raise PylmValueError(f"'{axis.name}' is a matrix, and at cannot set it. Fit its columns by name.")
     numbers = conformed(value, own)
     if not isinstance(numbers, Numeric) or not np.isfinite(numbers.values).all():
@@ -167,6 +172,14 @@ class ReferenceGrid:
         names = [axis.name for axis in self.axes]
         hint = did_you_mean(str(name), names) or f" They are: {listed(names) or 'none'}."
         raise PylmValueError(f"{parameter} has {name!r}, which is not among the model's predictors.{hint}")
+
+    def with_values(self, number: int, values: np.ndarray) -> "ReferenceGrid":
+        """A copy in which a predictor has other numbers. A factor must keep as many."""
+        other, axis = copy(self), self.axes[number]
+        assert isinstance(axis.values, Numeric)
+        other.axes = self.axes.copy()
+        other.axes[number] = replace(_covariate(axis, axis.values, values), is_factor=axis.is_factor)
+        return other
 
     def term_inputs(self) -> list[set[int]]:
         """For each term, the predictors that it reads."""

@@ -1,162 +1,246 @@
-"""Recognise a transformed response, and undo it.
+"""Read a model's scale from its link and from how its response is written.
 
-What is undone is a constant times a function of something plus a constant, as in `2*sqrt(y + 1)`.
-Whatever lies deeper is taken as the response, so `log(y/x)` goes back to `y/x`.
+The response is peeled from the outside in, one monotone step at a time, down to a column. Arithmetic
+on several columns, as in `log(y/x)`, and a condition, as in `I(y > 0)`, are responses in themselves.
 """
 
 import math
-from dataclasses import dataclass, replace
-
-import numpy as np
+from collections.abc import Iterator
+from dataclasses import replace
 
 from pylm.core.data import ModelData
+from pylm.core.deviance import Family
+from pylm.core.model import Link
+from pylm.core.predictors import extent
+from pylm.emmeans.scales import Scale, Step
 from pylm.errors import PylmError
 from pylm.printing.numbers import format_number, number_label, signif
-from pylm.rlang.evaluate import Evaluator
-from pylm.rlang.syntax import Argument, Call, Chain, Expr, Parenthesis, Unary, variable_names, walk
+from pylm.rlang.deparse import bare_label
+from pylm.rlang.evaluate import Evaluator, kept_value
+from pylm.rlang.syntax import Argument, Call, Chain, Expr, Member, Name, Parenthesis, Subscript, Unary
+from pylm.rlang.syntax import children as children_of
 from pylm.rlang.values import doubles, numbers, scalar
 from pylm.sources.scope import Variables
 
-_LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
+_MINUS = Step("line", -1)
+_FUNCTIONS = {
+    **dict.fromkeys(("I", "identity", "as.numeric", "as.double", "as.integer", "as.vector", "unname"), ()),
+    "log": (Step("log"),),
+    "log2": (Step("log", 2),),
+    "log10": (Step("log", 10),),
+    "log1p": (Step("log"), Step("line", 1, 1)),
+    "exp": (Step("exp"),),
+    "expm1": (Step("line", 1, -1), Step("exp")),
+    "sqrt": (Step("power", 0.5),),
+    "asin": (Step("asin"),),
+    "qlogis": (Step("logit"),),
+}
+_ARITHMETIC = ("+", "-", "*", "/", "^")
+_COUNTS = ("poisson", "quasipoisson", "Negative Binomial")
+
+_Layer = tuple[tuple[Step, ...], Expr | None]
+"""Some steps, and what they were applied to unless that is the response itself."""
 
 
-@dataclass(frozen=True)
-class Transformation:
-    """`multiplier * f(y + shift)`, where f is a log to the base `parameter`, a power, exp or asin.
-
-    `name` is None if it cannot be undone. `label` is what emmeans calls the model's scale.
-    """
-
-    name: str | None = None
-    kind: str = "power"
-    parameter: float = 1.0
-    shift: float = 0.0
-    multiplier: float = 1.0
-    label: str | None = None
-
-    @property
-    def gives_ratios(self) -> bool:
-        """Whether a difference on this scale goes back to a ratio."""
-        return self.kind == "log" and self.shift == 0 and abs(self.multiplier) == 1
-
-    @property
-    def is_labelled_log(self) -> bool:
-        return self.label in _LOG_BASES
-
-    def undone(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The responses and their derivatives. Values outside the range of f go to its nearest end."""
-        eta, parameter = values / self.multiplier, self.parameter
-        with np.errstate(all="ignore"):
-            if self.kind == "log":
-                response = parameter**eta
-                slope = response * math.log(parameter)
-            elif self.kind == "exp":
-                response, slope = np.log(np.maximum(eta, 0)), 1 / np.maximum(eta, 0)
-            elif self.kind == "asin":
-                eta = np.clip(eta, 0, math.pi / 2)
-                response, slope = np.sin(eta) ** 2, np.sin(2 * eta)
-            else:
-                eta = eta if parameter == 1 else np.maximum(eta, 0)
-                response, slope = eta ** (1 / parameter), eta ** (1 / parameter - 1) / parameter
-        return response - self.shift, slope / self.multiplier
+class _Irreversible(Exception):
+    pass
 
 
 def _bare(expr: Expr) -> Expr:
     return _bare(expr.inner) if isinstance(expr, Parenthesis) else expr
 
 
+def _calls(expr: Expr) -> Iterator[Call]:
+    if isinstance(expr, Call):
+        yield expr
+    for child in children_of(expr):
+        yield from _calls(child)
+
+
+def _plus(name: str, shift: float) -> str:
+    size = number_label(round(abs(shift), 3) or abs(shift))
+    return f"{name}(mu {'+' if shift > 0 else '-'} {size})" if shift else name
+
+
 class _Reader:
     def __init__(self, data: ModelData) -> None:
-        self._columns = set(data.call.data.names if data.call.data else ())
+        self._data, self._names = data, set(data.call.data.names if data.call.data else ())
         self._evaluator = Evaluator(Variables(None, data.call.captured.copy()))
 
+    def _reads_data(self, expr: Expr) -> bool:
+        if isinstance(expr, Name):
+            return expr.name in self._names
+        return kept_value(expr) is None and any(map(self._reads_data, children_of(expr)))
+
     def constant(self, expr: Expr) -> float | None:
-        if self._columns.intersection(variable_names(expr)):
-            return None
         try:
-            return scalar(self._evaluator.evaluate(expr), "constant")
+            return None if self._reads_data(expr) else scalar(self._evaluator.evaluate(expr), "constant")
         except PylmError:
             return None
 
-    def shifted(self, name: str, kind: str, parameter: float, inner: Expr) -> Transformation:
-        """A function of `inner`, from which constant addends are split off."""
-        inner, shift = _bare(inner), 0.0
-        if isinstance(inner, Chain) and inner.operators[0] in "+-":
-            for sign, operand in zip(("+", *inner.operators), inner.operands, strict=True):
-                shift += (self.constant(operand) or 0) * (1 if sign == "+" else -1)
-        full = (
-            f"{name}(mu {'+' if shift > 0 else '-'} {number_label(round(abs(shift), 3) or abs(shift))})"
-            if shift
-            else name
-        )
-        is_seen_by_r = shift > 0 and isinstance(inner, Chain) and self.constant(inner.operands[-1]) == shift
-        return Transformation(full, kind, parameter, shift, label=full if is_seen_by_r else name)
+    def _columns(self, expr: Expr) -> set[str]:
+        if self.constant(expr) is not None:
+            return set()
+        if isinstance(expr, Name | Member | Subscript):
+            return {bare_label(expr)}
+        return set().union(*map(self._columns, children_of(expr)))
 
-    def call(self, call: Call, inner: Expr) -> Transformation | None:
-        match call.function, call.arguments[1:], _bare(inner):
-            case "I", (), _:
-                found = self.read(inner)
-                return (
-                    replace(found, label="identity") if found else self.shifted("identity", "power", 1, inner)
-                )
-            case name, (), _ if name in _LOG_BASES:
-                return self.shifted(name, "log", _LOG_BASES[name], inner)
-            case "log", (Argument(Expr() as given),), _ if base := self.constant(given):
-                found = self.shifted(f"log{number_label(base)}", "log", base, inner)
-                return replace(found, label="log")
-            case "log1p", (), _:
-                return Transformation("log1p", "log", math.e, 1, label="log1p")
-            case "sqrt", (), _:
-                return self.shifted("sqrt", "power", 0.5, inner)
-            case "exp", (), _:
-                return self.shifted("exp", "exp", 1, inner)
-            case "asin", (), Call("sqrt"):
-                return Transformation("asin(sqrt(mu))", "asin", label="asin(sqrt(mu))")
-            case "scale", _, _ if len(ends := doubles(call.learned(numbers([0, 1]))).ravel()) == 2:
-                return _scaling(ends)
-        return None
+    def _power(self, power: float, inner: Expr) -> tuple[Step, ...]:
+        """A whole power takes negative numbers too, so its inverse depends on the signs in the data."""
+        least, greatest = (0, 0) if power % 1 else extent(self._data, inner)
+        if least >= 0:
+            return (Step("power", power),)
+        if greatest <= 0:
+            return (*[_MINUS] * int(power % 2), Step("power", power), _MINUS)
+        if power > 0 and power % 2:
+            return (Step("odd power", power),)
+        raise _Irreversible
 
-    def read(self, expr: Expr) -> Transformation | None:
+    def _is_odds(self, expr: Expr) -> Expr | None:
         match _bare(expr):
-            case Call(arguments=(Argument(Expr() as inner), *_)) as call:
-                return self.call(call, inner)
-            case Unary("-", operand) if found := self.read(operand):
-                return replace(found, name=f"-{found.name}", multiplier=-found.multiplier)
-            case Chain((left, right), ("^",)) if power := self.constant(right):
-                return replace(self.shifted(f"mu^{number_label(power)}", "power", power, left), label=None)
-            case Chain((left, right), ("/",)) if factor := self.constant(left):
-                return replace(_times(factor, self.shifted("inverse", "power", -1, right)), label=None)
-            case Chain((left, right), ("*",)) if (factor := self.constant(left)) and (
-                found := self.read(right)
-            ):
-                return _times(factor, found)
-            case Chain((left, right), ("*" | "/" as sign,)) if (factor := self.constant(right)) and (
-                found := self.read(left)
-            ):
-                return replace(_times(factor if sign == "*" else 1 / factor, found), label=found.label)
+            case Chain((share, Parenthesis(Chain((one, other), ("-",)))), ("/",)):
+                return share if self.constant(one) == 1 and _bare(share) == _bare(other) else None
         return None
 
+    def _call(self, call: Call, inner: Expr) -> _Layer:
+        if call.package is None and call.function in self._data.call.captured.functions:
+            raise _Irreversible
+        match call.function, call.arguments[1:]:
+            case "log", () if share := self._is_odds(inner):
+                return (Step("logit"),), share
+            case name, () if name in _FUNCTIONS:
+                return _FUNCTIONS[name], inner
+            case "log" | "logb", (Argument(Expr() as given),) if base := self.constant(given):
+                return (Step("log", base),), inner
+            case "scale", _ if call.learned:
+                at_0, at_1 = doubles(call.learned(numbers([0, 1]))).ravel()
+                return (Step("line", at_1 - at_0, at_0),), inner
+            case "ifelse", results if not any(own.value and self._columns(own.value) for own in results):
+                return (), None
+        raise _Irreversible
 
-def _times(factor: float, found: Transformation) -> Transformation:
-    prefix = "" if factor == 1 else f"{number_label(factor)}*"
-    label = found.label and prefix + found.label
-    return replace(found, name=f"{prefix}{found.name}", multiplier=factor * found.multiplier, label=label)
+    def _chain(self, chain: Chain) -> _Layer:
+        is_sum = chain.operators[0] in "+-"
+        signs = [1, *(-1 if operator in "-/" else 1 for operator in chain.operators)]
+        values = list(map(self.constant, chain.operands))
+        fixed = [(sign, value) for sign, value in zip(signs, values, strict=True) if value is not None]
+        varying = [(signs[at], own) for at, own in enumerate(chain.operands) if values[at] is None]
+        shift = sum(sign * value for sign, value in fixed) if is_sum else 0
+        sign, inner = varying[0]
+        if len(varying) > 1:
+            functions = {call.function for _, own in varying for call in _calls(own) if self._columns(call)}
+            are_logs = is_sum and all(isinstance(own, Call) and not own.arguments[1:] for _, own in varying)
+            if len(self._columns(chain)) > 1 and (not functions or (are_logs and functions == {"log"})):
+                return (Step("line", 1, shift), *[Step("log")] * len(functions)), None
+            raise _Irreversible
+        if is_sum:
+            return (Step("line", sign, shift),), inner
+        if chain.operators[0] == "^":
+            if not (constant := fixed[0][1]) or (values[1] is None and (constant < 0 or constant == 1)):
+                raise _Irreversible
+            return (Step("exp", constant),) if values[1] is None else self._power(constant, inner), inner
+        if not all(value for _, value in fixed):
+            raise _Irreversible
+        factor = Step("line", math.prod(value**sign for sign, value in fixed))
+        return (factor, *(self._power(-1, inner) if sign < 0 else ())), inner
+
+    def _layer(self, expr: Expr) -> _Layer:
+        match expr:
+            case Call(arguments=(Argument(Expr() as inner), *_)):
+                return self._call(expr, inner)
+            case Unary("-" | "+" as sign, inner):
+                return (_MINUS,) * (sign == "-"), inner
+            case Chain(operators=(first, *_)) if first in _ARITHMETIC:
+                return self._chain(expr)
+        return (), None
+
+    def steps(self, response: Expr) -> tuple[Step, ...]:
+        """All the steps, with neighbouring lines made one."""
+        found: list[Step] = []
+        expr: Expr | None = response
+        while expr is not None and self.constant(expr) is None:
+            layer, expr = self._layer(_bare(expr))
+            for step in layer:
+                if found and step.kind == found[-1].kind == "line":
+                    outer = found.pop()
+                    step = Step(
+                        "line", outer.parameter * step.parameter, outer.parameter * step.shift + outer.shift
+                    )
+                found.append(step)
+        return tuple(step for step in found if step != Step("line", 1))
+
+    def label(self, response: Expr) -> str | None:
+        """What R calls the scale, going by the functions written and by constants in two places."""
+        calls = list(_calls(response))
+        match _bare(response), [call.function for call in calls]:
+            case _, []:
+                return None
+            case Chain((factor, rest), ("*",)), _ if times := self.constant(factor):
+                return f"{number_label(times)}*{self.label(rest)}"
+            case _, ["asin", "sqrt"]:
+                return "asin(sqrt(mu))"
+            case Call("scale", learned=learned), [_] if learned:
+                at_0, at_1 = doubles(learned(numbers([0, 1]))).ravel()
+                return f"scale({', '.join(map(format_number, signif([-at_0, 1] / (at_1 - at_0), 3)))})"
+            case _, ["I", _, *_]:
+                return "identity"
+            case _, [_, _, *_] as names:
+                return ".".join(names)
+        name = "identity" if calls[0].function == "I" else calls[0].function
+        match calls[0].arguments:
+            case (Argument(Chain((_, last), ("+",))),):
+                return _plus(name, self.constant(last) or 0)
+        return name
 
 
-def _scaling(ends: np.ndarray) -> Transformation:
-    """`scale(y)`, from what it makes of 0 and 1."""
-    slope = ends[1] - ends[0]
-    centre, spread = (format_number(value) for value in signif([-ends[0] / slope, 1 / slope], 3))
-    name = f"scale({centre}, {spread})"
-    return Transformation(name, "power", 1, ends[0] / slope, slope, name)
+def _name(response: Expr, label: str | None, steps: tuple[Step, ...]) -> str:
+    """R's label where that tells all the steps, and otherwise the response as it is written."""
+    told: dict[str | None, tuple[Step, ...]] = {
+        "identity": (),
+        "asin(sqrt(mu))": (Step("asin"), Step("power", 0.5)),
+    }
+    for function, own in (_FUNCTIONS | {"identity": ()}).items():
+        prefix, rest = "", steps
+        if own and steps and steps[0].kind == "line" and not steps[0].shift:
+            prefix, rest = f"{number_label(steps[0].parameter)}*", steps[1:]
+        shift = rest[-1].shift if rest[:-1] == own and rest[-1:] and rest[-1].parameter == 1 else 0
+        if rest == own or shift:
+            told[prefix + _plus(function, shift)] = steps
+    is_scaled = label is not None and label.startswith("scale(") and len(steps) == 1
+    return label if label and (is_scaled or told.get(label) == steps) else bare_label(response)
 
 
-def transformation_of(data: ModelData) -> Transformation:
-    """The transformation of a fit's response. With neither a name nor a label, there is none."""
-    response = data.expressions.variables[0]
-    found = _Reader(data).read(response)
-    if found is not None:
-        return found
-    return Transformation(
-        label=next((node.function for node in walk(response) if isinstance(node, Call)), None)
+def _of_response(data: ModelData) -> Scale:
+    response, reader = data.expressions.variables[0], _Reader(data)
+    label = reader.label(response)
+    try:
+        steps = reader.steps(response)
+    except (_Irreversible, PylmError):  # a fit that R saved may lack the column whose signs are needed
+        return Scale(
+            label=label,
+            fault=f"The transformation in {bare_label(response)} cannot be undone. Leave out type=, or "
+            'with a link use type="unlink". If it is the response that you mean, store it as a column.',
+        )
+    if not steps and label is not None:
+        return Scale((Step("line", 1),), label=label, name=label)
+    return Scale(steps, label=label, name=_name(response, label, steps) if steps else None)
+
+
+def scale_of(data: ModelData, link: Link | None, family: Family | None) -> Scale:
+    """The scale of a model's linear predictor."""
+    kind = "" if family is None else family.family
+    # What is written for these families is how the shares or the counts were made.
+    own = Scale() if kind.endswith("binomial") else _of_response(data)
+    if kind.startswith(_COUNTS) and all(step.kind == "line" for step in own.steps):
+        own = Scale()
+    if link is None or family is None or link.name == "identity":
+        return own
+    heading = "prob" if kind.endswith("binomial") else "rate" if kind.endswith("poisson") else "response"
+    return replace(
+        own,
+        steps=tuple(step for step in own.steps if step != Step("line", 1)),
+        link=(link, family),
+        label=link.name,
+        name=f"{own.name}[{link.name}]" if own.name else link.name,
+        heading="response" if own.name else heading,
     )

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tests.support import assert_prints, r, r_numbers, r_strings
+from pylm.emmeans import emmeans
+from tests.support import assert_prints, fit_both, r, r_numbers, r_strings
 
 CARS = """transform(mtcars, c = factor(cyl), g = factor(gear), l = vs == 1, o = ordered(cyl),
     ch = c("b", "A-x", "c d", "e/f")[carb %% 4 + 1])"""
@@ -14,7 +15,13 @@ NESTED = """{
 }"""
 
 
-def assert_same(result, code):
+def both_means(formula, frame, specs):
+    means = emmeans(fit_both(formula, frame), specs)
+    r(f"e <- E({specs})")
+    return means
+
+
+def assert_same(result, code, rtol_of_rest=1e-8):
     """The same printout, columns, labels and numbers as R's summary of `code`."""
     r(f".s <- S({code})")
     assert_prints(result, ".s")
@@ -25,8 +32,9 @@ def assert_same(result, code):
     for name, column in table.items():
         if column.dtype.kind in "fb":
             # R's studentised range is good to about 1e-8, and its quantile to about 1e-4.
-            is_tukey = r('any(grepl("tukey", attr(.s, "mesg")))')[0]
+            is_tukey = r('any(grepl("tukey|dunnettx", attr(.s, "mesg")))')[0]
             atol = {"p.value": 1e-7, "lower.CL": 1e-4, "upper.CL": 1e-4}.get(name, 0) * is_tukey
-            np.testing.assert_allclose(column, r_numbers(f'.s[["{name}"]]'), rtol=1e-8, atol=atol + 1e-12)
+            rtol = 1e-4 if is_tukey and name.startswith("asymp") else rtol_of_rest
+            np.testing.assert_allclose(column, r_numbers(f'N(.s[["{name}"]])'), rtol=rtol, atol=atol + 1e-12)
         else:
             assert list(column) == r_strings(f'.s[["{name}"]]')

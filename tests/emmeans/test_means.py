@@ -114,7 +114,7 @@ def test_a_two_sided_formula_gives_means_and_pairs(specs):
     assert_prints(both.confint(), "confint(e)")
     assert_prints(both.test(20), "emmeans::test(e, null = 20)")
     assert_same(both.contrasts, "e$contrasts")
-    assert both["emmeans"] is both.emmeans
+    assert repr(both["emmeans"]) == repr(both.emmeans) != repr(both)
 
 
 def test_predictors_from_outside_the_data():
@@ -147,6 +147,22 @@ def test_means_do_not_depend_on_how_a_variable_is_written(term, same):
         for right in (term, same)
     )
     pd.testing.assert_frame_equal(first, second, rtol=1e-9)
+
+
+def test_a_function_that_looks_at_other_rows_is_refused():
+    fit = lm("mpg ~ factor(cyl) + centred(wt)", data("mtcars"), env={"centred": lambda x: x - x.mean()})
+    with pytest.raises(PylmError, match="depends on the other rows"):
+        emmeans(fit, "cyl", at={"wt": 5})
+
+
+def test_a_factor_of_very_many_levels_can_be_averaged_over():
+    rng, n = np.random.default_rng(1), 15_000
+    frame = pd.DataFrame({"f": np.repeat(np.arange(n), 2).astype(str), "g": ["a", "b"] * n})
+    frame["y"] = rng.normal(size=2 * n)
+    means = emmeans(lm("y ~ f + g", frame), "g")
+    np.testing.assert_allclose(means["emmean"], frame.groupby("g")["y"].mean(), rtol=1e-8)
+    differences = np.diff(frame["y"].to_numpy().reshape(n, 2))
+    np.testing.assert_allclose(pairs(means)["SE"], differences.std(ddof=1) / np.sqrt(n), rtol=1e-8)
 
 
 def test_a_reordered_factor_keeps_its_name():
@@ -217,7 +233,7 @@ def test_notes_are_warnings(formula, specs, expected):
         ("cly", {}, "Did you mean 'cyl'"),
         ("mpg", {}, "not among the model's predictors"),
         (3, {}, "specs must be"),
-        ("consec ~ cyl", {}, "'pairwise'"),
+        ("chain ~ cyl", {}, "'pairwise'"),
         ("~ cyl | wt", {"by": "wt"}, "given twice"),
         ("cyl", {"at": {"weight": 1}}, "at has 'weight'"),
         ("cyl", {"at": {"cyl": 5}}, "The levels are 4, 6, 8"),
@@ -229,9 +245,9 @@ def test_notes_are_warnings(formula, specs, expected):
         ("cyl", {"weights": [1, 2, 3]}, "2 numbers"),
         ("cyl", {"weights": "heavy"}, "'proportional'"),
         ("cyl", {"level": 95}, "between 0 and 1"),
-        ("cyl", {"adjust": "mvt"}, "'sidak'"),
+        ("cyl", {"adjust": "best"}, "'sidak'"),
         ("cyl", {"type": "terms"}, "'response'"),
-        ("cyl", {"nuisance": "am"}, "'nuisance' is not supported"),
+        ("cyl", {"nuisance": "am"}, "no argument 'nuisance'"),
     ],
 )
 def test_bad_input(specs, arguments, message):
