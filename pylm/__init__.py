@@ -103,7 +103,7 @@ from pylm.models.glm.links import make_link, power
 from pylm.models.glm.model import GeneralizedLinearModel, confint_default, family, glm
 from pylm.models.lm.effects import effects, kappa, proj
 from pylm.models.lm.model import LinearModel, lm
-from pylm.plots import abline, plot, plot_fit, qqline, qqnorm, termplot
+from pylm.plots import abline, interaction_plot, plot, plot_fit, qqline, qqnorm, termplot
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.r.files import load, readRDS, saveRDS
 from pylm.regression_tables import stargazer
@@ -181,6 +181,7 @@ __all__ = [
     "hatvalues",
     "influence",
     "influence_measures",
+    "interaction_plot",
     "inverse_gaussian",
     "kappa",
     "kruskal_test",

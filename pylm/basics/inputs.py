@@ -156,10 +156,8 @@ def _subset_rows(subset: Any, evaluator: Evaluator, scope: Variables, n_rows: in
     return rows[(rows >= 0) & (rows < n_rows)]
 
 
-def formula_columns(
-    expressions: Sequence[Expr], data: Any, subset: Any, na_action: str | None
-) -> list[Vector]:
-    """The values of a formula's expressions, in the complete rows that `subset` picks."""
+def formula_values(expressions: Sequence[Expr], data: Any, subset: Any) -> tuple[list[Vector], np.ndarray]:
+    """The values of a formula's expressions in all rows, and the rows that `subset` picks."""
     if isinstance(data, str):
         raise PylmTypeError("data must be a data frame. To read a file, use read(path).")
     scope = Variables(None if data is None else Table.of(data), Captured(), Surroundings.of_caller())
@@ -167,9 +165,16 @@ def formula_columns(
     columns = [as_column(evaluate_variable(evaluator, expr), f"'{deparse(expr)}'") for expr in expressions]
     for expr, column in zip(expressions, columns, strict=True):
         check_paired(columns[0], column, f"'{deparse(expressions[0])}' and '{deparse(expr)}'")
-    if subset is not None:
-        rows = _subset_rows(subset, evaluator, scope, len(columns[0]))
-        columns = [take(column, rows) for column in columns]
+    n_rows = len(columns[0])
+    return columns, np.arange(n_rows) if subset is None else _subset_rows(subset, evaluator, scope, n_rows)
+
+
+def formula_columns(
+    expressions: Sequence[Expr], data: Any, subset: Any, na_action: str | None
+) -> list[Vector]:
+    """The values of a formula's expressions, in the complete rows that `subset` picks."""
+    columns, rows = formula_values(expressions, data, subset)
+    columns = [take(column, rows) for column in columns]
     missing = np.any([is_missing(column) for column in columns], axis=0)
     actions = ("na.omit", "na.exclude", "na.pass", "na.fail")
     action = match_arg("na_action", str(na_action or "na.omit").replace("_", "."), actions)

@@ -13,7 +13,7 @@ import pandas as pd
 from pylm.core.data import ModelData
 from pylm.core.deviance import FamilyFit
 from pylm.core.distributions import normal_quantile
-from pylm.core.model import Model, data_of, predictor_of, working_fit_of
+from pylm.core.model import Model, predictor_of, working_fit_of
 from pylm.core.working import WorkingFit
 from pylm.errors import PylmTypeError, PylmValueError, listed, warn
 from pylm.methods.influence.measures import Diagnostics
@@ -206,13 +206,11 @@ def plot_diagnostics(
     ax: Any = None,
 ) -> Figure:
     """R's `plot` of a fit. `pylm.plot` describes the arguments."""
-    data_of(model, "plot", one_response=True)
+    linear = predictor_of(model, "plot", one_response=True)
     try:
         fit = working_fit_of(model, "plot")
     except PylmTypeError as error:
-        raise PylmTypeError(
-            f"{error} Fit its terms with lm(), with any strata as factors, and plot that."
-        ) from None
+        raise PylmTypeError(f"{error} Fit its terms with lm(), and plot that.") from None
     is_glm = isinstance(fit, FamilyFit)
     if iter_smooth is None:
         iter_smooth = 0 if is_glm else 3
@@ -231,7 +229,7 @@ def plot_diagnostics(
     with np.errstate(all="ignore"):
         found = Diagnostics(fit)
         columns = {
-            "fitted": predictor_of(model, "plot").fitted(),
+            "fitted": linear.fitted(),
             "residuals": fit.pearson_residuals if is_glm else fit.residuals,
             "standardised": found.standardised_pearson,
             "standardised_deviance": found.standardised,

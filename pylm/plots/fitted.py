@@ -15,7 +15,7 @@ from pylm.core.data import ModelData
 from pylm.core.model import Model, predictor_of
 from pylm.errors import PylmError, PylmValueError, check_level, match_arg, without_warnings
 from pylm.methods.predict.values import predict
-from pylm.plots.drawing import RED, add_legend, panels, scatter, spaced_rows, wrapped
+from pylm.plots.drawing import MOST_CIRCLES, RED, add_legend, panels, scatter, spaced_rows, wrapped
 from pylm.plots.predictors import OFFSET_ARGUMENT, Predictor, sources_of, unpadded
 from pylm.plots.style import MOST_GROUPS, group_colours
 from pylm.rlang.deparse import bare_label
@@ -42,7 +42,7 @@ def _as_grouping(data: ModelData, column: Predictor, sources: dict[Expr, list[in
     if is_alone and data.terms.frame_labels[first] in data.factors:
         own = Predictor.of_variable(data, first)
         return replace(own, name=column.name) if isinstance(own.values, Coded) else own
-    return column if column.levels else None
+    return column if column.levels and column.fits_on_axis() else None
 
 
 def _axis_and_groups(data: ModelData) -> tuple[Predictor, list[Predictor], list[Predictor]]:
@@ -51,10 +51,10 @@ def _axis_and_groups(data: ModelData) -> tuple[Predictor, list[Predictor], list[
         return axis, [], []
     sources = sources_of(data)
     columns = [Predictor.of_source(data, source) for source in sources]
-    if not all(column.fits_on_axis() for column in columns):
-        raise PylmValueError(_UNSUITED)
     groupings = {column: _as_grouping(data, column, sources) for column in columns}
     numbers = [column for column in columns if groupings[column] is None]
+    if not all(column.fits_on_axis() for column in numbers):
+        raise PylmValueError(_UNSUITED)
     for column in numbers if len(numbers) > 1 else ():
         if len(np.unique(column.places)) <= 2:  # a 0/1 column is a factor in all but name
             groupings[column] = Predictor(column.name, as_factor(column.values))
@@ -103,14 +103,11 @@ def _on_grid(
 
 
 def _draw_curve(ax: Axes, curve: list[np.ndarray], colour: Any, name: str, view: np.ndarray) -> None:
-    from matplotlib.patheffects import withStroke
-
     places, means, *limits = curve
     if limits:
         low, high = np.nan_to_num(limits, nan=np.nan, neginf=view[0], posinf=view[1])
         ax.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0, label=name)
-    halo = withStroke(linewidth=2.5, foreground=ax.get_facecolor())  # against a cloud of the same colour
-    ax.plot(places, means, color=colour, label="fit", path_effects=[halo])
+    ax.plot(places, means, color=colour, label="fit")
 
 
 def plot_fit(
@@ -140,6 +137,7 @@ def plot_fit(
     'speed'
     """
     from matplotlib.colors import to_rgba_array
+    from matplotlib.patheffects import withStroke
 
     data = predictor_of(fit, "plot_fit", one_response=True).estimates.data
     kind = match_arg("interval", interval, ("confidence", "prediction", "none"))
@@ -176,6 +174,8 @@ def plot_fit(
     scatter(axes, axis.places, np.where(data.is_counted, data.response[0], np.nan), tints)
     for curve, colour in zip(traced, colours, strict=True):
         _draw_curve(axes, curve, colour, f"{100 * level:g}% {kind} band", view)
+        if data.n_rows > MOST_CIRCLES:  # a rim sets it off from a cloud of the same colour
+            axes.lines[-1].set_path_effects([withStroke(linewidth=3, foreground=axes.get_facecolor())])
     axes.set_ylim(np.clip(axes.get_ylim(), *view))
     axis.mark(axes)
     axes.set_ylabel(wrapped(_response_name(data), 45))

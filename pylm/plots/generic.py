@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from pylm.core.keywords import keywords_checked
 from pylm.core.model import Model
-from pylm.errors import PylmTypeError
+from pylm.plots.data import plot_data
 from pylm.plots.diagnostics import plot_diagnostics
 
 if TYPE_CHECKING:
@@ -14,12 +16,25 @@ if TYPE_CHECKING:
 
 
 def plot(x: Any, *arguments: Any, **options: Any) -> Figure:
-    """Plot the diagnostics of a fit, the intervals from `TukeyHSD`, or another result, as R does.
+    """Plot data, the diagnostics of a fit, the intervals from `TukeyHSD`, or another result, as R does.
 
-    Returns a matplotlib Figure. For a fit, the options are:
+    Data is `plot(x, y)`, `plot(x)` or `plot("y ~ x", data)`, with boxes for a factor. Returns a
+    matplotlib Figure. The options down to `lwd` are for data, and those from `which` are for a fit.
 
     Parameters
     ----------
+    type : {"p", "l", "b", "o", "h", "s", "S", "n"}
+        Points, lines, both ("b" or "o"), spikes, steps or nothing.
+    xlim, ylim : pair
+    log : {"x", "y", "xy"}
+        The axes that are logarithmic.
+    main, sub, xlab, ylab : str
+    data, subset
+        For a formula, as in `lm`.
+    col, pch : value, list, Series or R text
+        Colours and symbols, for all rows or for each. A factor gives one for each level, and a legend.
+    cex, lty, lwd
+        The size of the symbols, and the type and width of lines.
     which : int or list
         By default 1, 2, 3 and 5 of: 1 residuals against fitted values, 2 normal Q-Q, 3 scale-location,
         4 Cook's distances, 5 residuals against leverage, 6 Cook's distances against leverage.
@@ -32,7 +47,8 @@ def plot(x: Any, *arguments: Any, **options: Any) -> Figure:
     labels_id : list or Series
         Their names, one for each residual. By default the data's row labels.
     qqline, add_smooth : bool
-        Draw the line through the quartiles, and the lowess smooths with `iter_smooth` robust iterations.
+        Draw the line through the quartiles, and the lowess smooths with `iter_smooth` robust iterations:
+        by default 3, and none for a glm.
     cook_levels : list
         The contours of Cook's distance in panel 5.
     ax : axes or list
@@ -47,9 +63,7 @@ def plot(x: Any, *arguments: Any, **options: Any) -> Figure:
     """
     if isinstance(x, Model):
         return keywords_checked(plot_diagnostics, "plot")(x, *arguments, **options)
-    if type(x).__module__.startswith("pylm.") and callable(getattr(x, "plot", None)):
+    is_result = type(x).__module__.startswith("pylm.") and not isinstance(x, pd.Series | pd.DataFrame)
+    if is_result and callable(getattr(x, "plot", None)):
         return keywords_checked(x.plot, "plot")(*arguments, **options)
-    raise PylmTypeError(
-        f"plot() takes a fit from lm() or a result that has a plot, not {type(x).__name__}. "
-        "For data, use matplotlib.pyplot.scatter(x, y)."
-    )
+    return keywords_checked(plot_data, "plot")(x, *arguments, **options)

@@ -58,7 +58,7 @@ def symbol(pch: Any, cex: float = 1) -> Symbol:
     from matplotlib import textpath, transforms
 
     if not (isinstance(cex, Real) and 0 < float(cex) <= 100):
-        raise PylmValueError(f"cex must be one positive number, not {cex!r}.")
+        raise PylmValueError("cex must be one positive number, 100 at most.")
     if isinstance(pch, Real) and pch in range(len(_MARKERS)):
         number = int(float(pch))
         return Symbol(_MARKERS[number], 15 <= number <= 20, cex * (0.6 if number == 20 else 1))

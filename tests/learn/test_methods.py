@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pylm import PylmError, PylmWarning, data, fitted, learn, lm, model_matrix
+from pylm import PylmError, PylmWarning, data, fitted, glm, learn, lm, model_matrix
 from tests.support import MODELS, assert_numbers, fit_model, r, r_numbers
 
 AREAS = np.array([34.0, 52, 61, 75, 88, 104, 130, 167, 212])
@@ -207,3 +207,11 @@ def test_a_predictor_may_share_its_name_with_the_scores():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(PylmError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "function", [learn.gradient_descent, learn.grid_search, learn.normal_equation, learn.plot_contours]
+)
+def test_only_least_squares_is_taken(function):
+    with pytest.raises(PylmError, match=rf"{function.__name__}\(\) needs the least squares of lm"):
+        function(glm("am ~ wt", "binomial", data("mtcars")))

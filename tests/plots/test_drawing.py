@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from pylm import TukeyHSD, aov, data, learn, lm, plot, plot_fit, qqnorm, termplot
+from pylm import TukeyHSD, aov, data, interaction_plot, learn, lm, plot, plot_fit, qqnorm, termplot
 from pylm.plots.drawing import lowess
 from tests.plots.recorded import assert_close
 from tests.support import r_numbers
@@ -47,6 +47,10 @@ def test_dollar_signs_stay_text_and_settings_stay_as_they_were():
         plot_fit(fit),
         termplot(fit, main=True),
         qqnorm([1, 2], main=NOT_MATHEMATICS),
+        plot(f"weight ~ `{NOT_MATHEMATICS}`", plants, sub=NOT_MATHEMATICS),
+        plot(f"`{NOT_MATHEMATICS}` ~ weight", plants, col=plants[NOT_MATHEMATICS], pch="$"),
+        plot(plants, main=NOT_MATHEMATICS),
+        interaction_plot(plants[NOT_MATHEMATICS], plants[NOT_MATHEMATICS], plants["weight"]),
         learn.plot_cost(fit, 1),
         learn.plot_contours(fit),
     ]

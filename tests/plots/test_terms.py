@@ -4,7 +4,7 @@ import dask.dataframe
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import dates
+from matplotlib import colors, dates
 
 from pylm import PylmError, PylmWarning, data, fitted, glm, lm, plot_fit, termplot
 from pylm.estimatr import lm_robust
@@ -190,6 +190,17 @@ def test_plot_fit_draws_a_curve_for_each_level(formula, name, levels):
         assert_close(x[[0, -1]], r_numbers(f"range(subset(d, hp < 300 & {name} == {level})$wt)"))
         new = f"data.frame(wt = grid, {name} = {level})"
         assert_close(band, r_numbers(f'unname(predict(fit, {new}, interval = "confidence"))'))
+
+
+@pytest.mark.parametrize("right", ["Wind + cut(Temp, 3)", "Wind * is.na(Solar.R)", "rank(Wind) + I(Day > 9)"])
+def test_each_row_is_fitted_by_the_curve_of_its_colour(right):
+    fit = lm(f"Ozone ~ {right}", data("airquality"))
+    ax = plot_fit(fit).axes[0]
+    heights = np.full(len(points(ax)), np.nan)
+    for line in ax.lines:
+        own = (ax.collections[0].get_edgecolors() == colors.to_rgba(line.get_color())).all(axis=1)
+        heights[own] = np.interp(points(ax)[own, 0], *line.get_data())
+    assert_close(heights, fitted(fit))
 
 
 def test_a_prediction_band_does_not_depend_on_the_unit_of_the_weights():
