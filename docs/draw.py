@@ -1,4 +1,4 @@
-"""Redraw docs/images by running the pages' own code: `python docs/draw.py`.
+"""Redraw docs/images by running the pages' own code: `python docs/draw.py [PAGE ...]`.
 
 A picture linked straight after a Python block is the last figure that the block opened.
 """
@@ -6,6 +6,7 @@ A picture linked straight after a Python block is the last figure that the block
 import contextlib
 import io
 import re
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -39,6 +40,6 @@ def redraw(page: Path) -> None:
 if __name__ == "__main__":
     pyplot.switch_backend("agg")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for page in sorted(DOCS.glob("*.md")):
+        for page in [DOCS / f"{name}.md" for name in sys.argv[1:]] or sorted(DOCS.glob("*.md")):
             if "](images/" in page.read_text(encoding="utf-8"):
                 redraw(page)
