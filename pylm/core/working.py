@@ -137,10 +137,15 @@ class WorkingFit(ABC):
         return hat
 
     @property
+    def _piece_at(self) -> Callable[[Block, slice], Piece]:
+        """`piece_of`, told where the block lies in its part."""
+        return partial(_computed_piece, self.piece_of)
+
+    @property
     def _pieces(self) -> Callable[[ModelFrame], Iterator[Piece]]:
         # Short pieces stay in the cache, but sums by level need long ones to be worth their tables.
         width = self.root.width * (32 if self.root.own is None else 1)
-        return partial(_pieces, self.data.problem.design, self.data.n_rows, self.piece_of, width)
+        return partial(_pieces, self.data.problem.design, self.data.n_rows, self._piece_at, width)
 
     def fold(
         self,
@@ -168,15 +173,20 @@ class WorkingFit(ABC):
 
 
 def _pieces(
-    design: Design, n_rows: int, piece_of: Callable[[Block], Piece], width: int, frame: ModelFrame
+    design: Design, n_rows: int, piece_at: Callable[[Block, slice], Piece], width: int, frame: ModelFrame
 ) -> Iterator[Piece]:
     matrix, at = ModelMatrix(design, frame, grouped_terms(design, n_rows)), 0
     for block in matrix.blocks(width):
-        piece, rows, at = piece_of(block), slice(at, at + block.n_rows), at + block.n_rows
+        rows, at = slice(at, at + block.n_rows), at + block.n_rows
+        piece = piece_at(block, rows)
         if frame.beside:
             picked = np.arange(rows.start, rows.stop) if frame.rows is None else frame.rows[rows]
             piece = piece._replace(beside=tuple(take(value, picked) for value in frame.beside))
         yield piece
+
+
+def _computed_piece(piece_of: Callable[[Block], Piece], block: Block, rows: slice) -> Piece:
+    return piece_of(block)
 
 
 def _fold_part(
@@ -200,6 +210,13 @@ class LeastSquares(WorkingFit):
     @property
     def piece_of(self) -> Callable[[Block], Piece]:
         return partial(_least_squares_piece, self._solution.residuals_of)
+
+    @property
+    def _piece_at(self) -> Callable[[Block, slice], Piece]:
+        kept = self._solution.residuals  # computing them again may take twice the digits
+        if kept is None:
+            return super()._piece_at
+        return lambda block, rows: Piece(block, block.weights, kept[:, rows].copy())
 
     @property
     def dispersion(self) -> np.ndarray:
