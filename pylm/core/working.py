@@ -1,9 +1,9 @@
 """The weighted least-squares problem that a model solved last, row by row."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -142,10 +142,10 @@ class WorkingFit(ABC):
         return partial(_computed_piece, self.piece_of)
 
     @property
-    def _pieces(self) -> Callable[[ModelFrame], Iterator[Piece]]:
+    def _pieces(self) -> "_Pieces":
         # Short pieces stay in the cache, but sums by level need long ones to be worth their tables.
-        width = self.root.width * (32 if self.root.own is None else 1)
-        return partial(_pieces, self.data.problem.design, self.data.n_rows, self._piece_at, width)
+        width = self.root.width * (16 if self.root.own is None else 1)
+        return _Pieces(self.data.problem.design, self.data.n_rows, self._piece_at, width)
 
     def fold(
         self,
@@ -156,50 +156,62 @@ class WorkingFit(ABC):
     ) -> Any:
         """The task's results merged, wherever the data is. Both functions must pickle.
 
-        Each piece has the values of `beside` in its own rows, from the same pass, so they belong
-        together even if the rows come in another order each time. They may be missing, and the
-        codes of text mean something only with the levels of the same piece.
+        The task may run on several threads. Each piece has the values of `beside` in its own rows, from
+        the same pass, so they belong together even if the rows come in another order each time. They may
+        be missing, and the codes of text mean something only with the levels of the same piece.
         """
         parts = self.data.parts_with(beside, surroundings)
-        return parts.fold(partial(_fold_part, self._pieces, task, merge), merge)
+        return parts.fold(partial(self._pieces.fold, task, merge), merge)
+
+    def fold_with(self, values: Sequence[Vector], task: Callable[[Piece], T], merge: Merge) -> Any:
+        """`fold` for data in memory, with `values` for the rows in use beside each piece."""
+        assert self.data.in_memory
+        return self.data.problem.parts.fold(
+            partial(self._pieces._replace(values=values).fold, task, merge), merge
+        )
 
     def in_order(self) -> Iterator[tuple[slice, Piece]]:
         """Each piece, and where it lies among the rows in use."""
         parts, at = self.data.problem.parts, 0
-        for part in parts.map(self._pieces if parts.in_memory else partial(_list_part, self._pieces)):
+        for part in parts.map(self._pieces.each if parts.in_memory else self._pieces.listed):
             for piece in part:
                 yield slice(at, at + piece.block.n_rows), piece
                 at += piece.block.n_rows
 
 
-def _pieces(
-    design: Design, n_rows: int, piece_at: Callable[[Block, slice], Piece], width: int, frame: ModelFrame
-) -> Iterator[Piece]:
-    matrix, at = ModelMatrix(design, frame, grouped_terms(design, n_rows)), 0
-    for block in matrix.blocks(width):
-        rows, at = slice(at, at + block.n_rows), at + block.n_rows
-        piece = piece_at(block, rows)
-        if frame.beside:
-            picked = np.arange(rows.start, rows.stop) if frame.rows is None else frame.rows[rows]
-            piece = piece._replace(beside=tuple(take(value, picked) for value in frame.beside))
-        yield piece
+class _Pieces(NamedTuple):
+    """Cuts a part of the data into pieces. `width` is the numbers for each row that a task works with."""
+
+    design: Design
+    n_rows: int
+    piece_at: Callable[[Block, slice], Piece]
+    width: int
+    values: Sequence[Vector] = ()
+
+    def _matrix(self, frame: ModelFrame) -> ModelMatrix:
+        return ModelMatrix(self.design, frame, grouped_terms(self.design, self.n_rows))
+
+    def _piece(self, frame: ModelFrame, block: Block, rows: slice) -> Piece:
+        in_frame = rows if frame.rows is None else frame.rows[rows]
+        beside = *(take(own, in_frame) for own in frame.beside), *(take(own, rows) for own in self.values)
+        return self.piece_at(block, rows)._replace(beside=beside)
+
+    def each(self, frame: ModelFrame) -> Iterable[Piece]:
+        matrix = self._matrix(frame)
+        return (self._piece(frame, matrix.block(rows), rows) for rows in matrix.spans(self.width))
+
+    def listed(self, frame: ModelFrame) -> Iterable[Piece] | None:
+        return list(self.each(frame)) if frame.n_rows else None
+
+    def fold(self, task: Callable[[Piece], T], merge: Merge, frame: ModelFrame) -> T | None:
+        def on_block(block: Block, rows: slice) -> T:
+            return task(self._piece(frame, block, rows))
+
+        return self._matrix(frame).fold_placed(on_block, merge, self.width) if frame.n_rows else None
 
 
 def _computed_piece(piece_of: Callable[[Block], Piece], block: Block, rows: slice) -> Piece:
     return piece_of(block)
-
-
-def _fold_part(
-    pieces: Callable[[ModelFrame], Iterator[Piece]],
-    task: Callable[[Piece], T],
-    merge: Merge,
-    frame: ModelFrame,
-) -> T | None:
-    return reduce(merge, map(task, pieces(frame))) if frame.n_rows else None
-
-
-def _list_part(pieces: Callable[[ModelFrame], Iterator[Piece]], frame: ModelFrame) -> list[Piece] | None:
-    return list(pieces(frame)) if frame.n_rows else None
 
 
 class LeastSquares(WorkingFit):

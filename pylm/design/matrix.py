@@ -122,7 +122,10 @@ class ModelMatrix:
 
     def blocks(self, width: int = 1) -> Iterator[Block]:
         """All the rows in use. `width` is the numbers that the caller needs for each row."""
-        return map(self.block, self._spans(self._block_rows(width)))
+        return map(self.block, self.spans(width))
+
+    def spans(self, width: int) -> list[slice]:
+        return self._spans(self._block_rows(width))
 
     def _each(self, task: Callable[[slice], T], block_rows: int, use: Callable[[Iterator[T]], Any]) -> Any:
         spans, n_dense = self._spans(block_rows), len(self._dense_positions)
@@ -133,6 +136,12 @@ class ModelMatrix:
     def fold(self, task: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         """The task's results on all blocks, merged in order."""
         return self._each(lambda span: task(self.block(span)), self._block_rows(1), partial(reduce, merge))
+
+    def fold_placed(self, task: Callable[[Block, slice], T], merge: Callable[[T, T], T], width: int) -> T:
+        """`fold`, for a task that is told where each block lies."""
+        return self._each(
+            lambda span: task(self.block(span), span), self._block_rows(width), partial(reduce, merge)
+        )
 
     def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
         """The task's results side by side."""

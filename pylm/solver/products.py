@@ -16,6 +16,7 @@ MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
 _TILE_VECTORS = 48
 _TILE_PRODUCTS = 200_000
 _TILE_LENGTH = 2048
+_FEWEST_UNPADDED = 16
 _CELLS_FOR_A_THREAD = 1 << 19
 
 
@@ -55,7 +56,7 @@ def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def new_vectors(n: int, length: int) -> np.ndarray:
     """An empty (n, length) array, with up to three spare vectors behind it for `own_dots`."""
-    whole = np.empty((n + -n % 4, length))
+    whole = np.empty((n + -n % 4 if n < _FEWEST_UNPADDED else n, length))
     whole[n:] = 0
     return whole[:n]
 

@@ -35,7 +35,10 @@ def is_surely_finite(values: np.ndarray) -> bool:
     """Dot products are the quickest way to clear a column of floats, though huge numbers fail it too."""
     if values.ndim == 1 and len(values) <= _RUN:
         return math.isfinite(values.dot(values))
-    return fingerprint(values).is_finite
+    with np.errstate(all="ignore"):
+        return math.isfinite(
+            _sums(values).sum() if values.ndim == 1 and values.dtype == float else values.sum(dtype=float)
+        )
 
 
 def fingerprint(array: np.ndarray) -> Fingerprint:

@@ -17,6 +17,7 @@ from pylm.core.estimates import Root
 from pylm.core.working import Piece, WorkingFit
 from pylm.printing.numbers import EPSILON
 from pylm.sizes import SIZES
+from pylm.solver.products import dots
 
 NO_ROOM = EPSILON**0.5  # a leverage that is nearer to 1 than this counts as 1
 
@@ -143,7 +144,8 @@ class Meat:
         return meat
 
     def add(self, scores: Rotated, apart: bool = False) -> Self:
-        self.shared += scores.shared.T @ scores.shared
+        columns = scores.shared.T
+        self.shared += dots(columns, columns)
         if len(self.mixed):
             add_product(self.mixed, scores.own, scores.shared)
             if apart:

@@ -18,6 +18,8 @@ from pylm.sources.scope import Surroundings
 
 T = TypeVar("T")
 
+_MOST_SUMS_FOR_A_PIECE = 1 << 16
+
 
 class Beside(NamedTuple):
     """What each piece gets beside it: `values` for the rows in use, or `expressions` of its own columns."""
@@ -34,15 +36,26 @@ def _from_start(start: Callable[[], T], add: Callable[[T, Piece], Any], piece: P
 
 
 def _accumulated(
-    fit: WorkingFit, start: Callable[[], T], add: Callable[[T, Piece], Any], merge: Any, beside: Beside
+    fit: WorkingFit,
+    start: Callable[[], T],
+    add: Callable[[T, Piece], Any],
+    merge: Any,
+    beside: Beside,
+    size: int,
 ) -> T:
-    """A total to which each piece is added: in place if it can be, and else wherever the data is."""
+    """A total of `size` numbers to which each piece is added: wherever the data is, or in place if large."""
+    if fit.data.in_memory and not beside.expressions and size <= _MOST_SUMS_FOR_A_PIECE:
+        return fit.fold_with(beside.values, partial(_from_start, start, add), merge)
     if beside.expressions or not (beside.values or fit.data.in_memory):
         return fit.fold(partial(_from_start, start, add), merge, beside.expressions, beside.surroundings)
     total = start()
     for rows, piece in fit.in_order():
         add(total, piece._replace(beside=tuple(take(value, rows) for value in beside.values)))
     return total
+
+
+def _size(basis: Basis, n_clusters: int) -> int:
+    return (sum(basis.shape) + n_clusters) * basis.shape[1]
 
 
 @dataclass
@@ -76,7 +89,9 @@ def inflated(power: float | np.ndarray, piece: Piece, hat: np.ndarray) -> np.nda
 def by_row(fit: WorkingFit, basis: Basis, adjusted: Adjustment, values: Sequence[Vector] = ()) -> RowSums:
     """The products of the scores, with the residuals that `adjusted` makes of a piece and its leverages."""
     add = partial(_add_rows, basis, adjusted)
-    return _accumulated(fit, partial(RowSums.start, basis), add, RowSums.merged, Beside(values))
+    return _accumulated(
+        fit, partial(RowSums.start, basis), add, RowSums.merged, Beside(values), _size(basis, 0)
+    )
 
 
 def _key(value: Vector) -> np.ndarray:
@@ -111,8 +126,8 @@ def _tally_piece(ways: Sequence[int], piece: Piece) -> np.ndarray:
 
 
 def _at_most_twice(*keys: np.ndarray) -> np.ndarray:
-    distinct, counts = np.unique(np.concatenate(keys), return_counts=True)
-    return np.repeat(distinct, np.minimum(counts, 2))
+    places, distinct = pd.factorize(np.concatenate(keys))
+    return np.repeat(distinct, np.minimum(np.bincount(places), 2))
 
 
 @dataclass
@@ -134,13 +149,18 @@ class _ClusterSums:
 
 
 def _add_clusters(
-    basis: Basis, ways: Sequence[int], shared_keys: np.ndarray, total: _ClusterSums, piece: Piece
+    basis: Basis, ways: Sequence[int], shared_keys: pd.Index, total: _ClusterSums, piece: Piece
 ) -> None:
     scores, keys = basis.scores(piece), cluster_keys([piece.beside[way] for way in ways])
-    places = np.searchsorted(shared_keys, keys)
-    is_shared = np.searchsorted(shared_keys, keys, "right") > places
+    places = shared_keys.get_indexer(keys)
+    is_shared = places >= 0
     if not is_shared.all():
         total.meat.add(scores.at(~is_shared))
+    if not scores.own.shape[1] and len(shared_keys) <= len(keys):  # small tables are quicker than sparse ones
+        places += 1
+        for sums, column in zip(total.sums.shared.T, scores.shared.T, strict=True):
+            sums += np.bincount(places, column, 1 + len(sums))[1:]
+        return
     entries = np.ones(is_shared.sum()), places[is_shared], np.append(0, np.cumsum(is_shared))
     members = sparse.csr_array(entries, shape=(len(keys), len(shared_keys)))
     add_product(total.sums.shared, members, scores.shared)
@@ -162,12 +182,15 @@ def by_cluster(fit: WorkingFit, basis: Basis, beside: Beside, ways: Sequence[int
     if beside.expressions:
         keys = fit.fold(partial(_tally_piece, ways), _at_most_twice, beside.expressions, beside.surroundings)
     else:
+        # Labels are turned into keys once, not in each piece.
+        beside, ways = Beside([Numeric(cluster_keys([beside.values[way] for way in ways]), "integer")]), (0,)
         keys = _tally(ways, beside.values, fit.data.weights)
-    shared_keys = keys[1:][keys[1:] == keys[:-1]]
+    shared_keys = pd.Index(keys[1:][keys[1:] == keys[:-1]])
+    shared_keys.get_indexer(keys[:1])  # builds its hash table before threads share it
     count = check_cluster_count(len(keys) - len(shared_keys))
     start, add = (
         partial(_ClusterSums.start, basis, len(shared_keys)),
         partial(_add_clusters, basis, ways, shared_keys),
     )
-    total = _accumulated(fit, start, add, _ClusterSums.merged, beside)
+    total = _accumulated(fit, start, add, _ClusterSums.merged, beside, _size(basis, len(shared_keys)))
     return total.meat.add(total.sums, apart=True), count
