@@ -43,10 +43,10 @@ HARD = {
 def exact_solution(fit):
     """Coefficients, standard errors, sigma and leverages for the floats that the fit was given."""
     with mpmath.workdps(120):
-        weights = np.ones(N) if fit.row_weights is None else fit.row_weights
+        weights = fit._data.weights_or_ones
         roots = mpmath.diag([mpmath.sqrt(weight) for weight in weights.tolist()])
         x = roots * mpmath.matrix(model_matrix(fit).to_numpy().tolist())
-        y = roots * mpmath.matrix(fit.row_response[0].tolist())
+        y = roots * mpmath.matrix(fit._data.response[0].tolist())
         scales = mpmath.diag([1 / mpmath.norm(x[:, j]) for j in range(x.cols)])
         inverse = scales * (scales * x.T * x * scales) ** -1 * scales
         estimates = inverse * (x.T * y)

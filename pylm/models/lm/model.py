@@ -10,7 +10,6 @@ from pylm.core.arguments import DEFAULT_TOL, NA_OMIT, NaAction
 from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
 from pylm.core.estimates import Estimates
-from pylm.core.fit import Fit
 from pylm.core.model import LinearPredictor
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, listed
@@ -27,7 +26,7 @@ from pylm.solver.solve import Solution
 from pylm.sources.scope import Surroundings
 
 
-class LinearModel(Regression, Fit):
+class LinearModel(Regression):
     """A fitted linear model. What R reads with `$` is an attribute, with `_` for `.`."""
 
     _kind = "a fit from lm()"
