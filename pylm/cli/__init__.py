@@ -22,16 +22,16 @@ class _Messages:
 
     def __init__(self) -> None:
         self.flag_prefix = ""
-        self._said: set[str] = set()
+        self.said: dict[str, None] = {}  # in order
 
     def say(self, kind: str, message: object) -> None:
         # A formula's own arguments, such as paste's sep=, are not flags.
         text = (
             str(message) if isinstance(message, FormulaError) else with_flags(str(message), self.flag_prefix)
         )
-        if text not in self._said and sys.stderr is not None:
-            self._said.add(text)
+        if text not in self.said and sys.stderr is not None:
             print(f"pylm: {kind}: {text}", file=sys.stderr)
+        self.said[text] = None
 
     def warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
         self.say("warning", message)
@@ -58,7 +58,9 @@ def _run(arguments: Namespace, messages: _Messages) -> int:
         analysis = analysis.with_predictions(arguments)
         messages.flag_prefix = ""
     try:
-        _write(as_json(analysis, arguments) if arguments.json else as_printed(analysis, arguments))
+        _write(
+            as_json(analysis, arguments, messages.said) if arguments.json else as_printed(analysis, arguments)
+        )
     except BrokenPipeError:
         status = PIPE_CLOSED
     else:

@@ -11,25 +11,32 @@ from typing import Any
 
 import pandas as pd
 
+from pylm.cli.arguments import MODEL_ARGUMENTS
 from pylm.core.call import ModelCall
-from pylm.core.model import data_of
+from pylm.core.model import Model, data_of
 from pylm.core.newdata import fitted_variables
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmFileNotFoundError, PylmValueError, check_level, did_you_mean
+from pylm.estimatr import RobustModel
+from pylm.estimatr.model import RobustCall
+from pylm.methods.predict.values import predict
+from pylm.models.glm.call import GlmCall
+from pylm.models.glm.families import MAKERS
+from pylm.models.glm.model import GeneralizedLinearModel
+from pylm.models.glm.negative_binomial import NegativeBinomialCall, NegativeBinomialModel
 from pylm.models.lm.model import LinearModel
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import Text
 from pylm.sources import bundled
 from pylm.sources.file_partitions import Files
-
-_MODEL_ARGUMENTS = ("subset", "weights", "na_action", "contrasts", "offset")
+from pylm.sources.storing import replace_files
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     """A fit and its results. Those that were not asked for are None."""
 
-    fit: LinearModel
+    fit: Model
     summary: Any
     anova: AnovaTable | None
     confint: pd.DataFrame | None
@@ -40,10 +47,10 @@ class Analysis:
     def of(cls, arguments: Namespace) -> "Analysis":
         check_level(arguments.level)  # before a fit that may be long
         digits = {} if arguments.digits is None else {"digits": arguments.digits}
-        fit = _fit(arguments)
+        fit: Any = _fit(arguments)
         return cls(
             fit,
-            fit.summary(rss=arguments.rss, **digits),
+            fit.summary(**digits, **{"rss": True} if arguments.rss else {}),
             fit.anova(**digits) if arguments.anova else None,
             fit.confint(level=arguments.level) if arguments.confint else None,
             _crosscheck(fit) if arguments.check else None,
@@ -52,9 +59,11 @@ class Analysis:
     def with_predictions(self, arguments: Namespace) -> "Analysis":
         shared = _shared_options(self.fit, arguments.data_options)
         new = _open(arguments.predict, arguments.new_options, shared)
-        predictions = self.fit.predict(new, interval=arguments.interval or "none", level=arguments.level)
-        predictions.attrs = {}  # a warning has named the doubtful rows
-        return replace(self, predictions=predictions)
+        options: dict[str, Any] = {
+            "interval": arguments.interval or "none",
+            "type": arguments.predict_type or "link",
+        }
+        return replace(self, predictions=predict(self.fit, new, level=arguments.level, **options))
 
 
 def _open(name: str, options: dict[str, Any], if_untyped: dict[str, Any]) -> pd.DataFrame | Files:
@@ -69,17 +78,36 @@ def _open(name: str, options: dict[str, Any], if_untyped: dict[str, Any]) -> pd.
         raise PylmFileNotFoundError(f"{error}{hint}") from None
 
 
-def _fit(arguments: Namespace) -> LinearModel:
+def _fitter(arguments: Namespace) -> tuple[type[Model], type[ModelCall], str, dict[str, Any]]:
+    """The kind of model, that of its call, the function's name, and its own arguments."""
+    if arguments.se_type or arguments.cluster:
+        return (
+            RobustModel,
+            RobustCall,
+            "lm_robust",
+            {"clusters": arguments.cluster, "se_type": arguments.se_type},
+        )
+    if arguments.family == "negative.binomial":
+        return NegativeBinomialModel, NegativeBinomialCall, "glm_nb", {"link": arguments.link}
+    if not arguments.family:
+        return LinearModel, ModelCall, "lm", {}
+    choices = {name: own for name in ("link", "variance") if (own := getattr(arguments, name))}
+    maker = MAKERS[arguments.family]
+    return GeneralizedLinearModel, GlmCall, "glm", {"family": maker(**choices) if choices else maker}
+
+
+def _fit(arguments: Namespace) -> Model:
+    model, call_type, function, given = _fitter(arguments)
+    given |= {name: own for name in MODEL_ARGUMENTS if (own := getattr(arguments, name)) is not None}
     data = _open(arguments.data, arguments.data_options, {})
-    given = {name: getattr(arguments, name) for name in _MODEL_ARGUMENTS}
-    call = ModelCall.of(arguments.formula, given | {"data": data}, "lm", env={})
+    call = call_type.of(arguments.formula, given | {"data": data}, function, env={})
     if not isinstance(data, Files) or data.path is None:
         shown = Name("stdin" if arguments.data == "-" else arguments.data)
         call = replace(call, shown={**call.shown, "data": shown})
-    return LinearModel.of(call, call.surroundings())
+    return model.of(call, call.surroundings())
 
 
-def _shared_options(fit: LinearModel, options: dict[str, Any]) -> dict[str, Any]:
+def _shared_options(fit: Model, options: dict[str, Any]) -> dict[str, Any]:
     """The options that make a cell mean in new data what it meant in the fitted data."""
     predictors = fitted_variables(data_of(fit, "predict"))
     shared = {name: options.get(name) for name in ("dec", "na_strings", "date_format", "first_year")}
@@ -88,13 +116,13 @@ def _shared_options(fit: LinearModel, options: dict[str, Any]) -> dict[str, Any]
     return shared | {"text": [name for name, value in predictors.items() if isinstance(value, Text)]}
 
 
-def _crosscheck(fit: LinearModel) -> Any:
+def _crosscheck(fit: Model) -> Any:
     from pylm.r import crosscheck
 
     return crosscheck(fit)
 
 
-def save_plot(fit: LinearModel, path: str) -> None:
+def save_plot(fit: Model, path: str) -> None:
     """Draw first and write afterwards, so that a failure leaves an earlier file as it was."""
     import matplotlib
 
@@ -103,7 +131,4 @@ def save_plot(fit: LinearModel, path: str) -> None:
 
     image = io.BytesIO()
     plot(fit).savefig(image, format=Path(path).suffix[1:].lower(), dpi=150)
-    try:
-        Path(path).write_bytes(image.getvalue())
-    except OSError as error:
-        raise PylmValueError(f"Cannot write the plot to '{path}': {error.strerror}.") from error
+    replace_files({Path(path): image.getvalue()})

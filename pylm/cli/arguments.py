@@ -12,15 +12,20 @@ from typing import Any
 
 from pylm.core.arguments import NA_ACTIONS
 from pylm.errors import did_you_mean
+from pylm.models.glm.families import MAKERS
 from pylm.sources.bundled import DATASETS
 
 NEW_PREFIX = "predict_"
+MODEL_ARGUMENTS = ("subset", "weights", "na_action", "contrasts", "offset")
+_SE_TYPES = ("HC0", "HC1", "HC2", "HC3", "CR0", "CR2", "stata", "classical")
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps", ".ps")
 _EXAMPLES = """\
 examples:
   pylm "Y ~ X" heights
   pylm "mpg ~ wt + factor(cyl)" cars.csv --anova --confint
   pylm "log(price) ~ area" houses.xlsx --sheet 2024 --subset "area > 20"
+  pylm "am ~ wt" mtcars --family binomial --link probit
+  pylm "wage ~ union" panel.dta --cluster firm
   pylm "y ~ x" trial.rds --predict new.csv --interval prediction
   pylm "y ~ ." "parts/*.parquet" --json
   gunzip -c trial.csv.gz | pylm "y ~ x" - --plot diagnostics.png
@@ -55,7 +60,9 @@ _READER_FLAGS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "SHEET", "help": "a workbook's sheet, by name or counted from 1"},
     "object": {"metavar": "NAME", "help": "the data frame to take from an .RData file"},
 }
-_ARGUMENT = "|".join([*_READER_FLAGS, "subset", "weights", "offset", "level", "digits"])
+_ARGUMENT = "|".join(
+    [*_READER_FLAGS, "subset", "weights", "offset", "level", "digits", "se_type", "clusters"]
+)
 _SETTING = re.compile(
     rf'(?<!\S)(?P<name>{_ARGUMENT})=(?:\[(?P<items>".*?")\]|"(?P<text>[^"]*)"|(?P<word>\w*))'
 )
@@ -63,7 +70,7 @@ _SUBJECT = re.compile(rf"^(?:{_ARGUMENT})(?= must be)")
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--cluster" if name == "clusters" else "--" + name.replace("_", "-")
 
 
 def with_flags(message: str, prefix: str = "") -> str:
@@ -96,6 +103,14 @@ def _version() -> str:
         return "(not installed)"
 
 
+def _family(text: str) -> str:
+    return "Gamma" if text.lower() == "gamma" else re.sub("[-_ ]", ".", text.lower())
+
+
+def _se_type(text: str) -> str:
+    return next((name for name in _SE_TYPES if name.lower() == text.lower()), text)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> Any:
         self.exit(2, f"pylm: error: {message}\nSee pylm --help.\n")
@@ -105,7 +120,7 @@ def _parser() -> _Parser:
     parser = _Parser(
         prog="pylm",
         usage="pylm FORMULA DATA [options]",
-        description="Fit a linear model as R's lm() does, and print its summary.",
+        description="Fit a linear model as R's lm() or glm() does, and print its summary.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -114,7 +129,7 @@ def _parser() -> _Parser:
     parser.add_argument(
         "data",
         metavar="DATA",
-        help="a CSV, TSV, Parquet, Excel, .rds or .RData file, a folder, a pattern in quotes, - for "
+        help="a CSV, TSV, Parquet, Excel, R, Stata, SPSS or SAS file, a folder, a pattern in quotes, - for "
         f"standard input, or a bundled data set: {', '.join(DATASETS)}",
     )
     parser.add_argument("--version", action="version", version=f"pylm {_version()}")
@@ -125,12 +140,24 @@ def _parser() -> _Parser:
     add("--offset", metavar="EXPR", help="a term whose coefficient is 1, in R")
     add("--na-action", choices=NA_ACTIONS, help="what to do with incomplete rows (default: na.omit)")
     add("--contrasts", **_repeated("FACTOR=NAME", "such as group=contr.sum"))
+    add("--family", type=_family, choices=sorted(MAKERS), metavar="NAME", help="fit a glm: %(choices)s")
+    add("--link", metavar="NAME", help="the link of --family, such as probit or log (default: R's)")
+    add("--variance", metavar="FORM", help='the variance of --family quasi, such as "mu^2"')
+    add(
+        "--se-type",
+        type=_se_type,
+        choices=_SE_TYPES,
+        metavar="TYPE",
+        help="robust errors, from lm_robust(): %(choices)s",
+    )
+    add("--cluster", metavar="COLUMN", help="cluster the errors (default --se-type: CR2)")
 
     add = parser.add_argument_group("results").add_argument
     add("--rss", action="store_true", help="add the residual sum of squares to the summary")
-    add("--anova", action="store_true", help="add the sequential analysis of variance")
+    add("--anova", action="store_true", help="add the sequential analysis of variance, or of deviance")
     add("--confint", action="store_true", help="add confidence intervals for the coefficients")
     add("--predict", metavar="NEW", help="add predictions for the rows of NEW, which is given like DATA")
+    add("--predict-type", choices=("link", "response"), help="a glm's scale for --predict (default: link)")
     add("--interval", choices=("confidence", "prediction"), help="add intervals to --predict")
     add("--level", type=float, metavar="P", help="the level of --confint and --interval (default: 0.95)")
     add("--check", action="store_true", help="refit in R and compare, with exit status 3 if they differ")
@@ -195,6 +222,31 @@ def _check_plot(parser: _Parser, arguments: argparse.Namespace) -> None:
         parser.error(f"--plot needs a name that ends in one of {', '.join(_PLOT_SUFFIXES)}, not '{path}'.")
 
 
+def _check_kind_of_model(parser: _Parser, arguments: argparse.Namespace) -> None:
+    def refuse(names: Sequence[str], reason: str) -> None:
+        for name in names:
+            if getattr(arguments, name) not in (None, False):
+                parser.error(f"{flag(name)} {reason}")
+
+    if arguments.family != "quasi":
+        refuse(["variance"], "needs --family quasi.")
+    if arguments.family is None:
+        refuse(["link", "predict_type"], "needs --family.")
+    else:
+        refuse(["rss"], "does not apply to --family, whose summary has the deviance.")
+        refuse(
+            ["se_type", "cluster"], "does not apply to --family. In Python, lmtest.coeftest() takes a glm."
+        )
+        if arguments.interval == "prediction":
+            parser.error("A glm has no prediction interval. For the mean, use --interval confidence.")
+    if arguments.family == "negative.binomial" or arguments.se_type or arguments.cluster:
+        refuse(["offset"], "does not apply to this kind of model. Add offset(...) to the formula.")
+    if arguments.se_type or arguments.cluster:
+        refuse(["anova"], "assumes equal variances, so it does not go with --se-type or --cluster.")
+        others = ["rss", "check", "plot", "na_action", "contrasts"]
+        refuse(others, "does not go with --se-type or --cluster. Use it in a run without them.")
+
+
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """The checked arguments, with the reader's options gathered in `data_options` and `new_options`."""
     parser = _parser()
@@ -210,7 +262,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         parser.error('The formula comes first, in quotes, and has a ~, as in: pylm "y ~ x" data.csv')
     if extra:
         parser.error(f"'{extra[0]}' is one argument too many. Put quotes around a formula or a pattern.")
-    for name in ("interval", *(NEW_PREFIX + name for name in arguments.new_options)):
+    for name in ("interval", "predict_type", *(NEW_PREFIX + name for name in arguments.new_options)):
         if given[name] is not None and arguments.predict is None:
             parser.error(f"{flag(name)} needs --predict.")
     if arguments.level is not None and not (arguments.confint or arguments.interval):
@@ -219,6 +271,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("--digits does not apply to --json, which is at full precision.")
     if arguments.data == arguments.predict == "-":
         parser.error("Standard input can give DATA or the data for --predict, but not both.")
+    _check_kind_of_model(parser, arguments)
     if arguments.plot is not None:
         _check_plot(parser, arguments)
     if arguments.contrasts:

@@ -4,44 +4,60 @@ import json
 import math
 import re
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pylm.cli.analysis import Analysis
-from pylm.core.distributions import f_upper
-from pylm.core.model import data_of, least_squares_of
-from pylm.models.lm.summary import Summary
-from pylm.printing.layout import as_text
-from pylm.printing.objects import row_names, value_parts
+from pylm.core.deviance import deviances_or_none
+from pylm.core.distributions import f_upper, t_two_sided
+from pylm.core.model import estimates_of, least_squares_of
+from pylm.methods.wald import RobustEstimates
+from pylm.printing.layout import Grid, NamedVector
+from pylm.printing.numbers import format_numbers
+from pylm.printing.objects import row_names
 from pylm.rlang.deparse import bare_label, deparse
 
 _QUARTILES = ("min", "q1", "median", "q3", "max")
+_GLM_FIELDS = ("deviance", "null_deviance", "df_null", "aic", "iter", "converged", "separated")
+
+
+def _in_full(table: pd.Series | pd.DataFrame, digits: int) -> str:
+    """R's print with every row, since a command has no object in which to look up the rest."""
+    names = row_names(table.index)
+    if isinstance(table, pd.Series):
+        return "\n".join(NamedVector(names, format_numbers(table, digits)).lines() or ["numeric(0)"])
+    headings = [name or f"[,{number}]" for number, name in enumerate(table.columns, 1)]
+    return "\n".join(Grid(names, headings, [format_numbers(own, digits) for _, own in table.items()]).lines())
 
 
 def as_printed(analysis: Analysis, arguments: Namespace) -> str:
     """R's printouts, with an empty line between them."""
     tables = (table for table in (analysis.confint, analysis.predictions) if table is not None)
-    parts = [analysis.anova, *(as_text(value_parts(table, arguments.digits or 7)) for table in tables)]
+    parts = [analysis.anova, *(_in_full(table, arguments.digits or 7) for table in tables)]
     extras = "\n\n".join(str(part) for part in (*parts, analysis.check) if part is not None)
     return f"{analysis.summary}\n{extras}" if extras else str(analysis.summary)
 
 
-def as_json(analysis: Analysis, arguments: Namespace) -> str:
+def as_json(analysis: Analysis, arguments: Namespace, warnings: Iterable[str]) -> str:
     """One object. With several responses, what differs between them is under "responses"."""
     fit, check = analysis.fit, analysis.check
-    data = data_of(fit, "json")
+    estimates = estimates_of(fit, "json")
+    data = estimates.data
     found: dict[str, Any] = {
         "call": fit.call,
         "formula": deparse(fit.terms.formula.expr),
         "nobs": data.n_counted,
         "n_omitted": data.n_omitted,
-        "rank": fit.rank,
-        "df_residual": fit.df_residual,
+        "rank": estimates.rank,
+        "df_residual": estimates.df_residual,
     }
     if arguments.confint or arguments.interval:
         found["level"] = arguments.level
+    if arguments.family and arguments.predict:
+        found["predict_type"] = arguments.predict_type or "link"
     if data.response_names is None:
         found |= _response(analysis, analysis.summary, bare_label(fit.terms.variables[0]), 0)
     else:
@@ -55,26 +71,63 @@ def as_json(analysis: Analysis, arguments: Namespace) -> str:
             "r_version": check.r_version,
             "table": _records(check.table, "item"),
         }
-    return json.dumps(_plain(found), indent=2, allow_nan=False)
+    return json.dumps(_plain(found | {"warnings": list(warnings)}), indent=2, allow_nan=False)
 
 
-def _response(analysis: Analysis, summary: Summary, name: str, number: int) -> dict[str, Any]:
-    fit, predictions = least_squares_of(analysis.fit, "json"), analysis.predictions
-    names = list(fit.data.column_names)
-    # By position, since names may repeat. Aliased coefficients keep their place.
-    table = summary.coefficients.set_axis(fit.kept.nonzero()[0]).reindex(range(len(names)))
+def _coefficients(analysis: Analysis, number: int) -> pd.DataFrame:
+    """Aliased ones keep their place."""
+    estimates = estimates_of(analysis.fit, "json")
+    names, df = estimates.data.column_names, estimates.df_of()
+    values, errors = estimates.values_or_na[:, number], estimates.errors[:, number]
+    with np.errstate(all="ignore"):
+        ratios = values / errors
+    columns = {
+        "estimate": values,
+        "std_error": errors,
+        "z_value" if estimates.df == math.inf else "t_value": ratios,
+    }
+    table = pd.DataFrame(columns | {"p_value": t_two_sided(ratios, df)}, names)
+    if isinstance(estimates, RobustEstimates):
+        table["df"] = np.where(estimates.kept, df, np.nan)
     if analysis.confint is not None:
         limits = analysis.confint.iloc[number * len(names) : (number + 1) * len(names)]
         table[["conf_low", "conf_high"]] = limits.to_numpy()
-    test = summary.fstatistic
-    found = {
-        "response": name,
-        "coefficients": _records(table.set_axis(names), "term"),
-        "residuals": dict(zip(_QUARTILES, fit.residual_quartiles(number), strict=True)),
-        **{key: getattr(summary, key) for key in ("sigma", "rss", "r_squared", "adj_r_squared")},
-        "fstatistic": None if test is None else _f_test(*test),
+    return table
+
+
+def _statistics(fit: Any, summary: Any, number: int) -> dict[str, Any]:
+    if deviances := deviances_or_none(fit):
+        found = {
+            "family": deviances.family.family,
+            "link": deviances.family.link,
+            "dispersion": summary.dispersion,
+        }
+        found |= {key: getattr(fit, key) for key in _GLM_FIELDS}
+        return found | ({"theta": fit.theta, "se_theta": fit.SE_theta} if hasattr(fit, "theta") else {})
+    if isinstance(estimates := estimates_of(fit, "json"), RobustEstimates):
+        found = {"se_type": estimates.se_type, "n_clusters": estimates.n_clusters, "sigma": fit.res_var**0.5}
+    else:
+        quartiles = least_squares_of(fit, "json").residual_quartiles(number)
+        found = {
+            "residuals": dict(zip(_QUARTILES, quartiles, strict=True)),
+            "sigma": summary.sigma,
+            "rss": summary.rss,
+        }
+    test = None if summary.fstatistic is None else _f_test(*summary.fstatistic)
+    return found | {
+        "r_squared": summary.r_squared,
+        "adj_r_squared": summary.adj_r_squared,
+        "fstatistic": test,
     }
-    if isinstance(predictions, pd.DataFrame) and fit.data.response_names is not None:
+
+
+def _response(analysis: Analysis, summary: Any, name: str, number: int) -> dict[str, Any]:
+    found = {"response": name, "coefficients": _records(_coefficients(analysis, number), "term")}
+    found |= _statistics(analysis.fit, summary, number)
+    predictions = analysis.predictions
+    if (
+        isinstance(predictions, pd.DataFrame) and summary is not analysis.summary
+    ):  # a column for each response
         predictions = predictions.iloc[:, number]
     if predictions is not None:
         columns = predictions.to_frame("fit") if isinstance(predictions, pd.Series) else predictions

@@ -290,7 +290,7 @@ def test_plots(run, tmp_path):
     assert (tmp_path / "fit.PDF").read_bytes().startswith(b"%PDF")
     out, err = run(f"'mpg ~ wt' d.csv --plot {tmp_path}/absent/fit.svg", 1)
     assert "Coefficients" in out
-    assert "Cannot write the plot" in err
+    assert "Cannot write" in err
     (tmp_path / "link.png").symlink_to(Path("d.csv").resolve())
     assert "overwrite the data" in run(f"'mpg ~ wt' d.csv --plot {tmp_path}/link.png", 2).err
 
