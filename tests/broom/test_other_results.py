@@ -21,7 +21,11 @@ GLM = [
     ("tidy(summary(logit))", "tidy(logit)"),
     *((f"{verb}({fit})",) * 2 for verb in ("tidy", "glance") for fit in ("logit", "quasi", "nb")),
     ("augment(logit)",) * 2,
-    ("augment(update(quasi, weights=None), air)", "augment(update(quasi, weights = NULL), air)"),
+    # Under na.exclude, broom puts a glm's leverages and sigmas in the wrong rows.
+    (
+        "augment(quasi, air)",
+        "augment(quasi, air) |> within({.hat <- hatvalues(quasi); .sigma <- influence(quasi)$sigma})",
+    ),
     ("augment(glm('carb ~ wt', poisson, d, 'gear'))", "augment(glm(carb ~ wt, poisson, d, gear))"),
     (
         "augment(logit, d, None, 'response', 'pearson', True)",
