@@ -80,10 +80,13 @@ def to_contrasts(item: RObject, n_levels: int) -> str | Contrasts | None:
 
 def _factor(item: RObject) -> Factor:
     levels, codes = tuple(item.attribute("levels").strings), numbers_of(item)
-    if ((codes < 1) | (codes > len(levels))).any() or len(set(levels)) < len(levels):
+    if ((codes < 1) | (codes > len(levels))).any():
         raise PylmValueError("it is a malformed factor. In R, make it again with factor().")
-    contrasts = to_contrasts(item.attribute("contrasts"), len(levels))
-    return Factor(np.nan_to_num(codes).astype(np.int32) - 1, levels, "ordered" in item.classes, contrasts)
+    # Old files may repeat a level. R's factor() makes one of them.
+    places = {level: place for place, level in enumerate(dict.fromkeys(levels))}
+    joined = np.array([-1, *map(places.get, levels)], np.int32)[np.nan_to_num(codes).astype(np.int32)]
+    contrasts = to_contrasts(item.attribute("contrasts"), len(places))
+    return Factor(joined, tuple(places), "ordered" in item.classes, contrasts)
 
 
 def _zone(item: RObject) -> datetime.tzinfo:

@@ -26,7 +26,7 @@ from pylm.rfiles.objects import (
 )
 
 MOST_DEPTH = 100_000  # R nests a formula once for each term
-_OBJECT_BYTES, _STRING_BYTES = 100, 64  # roughly what each takes in memory
+_OBJECT_BYTES, _MEMBER_BYTES, _STRING_BYTES = 300, 200, 64  # roughly what each takes in memory
 _TYPES = {Kind.LOGICAL: "i4", Kind.INTEGER: "i4", Kind.DOUBLE: "f8", Kind.COMPLEX: "c16", Kind.RAW: "u1"}
 _STRING = int(Kind.STRING)  # quicker to reach, for millions of strings
 _CELLS = (Kind.PAIRLIST, Kind.CALL, Kind.DOTS)
@@ -237,7 +237,7 @@ class _Parser:
         return item
 
     def _several(self, count: int) -> Generator[Any, RObject, list[RObject]]:
-        self._spend(8 * count)
+        self._spend(_MEMBER_BYTES * count)
         items = []
         for _ in range(count):
             items.append((yield self._object()))

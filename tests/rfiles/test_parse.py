@@ -117,3 +117,17 @@ def test_reading_changes_no_global_state(tmp_path, monkeypatch):
         assert all(len(found[0]) == 50 for found in pool.map(readRDS, [tmp_path / "d.rds"] * 40))
     assert warnings.filters == filters
     assert parsed("as.formula(paste('y ~', paste0('x', 1:5000, collapse = '+')))").kind == Kind.CALL
+
+
+@pytest.mark.parametrize("member", ["NULL", "1L"])
+def test_a_list_of_very_many_small_members_is_refused(member):
+    with pytest.raises(PylmError, match="would take more than 1 MB"):
+        parse(serialized(f"rep(list({member}), 10000)"), 2**20)
+
+
+def test_a_repeated_level_is_one_level(tmp_path):
+    code = 'data.frame(g = structure(c(3L, 2L, NA, 1L), levels = c("b", "a", "b"), class = "factor"))'
+    (tmp_path / "d.rds").write_bytes(serialized(code))
+    column = read(tmp_path / "d.rds")["g"]
+    assert list(column.cat.categories) == r_strings(f"levels(factor({code}$g))")
+    assert column.cat.codes.tolist() == [0, 1, -1, 0]

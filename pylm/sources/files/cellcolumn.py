@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -21,19 +20,13 @@ from pylm.sources.files.options import ReadOptions
 
 _SAMPLE_CELLS = 2_000
 _ENOUGH_TO_JUDGE = 100
+_LABELS = "labels"  # the reading that leaves cells as they are
 
 
 class CellProblem(Exception):
     """Its arguments are a column's name, a row counted from 0, and what is wrong there."""
 
 
-@dataclass(frozen=True)
-class Labels:
-    def convert(self, cells: pa.Array) -> pa.Array:
-        return cells
-
-
-@dataclass(frozen=True)
 class Logicals:
     def convert(self, cells: pa.Array) -> pa.Array:
         return pc.index_in(pc.ascii_upper(cells), pa.array(["FALSE", "TRUE"])).cast(pa.bool_())
@@ -54,7 +47,7 @@ class CellColumn:
         formats = options.date_format
         self._format = formats.get(name) if isinstance(formats, Mapping) else formats
         self._is_declared = name in (options.text or ())
-        self._readings: list[Any] = [Labels()] if self._is_declared else []
+        self._readings: list[Any] = [_LABELS] if self._is_declared else []
         self._used: Any = None
         self.type = pa.null()
         self.is_stale = False  # whether earlier blocks were read in a way that has since been struck out
@@ -87,7 +80,7 @@ class CellColumn:
         if not values or values.null_count == len(values) or (readings[1:] and values.type != pa.int64()):
             return None
         if not self._readings:
-            self._warn_of_codes(cells[:_ENOUGH_TO_JUDGE].drop_null().to_pylist())
+            self._warn_of_codes(list(filter(None, cells[:_ENOUGH_TO_JUDGE].to_pylist())))
         self._readings = readings
         return values
 
@@ -98,7 +91,7 @@ class CellColumn:
             self._used = Numbers(".") if cells.null_count < len(cells) else self._used  # n/a may be a level
             return worded
         self._readings = self._readings or self._suggested(present.drop_null())
-        if self._readings == [Labels()]:
+        if self._readings == [_LABELS]:
             is_judged = len(cells) - present.null_count >= _ENOUGH_TO_JUDGE and not self._is_declared
             if is_judged and not self._is_quoted and plain_numbers(present) is not None:
                 raise self._stray(present, present.is_valid(), start, "begins a run of numbers below text.")
@@ -109,7 +102,7 @@ class CellColumn:
         if values.null_count > present.null_count:
             if not self._is_quoted or getattr(best, "format", "").count("%y"):
                 raise self._stray(cells, pc.xor(values.is_null(), present.is_null()), start, best)
-            self._readings, self.doubt = [Labels()], None
+            self._readings, self.doubt = [_LABELS], None
             return cells
         self._strike_out(results, cells, start)
         if present.null_count > worded.null_count:
@@ -133,7 +126,7 @@ class CellColumn:
     def _suggested(self, cells: pa.Array) -> list[Any]:
         options, sample = self._options, Counter(cells[:: 1 + len(cells) // _SAMPLE_CELLS].to_pylist())
         if not sample:
-            return [Labels()]
+            return [_LABELS]
         if dates := date_readings(sample, self._format, options.first_year):
             return dates
         if self._format and isinstance(options.date_format, Mapping):
@@ -144,7 +137,7 @@ class CellColumn:
         numbers = number_readings(sample, "." if self._has_both_marks and are_few(sample) else self._marks)
         if not numbers or (numbers[0].unit and self._is_quoted):
             self._warn_of_split_levels(cells.unique()[: 10 * _SAMPLE_CELLS].to_pylist())
-            return [Labels()]
+            return [_LABELS]
         if numbers[0].unit:
             self._warn(f"is read as numbers in {numbers[0].unit}, such as '{cells[0]}'.")
         self._warn_of_codes(list(sample))
@@ -153,11 +146,9 @@ class CellColumn:
     def _stray(self, cells: pa.Array, is_stray: pa.Array, start: int, fault: Any) -> CellProblem:
         row = pc.index(is_stray, True).as_py()
         cell = cells[row].as_py()[:60]
-        problem = (
-            f"'{cell}' {fault if isinstance(fault, str) else fault.complaint(cell)} Correct it, or use "
-            f'na_strings=["NA", "{cell}"] if it means missing, or text=["{self.name}"] if the column is text.'
-        )
-        return CellProblem(self.name, start + row, problem)
+        problem = f"'{cell}' {fault if isinstance(fault, str) else fault.complaint(cell)} Correct it, or use"
+        ways = f'na_strings=["NA", "{cell}"] if it means missing, or text=["{self.name}"] to read text.'
+        return CellProblem(self.name, start + row, f"{problem} {ways}")
 
     def _warn(self, remark: str) -> None:
         self.warnings[f"Column '{self.name}' {remark} text=[\"{self.name}\"] keeps it as it is."] = None
@@ -165,8 +156,8 @@ class CellColumn:
     def _warn_of_codes(self, cells: list[str]) -> None:
         if any(len(cell) > 16 and cell.isdecimal() for cell in cells):
             self._warn("has more digits than a number holds.")
-        is_date = re.search(r"(?i)(?<![a-z])(date|day|datum)(?![a-z])", self.name)
-        if is_date and cells and not matches(pa.array(cells), r"[34]\d{4}").false_count:
+        is_date = re.search(r"(?i:(?<![a-z])(date|day|datum)|(?-i:Date))(?![a-z])", self.name)
+        if is_date and cells and not matches(pa.array(cells), r"[34]\d{4}(\.\d+)?").false_count:
             self._warn("seems to hold a spreadsheet's day numbers. Subtract 25569 to count as R's dates do.")
 
     def _warn_of_split_levels(self, labels: list[str]) -> None:
@@ -175,6 +166,4 @@ class CellColumn:
             letters = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
             other = spellings.setdefault(letters, label)
             if other != label and len(label) > 2:  # short codes such as Aa and aa differ on purpose
-                return self._warn(
-                    f"has both '{other}' and '{label}'. Spell them alike if they are one level."
-                )
+                return self._warn(f"has both '{other}' and '{label}'. If they are one level, respell one.")

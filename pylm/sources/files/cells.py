@@ -45,8 +45,7 @@ def without(cells: pa.Array, marks: tuple[str, ...]) -> pa.Array:
 
 def map_distinct(cells: pa.Array, function: Callable[[str], Any], result_type: pa.DataType) -> pa.Array:
     encoded = cells.dictionary_encode()
-    results = pa.array([function(cell) for cell in encoded.dictionary.to_pylist()], result_type)
-    return results.take(encoded.indices)
+    return pa.array(list(map(function, encoded.dictionary.to_pylist())), result_type).take(encoded.indices)
 
 
 def matches(cells: pa.Array, pattern: str) -> pa.Array:

@@ -88,8 +88,7 @@ class Dates:
 
 def date_readings(sample: Counter[str], given: str | None, first_year: int | None) -> list[Dates]:
     """The formats that read the most cells, if that is half of them. A given one comes before all others."""
-    cells = list(sample.elements())
-    cells = cells[:: 1 + len(cells) // 50]
+    cells = list(sample.elements())[:: 1 + sample.total() // 50]
     found = [date for cell in cells if (date := DATE.fullmatch(cell))]
     has_zone = 2 * sum(bool(date[5]) for date in found) > len(cells)
     for formats in ([given] if given else [], _FORMATS if 2 * len(found) >= len(cells) else []):

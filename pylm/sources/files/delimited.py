@@ -16,6 +16,7 @@ from pylm.errors import warn
 from pylm.sizes import SIZES
 from pylm.sources.files.dialect import find_dialect
 from pylm.sources.files.layout import HEAD_ROWS, SKIP_HINT, Grid, Row, find_layout, is_note, warn_of_rows
+from pylm.sources.files.numerals import numeral
 from pylm.sources.files.options import DELIMITED_OPTIONS, ReadOptions
 from pylm.sources.files.source import Source
 from pylm.sources.files.totals import observations, table_of_rows
@@ -136,14 +137,17 @@ class DelimitedFile(Grid):
     def _even_rows(self, text: str, lines_above: int) -> Iterator[Row]:
         """The slow way through a block whose rows differ in length, which names a faulty line."""
         width, last_field = self.layout.width, max(self.layout.fields, default=0)
+        last, after_gap = list[str](), False
         for line, row in self._rows(text, lines_above):
-            if not "".join(row).strip() or (len(row) < width and is_note(row)):
+            is_uneven = "".join(row[width:]).strip() or (len(row) <= last_field and not self._options.fill)
+            is_aside = is_uneven and after_gap and any(map(numeral, last)) and not any(map(numeral, row))
+            if after_gap := is_aside or not "".join(row).strip() or (len(row) != width and is_note(row)):
                 warn_of_rows([row], "a note", self.source)
-            elif "".join(row[width:]).strip() or (len(row) <= last_field and not self._options.fill):
+            elif is_uneven:
                 found = f"line {line} has {len(row)} fields, not {width}: {self.sep.join(row)[:80]!r}."
                 raise self.source.error(f"{found} {_TOO_LONG if len(row) > width else _TOO_SHORT}")
             else:
-                yield row + [""] * (width - len(row))
+                yield (last := row + [""] * (width - len(row)))
 
     def _rows(self, text: str, lines_above: int) -> Iterator[tuple[int, Row]]:
         lines = io.StringIO(text, newline="\n")

@@ -90,6 +90,8 @@ def _agreeing(lines: list[str], sep: str) -> int:
     """How many lines have as many fields as the later ones, which are data whatever stands above them."""
     rows = [line.split(None if sep == " " else sep) for line in lines]
     later = rows[len(rows) // 2 :]
+    if sep != " " and sum(len(row) > 1 for row in rows[:3]) == 3 and mode(map(len, later)) == 1:
+        later = rows[:3]  # the notes below outnumber the rows
     width = mode([len(row) for row in later if len(row) > 1] or [1])
     if width == 1 or 2 * sum(len(row) > 1 for row in later) < len(later):
         return 0

@@ -23,7 +23,8 @@ Row = list[str]
 _GAPS = {"", *MISSING_WORDS, *MISSING_SIGNS}
 _UNIT_LABEL = re.compile(rf"\(.*\)|\[.*\]|[$€£]|{UNITS}|(?i:units?)|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?")
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
-_NOTE = re.compile(r"[`\x1a#*©]|\(\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:|(\S+ ){5}")
+_MARKED_NOTE = re.compile(r"# |\(\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
+_NOTE = re.compile(r"[`\x1a#*©]|[-=_]{3}|(\S+ ){5}")
 
 
 class TableLayout(NamedTuple):
@@ -49,9 +50,9 @@ class Grid(Protocol):
         """One table or more of the observations, with a column of strings for each field."""
 
 
-def is_note(row: Sequence[str]) -> bool:
+def is_note(row: Row) -> bool:
     """Whether a row is a remark in the margin, such as "Source: ..." or a sentence."""
-    return len(row) > 0 and _NOTE.match(row[0]) is not None and not "".join(row[1:]).strip()
+    return bool(_MARKED_NOTE.match(" ".join(row)) or (_NOTE.match(row[0]) and not "".join(row[1:]).strip()))
 
 
 def warn_of_rows(rows: Iterable[Row], role: str, source: Source, way_out: str = "") -> None:
@@ -67,18 +68,22 @@ def find_layout(head: Sequence[Row], options: ReadOptions, source: Source) -> Ta
         raise source.error("it has no rows" + (f" after skip={options.skip}." if options.skip else "."))
     # The later rows show the table's shape, whatever stands above it.
     body = [row for row in rows.values() if not is_note(row)] or list(rows.values())
+    body = parted if len(parted := [row for row in body if any(row[1:])]) > 2 else body
     body = body[len(body) // 2 :]
     width, kinds = _usual_length(body), _value_kinds(body)
     if options.header is False:
         header = [""] * (max(map(len, rows.values())) if options.fill else width)
         return _columns(header, list(rows.values()), min(rows), options.row_names or False, source)
-    at = min(rows) if options.skip is not None else _header_row(rows, body, kinds)
+    is_on_top = options.skip is not None or _are_survey_labels(rows.get(min(rows) + 1, [""]))
+    at = min(rows) if is_on_top else _header_row(rows, body, kinds)
     header, below = rows[at], [number for number in rows if number > at]
-    if options.header is None and options.skip is None and _is_data(header, [rows[n] for n in below], kinds):
-        raise source.error(
-            f"its first row ({', '.join(header[:4])}) looks like data, not names. Use header=False to "
-            "name the columns V1, V2 and so on, or header=True if these are the names."
-        )
+    if options.header is None and options.skip is None:
+        doubt = f"its first row ({', '.join(header[:4])}) looks like"
+        if _is_data(header, [rows[number] for number in below], kinds):
+            raise source.error(f"{doubt} data. Use header=False if there are no names, or else header=True.")
+        is_prose = [all(cell[:1] == " " for cell in head[number][1:]) for number in (at, *below[:1])]
+        if not kinds and " " in header[0] and is_prose == [True, False]:  # only it has spaces after commas
+            raise source.error(f"{doubt} a title. Use skip= to pass over it, or else header=True.")
     warn_of_rows((rows[n] for n in rows if n < at), "what stands above the header", source, SKIP_HINT)
     under = options.units_row if options.skip_under is None else options.skip_under
     if under is None:
@@ -143,11 +148,11 @@ def _header_row(rows: dict[int, Row], body: Sequence[Row], kinds: dict[int, str]
 
 
 def _is_data(row: Row, below: list[Row], kinds: dict[int, str]) -> bool:
-    if not kinds:  # among text, a name does not come again in its column
-        later = {cell for other in below if other != row for cell in enumerate(other)}
-        return len(row) > 1 and later.issuperset(enumerate(row))
     cells = {field: cell for field in kinds if (cell := _cell(row, field)) not in _GAPS}
-    if not cells or any(_kind(cell) != kinds[field] for field, cell in cells.items()):
+    if not cells:  # among text, few names come again in their columns
+        later = {cell for other in below if other != row for cell in enumerate(other) if cell[1]}
+        return 2 * len(later.intersection(enumerate(row))) > max(2, sum(cell not in _GAPS for cell in row))
+    if any(_kind(cell) != kinds[field] for field, cell in cells.items()):
         return False
     # Wide tables name their columns by years, rising or falling, or in even steps.
     names = [int(cell) for cell in cells.values() if cell.isdecimal() and len(cell) < 5]
@@ -160,10 +165,14 @@ def _is_data(row: Row, below: list[Row], kinds: dict[int, str]) -> bool:
     return len(steps) > 1 or len(names) < fewest
 
 
+def _are_survey_labels(row: Row) -> bool:  # SurveyMonkey's second row, which is fuller than its header
+    return not row[0] and ("Open-Ended Response" in row or row.count("Response") > 1)
+
+
 def _rows_under_header(rows: list[Row], kinds: dict[int, str]) -> int:
-    """How many of the first two rows are units, a line of dashes, or Qualtrics' questions and codes."""
+    """How many of the first two rows are units, a line of dashes, or a survey's questions and codes."""
     for number, row in enumerate(rows, 1):
-        if row[0].startswith(('{"ImportId"', "{'ImportId'")):
+        if row[0].startswith(('{"ImportId"', "{'ImportId'")) or _are_survey_labels(row):
             return number
     if not rows or _RULE.fullmatch("".join(rows[0])):
         return len(rows[:1])
@@ -174,23 +183,20 @@ def _rows_under_header(rows: list[Row], kinds: dict[int, str]) -> int:
 
 
 def _columns(header: Row, data: list[Row], start: int, row_names: bool | None, source: Source) -> TableLayout:
-    data = [row for row in data if len(row) > 1 or not is_note(row)]
+    data = [row for row in data if len(row) > 1 or (len(header) == 1 and not is_note(row))]
     named = max((field + 1 for field, name in enumerate(header) if name), default=len(header))
     width = max(_usual_length(data), named) if data else len(header)
-
-    def has_values(field: int) -> bool:
-        return any(_cell(row, field) for row in data)
-
-    if width == len(header) + 1 and has_values(width - 1) and all(len(row) >= width for row in data[:5]):
+    filled = {field for field in range(width) if any(_cell(row, field) for row in data)}
+    if width == len(header) + 1 and width - 1 in filled and all(len(row) >= width for row in data[:5]):
         if row_names is None and len({row[0] for row in data}) < len(data):
             raise source.error(
                 f"the header has {len(header)} fields and the rows have {width}, but the first field "
                 "repeats, so it is not a row name. Add the missing name, or use sep= or row_names=True."
             )
         header = ["", *header]
-    elif any(map(has_values, range(len(header), width))):
+    elif max(filled, default=0) >= len(header):
         width = len(header)  # the reader will point at the first row that is too long
-    fields = [field for field in range(width) if _cell(header, field) or has_values(field)]
+    fields = [field for field in range(width) if _cell(header, field) or field in filled]
     if row_names is None:
         row_names = len(fields) > 1 and _cell(header, fields[0]) in ("", "Unnamed: 0")
     row_name_field = fields.pop(0) if row_names else None

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -23,11 +24,12 @@ _TYPOGRAPHIC = str.maketrans("−–’", "--'")
 # Such as <0.5, $1.2M, R$ 3,45, 1.5D+02 and 1.2 ± 0.1: measurements, but with no value to be sure of.
 _MEASUREMENT = re.compile(
     rf"(?:[<>~≤≥'“]=?|[A-Z]{{1,2}}\$|USD|EUR|GBP|CHF|Rs\.?|{_CURRENCY})? ?[-+]?\d+(?:,\d+)*(?:\.\d+)? ?"
-    rf"(?:{UNITS}|[kKM]|bn|[dD][-+]\d+|(?:±|\+/-) ?[\d.,]+|\([\d.,]+\)|[-+”]|\*+)?"
+    rf"(?:{UNITS}|[kKM]|bn|[dD][-+]\d+|(?:±|\+/-) ?[\d.,]+|\([\d.,]+\)|(?<=\d\d)-|”|\*+)?"
 )
 _IDENTIFIER = re.compile(r"[A-Z].*\d|\d+[A-Z]+")
 
 
+@cache
 def _grammar(dec: str) -> re.Pattern[str]:
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if dec == "." else ""
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{_THOUSANDS[dec]}]\d{{3}})+{indian}"
@@ -41,9 +43,6 @@ def _grammar(dec: str) -> re.Pattern[str]:
     )
 
 
-_GRAMMAR = {dec: _grammar(dec) for dec in ".,"}
-
-
 class Numeral(NamedTuple):
     plain: str  # as `float` reads it
     unit: str
@@ -55,7 +54,7 @@ def numeral(cell: str, marks: str = ".,") -> Numeral | None:
     if not cell.isascii() and not re.search(r"\d[²³¹⁰-₉¼-¾①-⑳]|[²³¹⁰-₉]\d", cell):  # 10² is not 102
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHIC)
     for dec in marks:
-        if found := _GRAMMAR[dec].fullmatch(cell):
+        if found := _grammar(dec).fullmatch(cell):
             sign = "-" if found["sign"] == "-" or any(found.group("bracket", "minus", "last")) else ""
             unit, currency = (found["unit"] or "").strip(), found["before"] or found["after"] or ""
             return Numeral(sign + found["digits"].translate(_TO_PLAIN[dec]), unit, currency)
@@ -64,11 +63,8 @@ def numeral(cell: str, marks: str = ".,") -> Numeral | None:
 
 def decimal_marks(cells: list[str]) -> set[str]:
     """The marks that some cell can only be using as its decimal mark."""
-    marks = set()
-    for dec, other in (".,", ",."):
-        if any(numeral(c, dec) and not numeral(c, other) for c in cells if dec in c or c.count(other) > 1):
-            marks.add(dec)
-    return marks
+    fitting = ([dec for dec in ".," if numeral(cell, dec)] for cell in set(cells) if not cell.isdecimal())
+    return {marks[0] for marks in fitting if len(marks) == 1}
 
 
 def plain_numbers(cells: pa.Array, dec: str = ".") -> pa.Array | None:
@@ -126,12 +122,12 @@ def number_readings(sample: Counter[str], marks: str) -> list[Numbers]:
     unit = max(units, key=units.__getitem__, default="")
     unlike = [c for c in others if not (_MEASUREMENT.fullmatch(c) or (c in found and found[c].unit == unit))]
     share_unlike = sum(sample[cell] for cell in unlike) / sample.total()
-    if not plain:
-        are_labels = share_unlike > 0.1 or are_few(sample)
+    if all(re.fullmatch(r"\(\d+\)", cell) for cell in plain):  # none, or only such as the year (2019)
+        are_labels = bool(plain) or share_unlike > 0.1 or are_few(sample)
     elif all(map(str.isdecimal, plain)) and sum(bool(_IDENTIFIER.fullmatch(cell)) for cell in unlike) >= 5:
         are_labels = True  # such as ticket numbers, of which some have letters
     else:  # measurements can be outnumbered by one mark, such as "not detected"
-        are_labels = share_unlike > 0.5 and (len(plain) < 5 or len(others) > 2)
+        are_labels = share_unlike > 0.5 and (len(plain) < 5 or len(others) > max(2, len(plain) / 4))
     currencies = Counter(number.currency for number in found.values() if number.currency)
     currency = max(currencies, key=currencies.__getitem__, default="")
     return [] if are_labels else [Numbers(dec, unit, currency) for dec in marks]

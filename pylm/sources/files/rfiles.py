@@ -62,7 +62,7 @@ class RDataFile(TableFile):
 def _chosen_frame(objects: dict[str, RObject], wanted: str | None, source: Source) -> RObject:
     frames = [name for name, item in objects.items() if "data.frame" in item.classes]
     if not frames:
-        held = [f"{name} ({(item.classes or ['no class'])[0]})".strip() for name, item in objects.items()]
+        held = [f"{key} ({item.description})" if key else item.description for key, item in objects.items()]
         raise source.error(f"it holds no data frame, only {listed(held) or 'an empty workspace'}.")
     if wanted is None:
         if len(frames) > 1:

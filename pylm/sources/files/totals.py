@@ -18,7 +18,7 @@ _LABEL = (
 )
 # Alone these may be levels, such as SD for South Dakota. Below a total or a mean they are not.
 _STATISTIC = r"\s*(s\.?[de]\.?|sem|std|st\w*[. ]*dev\w*\.?|var(iance)?|count|n|(min|max)(imum)?)\s*:?\s*"
-_LABEL_FIELDS, _MOST_NOTES = 3, 20
+_LABEL_FIELDS, _MOST_NOTES = 3, 50
 
 
 def table_of_rows(rows: list[Row], width: int) -> pa.Table:
@@ -36,11 +36,16 @@ def observations(
     table = table.filter(~is_empty) if is_empty.any() else table
     if not is_last or (most is not None and most <= len(table)):
         return table.slice(0, most)
-    for _ in range(min(_MOST_NOTES, len(table) - 1) if table.num_columns > 1 else 0):
-        if not is_note(last := _row(table, -1)) or is_note(_row(table, 0)[:1]):
+    # Last rows with only a first cell are a footer from the first that is set apart, or is a note.
+    end, places = len(table), np.flatnonzero(~is_empty)
+    for number in range(end - 1, 0, -1)[: _MOST_NOTES * (table.num_columns > 1)]:
+        if any((row := _row(table, number))[1:]):
             break
-        warn_of_rows([last], "a note", source)
-        table = table.slice(0, len(table) - 1)
+        is_apart = is_empty[places[number] - 1] and not numeral(row[0])
+        if is_apart or (is_note(row) and not any(is_note([c]) for c in table[0][:number][:20].to_pylist())):
+            end = number
+    warn_of_rows((_row(table, number) for number in range(end, len(table))), "a note", source)
+    table = table.slice(0, end)
     if choice == "keep" or len(table) < 2:
         return table
     labelled = _labelled_rows(table, is_first)

@@ -19,6 +19,8 @@ from pylm.sources.files.totals import observations, table_of_rows
 ALWAYS_ALLOWED_CELLS, MOST_CELLS_PER_BYTE = 5_000_000, 3
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c(?:\s[^>]*?)?\sr=["']([A-Za-z]+)(\d+)[^>]*(?<!/)>""")
 
+_ROW_OR_CELL = re.compile(rb"<table:(?:covered-)?table-(row|cell)(?![\w-])[^<>]*")
+
 
 class Workbook(Grid):
     """Cells become text and take the way of a CSV file's, since a column may mix numbers with typed text."""
@@ -94,6 +96,8 @@ def _stored_span(content: bytes, source: Source) -> int:
     span = 0
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         source.check_expansion(sum(member.file_size for member in archive.infolist()))
+        if "content.xml" in archive.namelist():
+            return sum(map(_repeated_span, re.split(rb"<table:table\s", archive.read("content.xml"))))
         for name in archive.namelist():
             columns, height = set(), 0
             for cell in _FILLED_CELL.finditer(archive.read(name) if "sheets/" in name else b""):
@@ -102,6 +106,17 @@ def _stored_span(content: bytes, source: Source) -> int:
             last = max(columns, key=lambda letters: (len(letters), letters.upper()), default=b"")
             span += height * sum(letter % 32 * 26**place for place, letter in enumerate(reversed(last)))
     return span
+
+
+def _repeated_span(sheet: bytes) -> int:
+    """The same for one sheet of OpenDocument, whose rows and cells say how often they repeat."""
+    row = column = height = width = 0
+    for tag in _ROW_OR_CELL.finditer(sheet):
+        count = int(repeated[1]) if (repeated := re.search(rb"-repeated=.(\d{1,18})", tag[0])) else 1
+        row, column = (row + count, 0) if tag[1] == b"row" else (row, column + count)
+        if b"value-type" in tag[0]:
+            height, width = row, max(width, column)
+    return height * width
 
 
 def _check_span(span: int, content: bytes, source: Source) -> None:

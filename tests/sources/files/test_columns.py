@@ -32,6 +32,9 @@ def column(cells, sep=",", **options):
         (["TRUE", "false", "NA"], [True, False, None]),
         (["F", "F", "None", "n/a", "NA"], ["F", "F", "None", "n/a", None]),
         (["18-34", "35-49", "50-64", "65+"], ["18-34", "35-49", "50-64", "65+"]),
+        (["1,000+", "500+", "10+"], ["1,000+", "500+", "10+"]),
+        (["1+", "2-", "3+", "2"], ["1+", "2-", "3+", "2"]),
+        (["(2019)", "(1994)"], ["(2019)", "(1994)"]),
         (["*", "", "*"], ["*", None, "*"]),
         (["1.6 diesel", "2.0 petrol"], ["1.6 diesel", "2.0 petrol"]),
         (["1st", "2nd", "3A"], ["1st", "2nd", "3A"]),
@@ -109,6 +112,7 @@ def test_a_stray_cell_is_named(stray):
         (["2024-01-01", "2024-02-30", "2024-03-01"], 2),
         (["31/01/2024", "30/01/2024", "01/31/2024"], 3),
         (["1", "2", "3", "4", "5", *["not detected"] * 9], 6),
+        ([*(f"{n}.5" for n in range(20)), *["ND", "BDL", "lost"] * 9], 21),
     ],
 )
 def test_mixed_columns_are_refused(cells, row):
@@ -178,9 +182,10 @@ def test_the_frame_can_be_edited():
     assert frame.loc[0, "x"] == 5
 
 
-def test_spreadsheet_day_numbers_get_a_warning():
+@pytest.mark.parametrize(("name", "day"), [("start_date", 45306), ("StartDate", 45306.25)])
+def test_spreadsheet_day_numbers_get_a_warning(name, day):
     with pytest.warns(PylmWarning, match="day numbers"):
-        assert read(io.BytesIO(b"start_date,x\n45306,1\n"))["start_date"].tolist() == [45306]
+        assert read(io.BytesIO(f"{name},x\n{day},1\n".encode()))[name].tolist() == [day]
 
 
 def test_levels_that_only_look_alike_are_joined_or_pointed_out():

@@ -178,6 +178,18 @@ def test_a_sparse_first_row_is_data(saved, header, first_row):
     assert len(read(saved(f"{header}\n{first_row}\n" + f"{first},2,3,4,5\n" * 3))) == 4
 
 
+def test_surveymonkey_has_its_names_in_the_sparser_row(saved):
+    head = "ID,Seen?,Rank them,,,,,,Sex\n,Response,A,B,C,D,E,F,Response\n"
+    with pytest.warns(PylmWarning, match="under the header"):
+        frame = read(saved(head + "17,Yes,1,2,3,4,5,6,M\n18,No,6,5,4,3,2,1,F\n"))
+    assert frame[["Seen?", "V4", "Sex"]].to_numpy().tolist() == [["Yes", 2, "M"], ["No", 5, "F"]]
+
+
+def test_a_last_row_with_only_a_long_label_is_data_among_its_like(saved):
+    rows = "Up,1\nOne two three four five six,2\nA title of as many words,\n"
+    assert len(read(saved(f"film,x\n{rows}"))) == 3
+
+
 @pytest.mark.parametrize("header", [",x,y", "x,y", "Unnamed: 0,x,y"])
 def test_row_names(saved, header):
     path = saved(f"{header}\nann,1,2\nbob,3,4\n")
@@ -193,6 +205,12 @@ def test_row_names(saved, header):
         (lambda text: text + "\nSource: the lab\n", "note"),
         (lambda text: text + "Source: the lab,,\n", "note"),
         (lambda text: text.replace("gain\n", "gain\n,mg,(kg)\n"), "units or labels"),
+        (lambda text: text + "\nTrial in Évora, Faro, Beja, Lagos\nBy Ana\n", "note"),
+        (lambda text: text + ",,\nChecked by Ana,,\nMay 2024,,\n", "note"),
+        (lambda text: text + "Notes:,,\na. rounded,,\n", "note"),
+        (lambda text: text + "---\n" + "Query: all\n" * 9, "note"),
+        (lambda text: text.replace("None", "# redone, twice, by Ana, in May\nNone"), "note"),
+        (lambda text: text.replace("gain\n", "gain\n,Response,Open-Ended Response\n"), "units or labels"),
         (lambda text: text + "These figures are still provisional for now,,\n", "note"),
         (
             lambda text: text.replace("gain\n", "gain\nWhere?,How much?,Gain?\n" + IMPORT_IDS),
@@ -224,6 +242,11 @@ def test_rows_that_are_no_observations_are_left_out_aloud(saved, addition, messa
         (CLEAN.split("\n", 1)[1], "header=False", {"header": False}, 4),
         ("3,NA,a,10.5\n1,2,b,4.1\n3,4,b,6.3\n", "looks like data", {"header": False}, 3),
         (",2.5,NA\n1,2.1,4\n3,4.2,6\n", "looks like data", {"header": False}, 3),
+        (CLEAN + "\nFaro,5,1,5\n", "line 7 has 4 fields", {"nrows": 4}, 4),
+        ("sun,hot,no\nrain,mild,yes\nrain,hot,no\n", "looks like data", {"header": False}, 3),
+        ("m,a,NA\nf,a,2\nm,b,3\n", "looks like data", {"header": False}, 3),
+        ("Staff list, 2024\nname,unit\nann,x\nbob,y\n", "looks like a title", {"skip": 1}, 2),
+        ("Full name, unit\nann,x\nbob,y\n", "looks like a title", {"header": True}, 2),
         ("p,x,s\ne,x,y\np,b,s\n", "looks like data", {"header": False}, 3),
         (CLEAN.replace("gain\n", "gain\na,b,c\nd,e,f\n"), "skip_under=", {"skip_under": 2}, 4),
         (CLEAN.replace("gain\n", "gain\na,b,c\n"), "row 1", {"units_row": True}, 4),

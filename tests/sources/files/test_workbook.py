@@ -1,3 +1,4 @@
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
@@ -73,6 +74,33 @@ def test_numbers_among_text_keep_their_spelling(workbook):
 def test_totals(workbook):
     with pytest.warns(PylmWarning, match="totals row"):
         assert len(read(workbook(data=[["g", "x"], ["a", 0.1], ["b", 0.2], ["Total", 0.1 + 0.2]]))) == 2
+
+
+def test_a_signature_below_the_table(workbook):
+    with pytest.warns(PylmWarning, match="Prepared by Ana"):
+        frame = read(workbook(data=[["x", "y"], [1, 2.5], [3, 4.5], [], ["Prepared by Ana"]]))
+    assert frame.to_dict("list") == {"x": [1, 3], "y": [2.5, 4.5]}
+
+
+def test_opendocument_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
+    def saved_with(last_cell):
+        cell = '<table:table-cell office:value-type="float" office:value="7"/>'
+        gap = '<table:table-cell table:number-columns-repeated="1000"/>'
+        rows = (
+            f"<table:table-row>{cell}{cell}{gap}</table:table-row>"
+            f'<table:table-row table:number-rows-repeated="90000">{gap}</table:table-row>'
+            f"<table:table-row>{gap}{cell * last_cell}</table:table-row>"
+        )
+        with zipfile.ZipFile(tmp_path / "book.ods", "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+            archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+        return tmp_path / "book.ods"
+
+    assert read(saved_with(False), header=False).to_dict("list") == {"V1": [7], "V2": [7]}
+    monkeypatch.setattr("python_calamine.CalamineWorkbook", None)
+    with pytest.raises(PylmValueError, match="spans more than"):
+        read(saved_with(True))
 
 
 def test_damaged_and_oversized_workbooks(workbook, saved):

@@ -141,7 +141,7 @@ def test_choosing_an_object(folder):
     with pytest.raises(PylmValueError, match='object="d"'):
         read(folder / "two.RData")
     assert read(folder / "two.RData", object="cars").shape == (50, 2)
-    with pytest.raises(PylmValueError, match=r"no data frame, only \(lm\)"):
+    with pytest.raises(PylmValueError, match=r"no data frame, only an object of class lm"):
         read(folder / "fit.rds")
 
 
