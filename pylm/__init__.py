@@ -106,7 +106,7 @@ from pylm.models.lm.model import LinearModel, lm
 from pylm.plots import abline, interaction_plot, plot, plot_fit, qqline, qqnorm, termplot
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.r.files import load, readRDS, saveRDS
-from pylm.regression_tables import stargazer
+from pylm.regression_tables import Latex, stargazer
 from pylm.sources.bundled import data
 from pylm.sources.file_partitions import scan
 from pylm.sources.files import read
@@ -120,6 +120,7 @@ __all__ = [
     "FormulaError",
     "Gamma",
     "GeneralizedLinearModel",
+    "Latex",
     "LinearModel",
     "Model",
     "PylmError",
