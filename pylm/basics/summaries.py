@@ -25,6 +25,7 @@ _STATISTICS = ("Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max.")
 _MISSING = "NA's"
 _MOST_SUMMED_EXACTLY = 100_000
 _DIGITS = 4
+_KEPT_IN_A_FRAME = 12  # all that R shows of a frame's summary with `digits = 15`
 _ZAP_DIGITS = 4  # `zdigits` on the help page of R's `summary`
 # The definitions that R's `quantile` numbers from 1, after Hyndman and Fan (1996).
 _QUANTILE_TYPES = (
@@ -36,8 +37,8 @@ _QUANTILE_TYPES = (
 class ColumnSummary(RVector):
     """The summary of one column, by R's labels: `result["Mean"]`. Durations have `.attrs["units"]`."""
 
-    def cells(self, digits: int) -> list[str]:
-        """Each entry as text."""
+    def cells(self, digits: int, kept: int | None = None) -> list[str]:
+        """Each entry as text, with numbers first rounded to `kept` digits."""
         if self.dtype.kind == "i":
             return pad_all(map(str, self), right=True)
         n_missing = [str(int(self[_MISSING]))] if _MISSING in self.index else []
@@ -49,6 +50,7 @@ class ColumnSummary(RVector):
                 if all(text.endswith(" 00:00:00") for text in texts):
                     texts = [text.partition(" ")[0] for text in texts]
             return [*texts, *n_missing]
+        values = values if kept is None else signif(values, kept)
         finite, zapped = np.isfinite(values), values.copy()
         # R rounds beside the count of missing values too. That is followed unless it leaves only zeros.
         rounded = zapsmall([*values[finite], *map(int, n_missing)], digits + _ZAP_DIGITS)[: finite.sum()]
@@ -95,7 +97,7 @@ class FrameSummary(Printable, Mapping[str, ColumnSummary]):
         height = max(len(own) for _, own in self.summaries)
         names, columns = [], []
         for name, own in self.summaries:
-            labels, cells = pad_all(own.index), own.cells(self.digits)
+            labels, cells = pad_all(own.index), own.cells(self.digits, _KEPT_IN_A_FRAME)
             if "units" in own.attrs:
                 cells[: len(_STATISTICS)] = [f"{x} {own.attrs['units']}" for x in cells[: len(_STATISTICS)]]
             lines = [f"{label}:{cell}  " for label, cell in zip(labels, cells, strict=True)]

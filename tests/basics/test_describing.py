@@ -59,6 +59,13 @@ def test_summaries_with_gaps(code):
     assert_prints(summarise_data(d["x"]), "summary(d$x)")
 
 
+@pytest.mark.parametrize("digits", [3, 15])
+def test_a_frames_summary_rounds_twice(digits):
+    assert_prints(
+        summarise_data(r_frame("d <- MASS::Boston[1]"), digits=digits), f"summary(d, digits = {digits})"
+    )
+
+
 def test_a_missing_value_does_not_turn_tiny_numbers_to_zeros():
     assert "2.0e-12" in str(summarise_data([1e-12, 2e-12, 3e-12, None]))
 
