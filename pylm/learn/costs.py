@@ -81,7 +81,7 @@ def rss_at(fit: LeastSquares, thetas: np.ndarray) -> np.ndarray:
     return fit.rss[0] + np.einsum("...i,...i->...", moves, moves)
 
 
-def cost(fit: Model, theta: Any) -> Any:
+def cost(fit: Model, theta: Any) -> float | np.ndarray | pd.Series:
     """RSS / (2m) for the coefficients `theta`, on the m rows of a fit, with its weights and offsets.
 
     Parameters

@@ -153,6 +153,8 @@ def gradient_descent(
 
     path = np.full((len(visited), len(kept)), NA)
     path[:, kept] = list(visited.values())
-    history = score_table(squares, path, "cost", cost(fit, path), pd.Index(list(visited), name="step"))
+    history = score_table(
+        squares, path, "cost", np.asarray(cost(fit, path)), pd.Index(list(visited), name="step")
+    )
     coefficients = pd.Series(path[-1], list(squares.data.column_names), copy=True)
     return Descent(coefficients, history, converged, step, rate, momentum)

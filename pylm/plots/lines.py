@@ -93,7 +93,7 @@ def _add_fit(ax: Axes, model: Model, type: str | None, untf: bool | None, style:
         return
     if type is None and not _shows_response(ax, data.response[0]):
         raise PylmValueError(
-            "The axes do not show this glm's response, so their scale is unknown. Pass "
+            "abline() cannot tell the scale of axes that do not show the glm's response. Pass "
             'type="response" for the curve of its mean, or type="link" for its straight line.'
         )
 
