@@ -86,6 +86,7 @@ from pylm.methods.statsmodels_export import to_statsmodels
 from pylm.methods.updating import update
 from pylm.models.aov.effect_tables import model_tables
 from pylm.models.aov.model import aov
+from pylm.models.aov.summary import summarise_anova as summary_aov
 from pylm.models.aov.tukey import TukeyHSD
 from pylm.models.glm.call import glm_control
 from pylm.models.glm.families import (
@@ -103,6 +104,7 @@ from pylm.models.glm.links import make_link, power
 from pylm.models.glm.model import GeneralizedLinearModel, confint_default, family, glm
 from pylm.models.lm.effects import effects, kappa, proj
 from pylm.models.lm.model import LinearModel, lm
+from pylm.models.lm.summary import summarise as summary_lm
 from pylm.plots import abline, interaction_plot, plot, plot_fit, qqline, qqnorm, termplot
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.r.files import load, readRDS, saveRDS
@@ -249,6 +251,8 @@ __all__ = [
     "stargazer",
     "step",
     "summary",
+    "summary_aov",
+    "summary_lm",
     "t_test",
     "table",
     "termplot",

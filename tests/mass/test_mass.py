@@ -89,3 +89,9 @@ def test_stepAIC(formula, options, code):
     assert_numbers(
         mass.stepAIC(fit, trace=0, **options).coefficients, f"coef(MASS::stepAIC(fit{code}, trace = 0))"
     )
+
+
+@pytest.mark.parametrize("name", ["stdres", "studres"])
+def test_scaled_residuals(name):
+    fit = lm("mpg ~ wt + hp", data("mtcars"), weights="carb")
+    assert_prints(getattr(mass, name)(fit), f"MASS::{name}(lm(mpg ~ wt + hp, mtcars, weights = carb))")

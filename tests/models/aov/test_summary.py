@@ -1,8 +1,8 @@
 import pytest
 
-from pylm import PylmError, summary
+from pylm import PylmError, lm, summary, summary_aov, summary_lm
 from tests.models.aov.cases import CARS, aov_both
-from tests.support import assert_numbers, assert_prints, r
+from tests.support import assert_numbers, assert_prints, r, r_frame
 
 ORDERED = "transform(warpbreaks, tension = ordered(tension), half = gl(3, 1, 54, ordered = TRUE))"
 
@@ -53,3 +53,8 @@ def test_split(split, expand, code):
 def test_bad_splits(split, message):
     with pytest.raises(PylmError, match=message):
         summary(aov_both("breaks ~ tension / wool", ORDERED), split=split)
+
+
+def test_each_kind_of_fit_has_the_others_summary():
+    assert_prints(summary_lm(aov_both("mpg ~ wt + cyl", CARS)), "summary.lm(fit)")
+    assert_prints(summary_aov(lm("mpg ~ wt + cyl", r_frame(CARS))), "summary(fit)")
