@@ -47,6 +47,8 @@ def tidy(x: object, *arguments: Any, **options: Any) -> pd.DataFrame:
         For coefficients and means: add conf.low and conf.high. For a glm they are profile limits.
     exponentiate : bool
         For a fit: exponentiate the estimates and their limits. The errors and tests keep the model's scale.
+    **options
+        For marginal means, those of their `summary`, such as `adjust`.
     intercept : bool
         For a fit from `aov`: give the intercept a row.
 

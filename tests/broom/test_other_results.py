@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pylm
-from pylm import PylmError, broom, car, data, estimatr, glm, leaps, lm, lmtest, mass
+from pylm import PylmError, broom, car, data, emmeans, estimatr, glm, leaps, lm, lmtest, mass
 from pylm.broom import augment, glance, tidy
 from tests.broom.contract import assert_contract
 from tests.support import assert_numbers, r
@@ -15,6 +15,8 @@ d <- mtcars; air <- airquality; small <- glm(am ~ wt, binomial, d); logit <- glm
 quasi <- glm(Ozone ~ Wind + I(2 * Wind), quasipoisson, air, weights = Day, na.action = na.exclude)
 nb <- MASS::glm.nb(breaks ~ wool, warpbreaks); line <- lm(mpg ~ wt + hp, d)
 robust <- estimatr::lm_robust(mpg ~ wt + hp, d, clusters = carb, alpha = 0.1)
+cells <- lm(breaks ~ wool * tension, warpbreaks); means <- emmeans::emmeans(cells, ~ tension | wool)
+for (name in c("emmeans", "emtrends", "contrast", "test")) assign(name, getExportedValue("emmeans", name))
 """
 GLM = [
     ("tidy(logit, exponentiate=True)", "tidy(logit, exponentiate = TRUE)"),
@@ -71,15 +73,47 @@ OTHERS = [
     ("tidy(leaps.regsubsets('mpg ~ .', d, nbest=2))", "tidy(leaps::regsubsets(mpg ~ ., d, nbest = 2))"),
     ("set_seed(1) or tidy(car.dwt(line, 2))", "tidy({set.seed(1); car::dwt(line, 2)})"),
 ]
-CASES = [*GLM, *OTHERS, *((f"{verb}({a})", f"{verb}({b})") for a, b in TESTS for verb in ("tidy", "glance"))]
+MEANS = [
+    *(
+        (f"tidy({own})",) * 2
+        for own in ("means", "summary(means)", "test(means, null=3)", "pairs(means, adjust='none')")
+    ),
+    ("tidy(means, True, 0.8)", "tidy(means, TRUE, 0.8)"),
+    ("tidy(pairs(means), True, adjust='sidak')", "tidy(pairs(means), TRUE, adjust = 'sidak')"),
+    ("tidy(contrast(means, 'poly'))",) * 2,
+    (
+        "tidy(pairs(emmeans(cells, '~ tension * wool'), adjust='holm'))",
+        "tidy(pairs(emmeans(cells, ~ tension * wool), adjust = 'holm'))",
+    ),
+    ("tidy(pairs(emmeans(cells, 'wool', by='tension')))",) * 2,
+    (
+        "tidy(emmeans(nb, 'wool', type='response'), True)",
+        "tidy(emmeans(nb, 'wool', type = 'response'), TRUE)",
+    ),
+    # broom's null.value is 0 for a ratio too.
+    (
+        "tidy(pairs(emmeans(nb, 'wool', type='response')))",
+        "tidy(pairs(emmeans(nb, 'wool', type = 'response'))) |> within(null.value <- 1)",
+    ),
+    ("tidy(emtrends(line, 'hp', var='wt'))",) * 2,
+]
+CASES = [
+    *GLM,
+    *OTHERS,
+    *MEANS,
+    *((f"{verb}({a})", f"{verb}({b})") for a, b in TESTS for verb in ("tidy", "glance")),
+]
 
 
 @pytest.fixture(scope="module")
 def names():
     r(SETUP)
+    cells = lm("breaks ~ wool * tension", data("warpbreaks"))
     d, air = data("mtcars"), data("airquality")
     packages = {own.__name__.removeprefix("pylm."): own for own in (car, estimatr, leaps, lmtest)}
-    return {**vars(pylm), **vars(broom), **packages} | {
+    return {**vars(pylm), **vars(broom), **vars(emmeans), **packages} | {
+        "cells": cells,
+        "means": emmeans.emmeans(cells, "~ tension | wool"),
         "d": d,
         "air": air,
         "small": glm("am ~ wt", "binomial", d),
@@ -99,6 +133,12 @@ def test_rs_columns_and_numbers(python, code, names):
 def test_the_intervals_of_a_glm_are_by_profile(names):
     found = tidy(names["logit"], True, 0.9, exponentiate=True)[["conf.low", "conf.high"]]
     np.testing.assert_array_equal(found, np.exp(names["logit"].confint(level=0.9)))
+
+
+def test_joint_tests(names):
+    found = tidy(emmeans.joint_tests(names["cells"]))
+    rounded = found.round({"statistic": 3})  # as R keeps it
+    assert_contract(rounded.drop(columns="p.value"), "tidy(emmeans::joint_tests(cells))[-5]")
 
 
 def test_what_broom_has_no_method_for(names):

@@ -180,3 +180,14 @@ def test_a_frame_of_awkward_columns():
         "",
         "<",
     ]
+
+
+def test_a_factor_too_large_for_a_whole_covariance():
+    generator = np.random.default_rng(1)
+    frame = pd.DataFrame(generator.normal(size=(60_000, 2)), columns=["x", "y"]).assign(
+        g=np.arange(60_000) // 3
+    )
+    fit, within = lm("y ~ x + factor(g)", frame), frame - frame.groupby("g").transform("mean")
+    table = stargazer(fit, se="HC0", omit=["factor(g)", "Constant"]).table
+    expected = stargazer(lm("y ~ 0 + x", within), se="HC0").table
+    np.testing.assert_allclose(table.iloc[:, :3], expected.iloc[:, :3])
