@@ -268,10 +268,22 @@ __all__ = [
 
 check_keywords_in(globals())
 
-_PACKAGES = ("boot", "broom", "car", "emmeans", "estimatr", "leaps", "learn", "lmtest", "mass", "sandwich")
+_PACKAGES = (
+    "boot",
+    "broom",
+    "car",
+    "emmeans",
+    "estimatr",
+    "leaps",
+    "learn",
+    "lmtest",
+    "mass",
+    "sandwich",
+    "sklearn",
+)
 
 if TYPE_CHECKING:
-    from pylm import boot, broom, car, emmeans, estimatr, leaps, learn, lmtest, mass, r, sandwich
+    from pylm import boot, broom, car, emmeans, estimatr, leaps, learn, lmtest, mass, r, sandwich, sklearn
 
     __version__: str
 else:
