@@ -8,7 +8,7 @@ from typing import Literal as Choice
 import numpy as np
 import pandas as pd
 
-from pylm.design.schema import ContrastFunction, LabelledContrasts
+from pylm.design.schema import LabelledContrasts
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.rlang.contrasts import CONTRAST_NAMES, level_label
 from pylm.rlang.parse import parse
@@ -121,7 +121,7 @@ def _contrast(name: str, choice: Any) -> tuple[str | Numeric, Expr]:
                 f"The contrast of '{name}' is a function other than pylm's, such as contr_sum. "
                 "Call it, and pass the matrix."
             )
-        return ContrastFunction(chosen), Name(chosen)
+        return chosen, Name(chosen)
     matrix = as_numeric(owned(to_vector(choice, f"contrasts['{name}']")))
     if isinstance(choice, pd.DataFrame | pd.Series) and not isinstance(choice.index, pd.RangeIndex):
         labels = as_factor(to_vector(choice.index.to_flat_index(), f"The index of contrasts['{name}']"))

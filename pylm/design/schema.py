@@ -11,17 +11,13 @@ from pylm.design.frame import ModelFrame
 from pylm.errors import PylmValueError, did_you_mean, listed, warn
 from pylm.formulas.terms import Terms
 from pylm.rlang.collate import r_sorted
-from pylm.rlang.contrasts import Contrasts, level_label, matrix_contrasts, named_contrasts
+from pylm.rlang.contrasts import Contrasts, level_label, matrix_contrasts
 from pylm.rlang.functions.factors import MAX_LEVELS
 from pylm.rlang.syntax import variable_names
 from pylm.rlang.values import Coded, Factor, Numeric, Vector
 from pylm.sizes import SIZES
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
-
-
-class ContrastFunction(str):
-    """The name of contrasts given as the function itself. R then numbers their columns."""
 
 
 class NumericVariable(NamedTuple):
@@ -148,8 +144,6 @@ def _factor_variable(
         )
     if isinstance(chosen, LabelledContrasts):
         chosen = chosen.in_order(name, levels)
-    if isinstance(chosen, ContrastFunction):
-        return FactorVariable(levels, named_contrasts(chosen, range(1, len(levels) + 1)), kind)
     if isinstance(chosen, Numeric):
         # R takes a matrix as it is, and completes a vector.
         given = matrix_contrasts(chosen.values, chosen.column_names, len(levels), *chosen.stored.shape[1:])

@@ -26,7 +26,7 @@ def test_every_kind_of_model(key):
     fit = fit_model(key)
     group = np.arange(len(fit.residuals)) % 7
     r("group <- (seq_len(nobs(fit)) - 1) %% 7")
-    for type in TYPES[fit.is_weighted :]:
+    for type in TYPES[fit.weights is not None :]:
         assert_numbers(vcovHC(fit, type), f"sandwich::vcovHC(fit, '{type}')")
     for function in (estfun, bread, meat, sandwich, vcovCL, NeweyWest, bwNeweyWest):
         assert_numbers(function(fit), f"sandwich::{function.__name__}(fit)", zero=1e-13)

@@ -1,7 +1,7 @@
 """Sequential analysis of variance, and the comparison of several fits."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse
 
 TITLE = "Analysis of Variance Table\n"
+Test = Literal[
+    "default", "F", "Chisq", "LRT", "Cp", "Pillai", "Wilks", "Hotelling-Lawley", "Roy", "Spherical"
+]
 
 
 def sequential_table(fit: LeastSquares, response: int = 0, intercept: bool = False) -> pd.DataFrame:
@@ -77,7 +80,7 @@ def _compared(fits: Sequence[LeastSquares], test: str | None, scale: float) -> p
 def anova(
     model: Model,
     *others: Model,
-    test: str | None = "default",
+    test: Test | None = "default",
     scale: float = 0,
     digits: int = 5,
     signif_stars: bool = True,
@@ -95,19 +98,19 @@ def anova(
     fits = [least_squares_of(own, "anova") for own in comparable((model, *others), "anova")]
     fit, names = fits[0], model_list([own.data for own in fits])
     if fit.data.response_names is not None:
-        test = match_arg("test", TESTS[0] if test == "default" else test, TESTS)
+        chosen = match_arg("test", TESTS[0] if test == "default" else test, TESTS)
         if len(fits) == 1:
-            table, notes = sequential_multivariate(fit, fit.term_effects(), test)
+            table, notes = sequential_multivariate(fit, fit.term_effects(), chosen)
             heading = [TITLE, *notes]
         else:
-            table, notes = compared_multivariate(fits, test)
+            table, notes = compared_multivariate(fits, chosen)
             heading = [TITLE, names, *notes]
     else:
-        test = test and match_arg("test", "F" if test == "default" else test, ("F", "Chisq", "LRT", "Cp"))
-        if len(fits) == 1 and (test != "F" or scale):
+        kind = test and match_arg("test", "F" if test == "default" else test, ("F", "Chisq", "LRT", "Cp"))
+        if len(fits) == 1 and (kind != "F" or scale):
             raise PylmValueError("test and scale are for comparing fits. For one fit, anova() gives F tests.")
         table, heading = (
-            _sequential(fit) if len(fits) == 1 else (_compared(fits, test, scale), [TITLE, names])
+            _sequential(fit) if len(fits) == 1 else (_compared(fits, kind, scale), [TITLE, names])
         )
     models = [deparse(own.data.terms.formula.expr) for own in fits] if fits[1:] else ()
     return AnovaTable(table, heading, check_digits(digits), signif_stars, models=models)

@@ -121,7 +121,7 @@ def lm(
     singular_ok : bool
         False refuses a model with aliased coefficients.
     contrasts : dict
-        For a factor, a name such as "contr.sum" or a matrix with a row for each level.
+        For a factor, a name such as "contr.sum", that function, or a matrix with a row for each level.
     tol : float
         A column is aliased if less than this share of its norm is left by the earlier ones.
     env : dict

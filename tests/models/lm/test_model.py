@@ -49,6 +49,15 @@ def test_arrays_follow_python_and_text_follows_r():
         assert_numbers(coef(fit), "coef(lm(mpg ~ hp, mtcars, weights = qsec, offset = qsec))")
 
 
+@pytest.mark.parametrize("name", ["contr_sum", "contr_treatment", "contr_SAS", "contr_poly"])
+def test_a_function_of_contrasts(name):
+    warpbreaks = data("warpbreaks")
+    fit = lm("breaks ~ tension", warpbreaks, contrasts={"tension": getattr(pylm, name)})
+    assert_prints(
+        fit, f"lm(breaks ~ tension, warpbreaks, contrasts = list(tension = {name.replace('_', '.')}))"
+    )
+
+
 def test_a_matrix_of_contrasts():
     d = r_frame("d <- PlantGrowth")
     named = pd.DataFrame({"any": [-2, 1, 1], "which": [0, -1, 1]})
