@@ -83,7 +83,7 @@ class Dates:
 
     def choice(self, other: "Dates") -> str:
         options = " or ".join(f'date_format="{dates.format}"' for dates in (self, other))
-        return f"could have the day or the month first. Say which with {options}."
+        return f"could have its day, month and year in more than one order. Say which with {options}."
 
 
 def date_readings(sample: Counter[str], given: str | None, first_year: int | None) -> list[Dates]:
@@ -91,7 +91,10 @@ def date_readings(sample: Counter[str], given: str | None, first_year: int | Non
     cells = list(sample.elements())[:: 1 + sample.total() // 50]
     found = [date for cell in cells if (date := DATE.fullmatch(cell))]
     has_zone = 2 * sum(bool(date[5]) for date in found) > len(cells)
-    for formats in ([given] if given else [], _FORMATS if 2 * len(found) >= len(cells) else []):
+    # In 24-01-15, 24-02-03 and so on, it is the year that changes least.
+    ends = [date.groups() for cell in cells if (date := re.match(r"(\d\d)-\d\d-(\d\d)\b", cell))]
+    year_first = ("%y-%m-%d",) * (len({first for first, _ in ends}) < len({last for _, last in ends}))
+    for formats in ([given] if given else [], year_first + _FORMATS if 2 * len(found) >= len(cells) else []):
         readings = [Dates(pattern, has_zone or "%z" in pattern, first_year) for pattern in formats]
         unread = [replace(dates, first_year=1950).convert(pa.array(cells)).null_count for dates in readings]
         if readings and 2 * min(unread) <= len(cells):

@@ -242,3 +242,12 @@ def test_two_digit_years(options):
         column(cells, **options)
     assert [day.year for day in column(cells, first_year=1930, **options)] == [1972, 1958, 2005]
     assert [day.year for day in column(cells, first_year=2000, **options)] == [2072, 2058, 2005]
+
+
+def test_a_two_digit_year_that_may_come_first():
+    days = [date(2024, 1, 15), date(2024, 2, 3), date(2024, 3, 21)]
+    assert column([f"{day:%d-%m-%y}" for day in days]) == days
+    year_first = [f"{day:%y-%m-%d}" for day in days]
+    with pytest.raises(PylmValueError, match='date_format="%y-%m-%d"'):
+        column(year_first)
+    assert column(year_first, date_format="%y-%m-%d") == days
