@@ -1,7 +1,5 @@
 """`tidy` and `glance` of ANOVA tables and their kin."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -34,8 +32,7 @@ def _renamed(table: pd.DataFrame) -> pd.DataFrame:
 @tidier.register
 def _anova(x: AnovaTable) -> pd.DataFrame:
     table = _renamed(x.table)
-    models = x.models or re.findall(r"(?m)^Model +\d+: (.*)", "\n".join(x.heading).replace("\n    ", ""))
-    table.insert(0, "term", models or [str(row).strip() for row in table.index])
+    table.insert(0, "term", x.models or [str(row).strip() for row in table.index])
     return table
 
 

@@ -13,12 +13,15 @@ from pylm.errors import PylmTypeError
 
 @singledispatch
 def tidier(x: object, *arguments: Any, **options: Any) -> pd.DataFrame:
-    raise PylmTypeError(f"tidy() takes a fit, a summary, a table or a test, not {type(x).__name__}.")
+    raise PylmTypeError(f"tidy() has no method for {type(x).__name__}. It takes a fit, a table or a test.")
 
 
 @singledispatch
 def glancer(x: object) -> pd.DataFrame:
-    raise PylmTypeError(f"glance() takes a fit, a summary, a comparison or a test, not {type(x).__name__}.")
+    raise PylmTypeError(
+        f"glance() has no method for {type(x).__name__}. It takes a fit with one set of coefficients, "
+        "a comparison of fits, or a test."
+    )
 
 
 def called(

@@ -17,8 +17,7 @@ from pylm.core.model import Model, data_of
 from pylm.core.newdata import fitted_variables
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmFileNotFoundError, PylmValueError, check_level, did_you_mean
-from pylm.estimatr import RobustModel
-from pylm.estimatr.model import RobustCall
+from pylm.estimatr import RobustCall, RobustModel
 from pylm.methods.predict.values import predict
 from pylm.models.glm.call import GlmCall
 from pylm.models.glm.families import MAKERS

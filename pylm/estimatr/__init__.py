@@ -1,6 +1,7 @@
 """R's estimatr package: least squares with robust errors that are chosen once, in the fit."""
 
 from pylm.core.keywords import check_keywords_in
+from pylm.estimatr.model import RobustCall as RobustCall
 from pylm.estimatr.model import RobustModel, lm_robust
 from pylm.estimatr.summary import RobustSummary
 

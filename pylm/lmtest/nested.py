@@ -23,6 +23,7 @@ from pylm.methods.comparison import check_same_rows, model_list
 from pylm.methods.updating import update
 from pylm.methods.wald import CovarianceLike, RobustEstimates, read_covariance
 from pylm.printing.numbers import NA
+from pylm.rlang.deparse import deparse
 
 
 def _changed(fit: Model, change: Any) -> Model:
@@ -64,11 +65,10 @@ def _table(
 ) -> AnovaTable:
     numbers = range(1, len(fits) + 1)
     lines = model_list([data_of(fit, title) for fit in fits])
+    models = [str(name(fit)) if name else deparse(fit.terms.formula.expr) for fit in fits]
     if name is not None:
-        lines = "\n".join(
-            f"Model {number:{len(str(len(fits)))}}: {name(fits[number - 1])}" for number in numbers
-        )
-    return AnovaTable(pd.DataFrame(columns, index=numbers), [f"{title}\n", lines])
+        lines = "\n".join(f"Model {number:{len(str(len(fits)))}}: {models[number - 1]}" for number in numbers)
+    return AnovaTable(pd.DataFrame(columns, index=numbers), [f"{title}\n", lines], models=models)
 
 
 def _not_nested(function: str, way_out: str) -> PylmValueError:

@@ -127,7 +127,7 @@ def _of_frame(given: Any, options: Options) -> Parts:
     used = ("summary", "flip", *(SUMMARY_OPTIONS if summary else ["rownames"]))
     _refuse_unused(options, used, "the summary of a frame" if summary else "the cells of a frame")
     table, rows = frame_rows(
-        given if isinstance(given, pd.DataFrame) else given.to_pandas(), summary, options
+        given if isinstance(given, pd.DataFrame) else pd.DataFrame(given.to_pandas()), summary, options
     )
     return table, {"headings": rows[:1], "entries": [rows[1:]] if rows[1:] else [], "is_of_data": True}
 

@@ -148,7 +148,7 @@ def test_every_route_of_the_data(path, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda fit: tidy(d), "not DataFrame"),
+        (lambda fit: tidy(d), "no method for DataFrame"),
         (lambda fit: tidy(fit, confint=True), "Did you mean 'conf_int'"),
         (lambda fit: tidy(fit, True, 95), "between 0 and 1"),
         (lambda fit: tidy(pylm.anova(fit), True), "no options"),
