@@ -33,4 +33,5 @@ def _summary(x: EmmSummary) -> pd.DataFrame:
 def _grid(
     x: EmmGrid, conf_int: bool = False, conf_level: float | None = None, **options: Any
 ) -> pd.DataFrame:
-    return _summary(x.summary(**{"infer": (bool(conf_int), True), "level": conf_level} | options))
+    options = {"infer": (bool(conf_int), True), "level": conf_level, **options}
+    return _summary(x.summary(**options))
