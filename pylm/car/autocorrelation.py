@@ -31,9 +31,17 @@ class DurbinWatson(Printable):
         values = self.table[name].to_numpy(copy=True)
         return values.item() if len(values) == 1 else r_vector(values)
 
-    r = property(lambda self: self._column("Autocorrelation"))
-    dw = property(lambda self: self._column("D-W Statistic"))
-    p = property(lambda self: self._column("p-value"))
+    @property
+    def r(self) -> float | RVector:
+        return self._column("Autocorrelation")
+
+    @property
+    def dw(self) -> float | RVector:
+        return self._column("D-W Statistic")
+
+    @property
+    def p(self) -> float | RVector | None:
+        return self._column("p-value")
 
     def printout(self) -> list[Part]:
         table, subject = self.table, "rho[lag]" if len(self.table) > 1 else "rho"
@@ -70,8 +78,8 @@ def durbinWatsonTest(
     max_lag: int = 1,
     simulate: bool = True,
     reps: int = 1000,
-    method: str = "resample",
-    alternative: str = "two.sided",
+    method: Literal["resample", "normal"] = "resample",
+    alternative: Literal["two.sided", "positive", "negative"] = "two.sided",
     *,
     seed: int | None = None,
 ) -> DurbinWatson | RVector:
@@ -106,11 +114,9 @@ def durbinWatsonTest(
     check_error_variance(fit)
     residuals = fit.weighted_residuals[0, fit.data.is_counted]
     count, lags = len(residuals), _lags(max_lag, len(residuals))
-    method, alternative = (
-        match_arg("method", method, ("resample", "normal")),
-        match_arg("alternative", alternative, list(_RELATIONS)),
-    )
-    if len(lags) > 1 and alternative != "two.sided":
+    is_normal = match_arg("method", method, ("resample", "normal")) == "normal"
+    side = match_arg("alternative", alternative, list(_RELATIONS))
+    if len(lags) > 1 and side != "two.sided":
         raise PylmValueError("With several lags the tests are two-sided. Leave out alternative, or max_lag.")
     observed = _statistics(residuals, lags)
     correlations = [residuals[lag:] @ residuals[:-lag] / (residuals @ residuals) for lag in lags]
@@ -119,11 +125,7 @@ def durbinWatsonTest(
         stream = shared_stream()
         if seed is not None or not stream.is_seeded:
             stream = RStream(_DEFAULT_SEED if seed is None else seed)
-        draw = (
-            stream.rnorm
-            if method == "normal"
-            else lambda size: residuals[stream.positions(count, size, True)]
-        )
+        draw = stream.rnorm if is_normal else lambda size: residuals[stream.positions(count, size, True)]
         batches = simulated_residuals(fit, draw, whole_number(reps, "reps", 1))
         with np.errstate(all="ignore"):
             simulated = np.vstack([_statistics(own[:, fit.data.is_counted], lags) for own in batches])
@@ -132,5 +134,5 @@ def durbinWatsonTest(
             "positive": (~(simulated > observed * (1 + 1e-10))).mean(axis=0),
             "negative": (~(simulated < observed * (1 - 1e-10))).mean(axis=0),
         }
-        columns["p-value"] = tails.get(alternative, np.minimum(1, 2 * np.minimum(*tails.values())))
-    return DurbinWatson(RMatrix(columns), alternative)
+        columns["p-value"] = tails.get(side, np.minimum(1, 2 * np.minimum(*tails.values())))
+    return DurbinWatson(RMatrix(columns), side)

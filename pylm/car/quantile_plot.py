@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,9 @@ from pylm.rlang.deparse import deparse
 from pylm.rlang.random import RStream, shared_stream
 from pylm.rlang.values import as_factor
 
+Distribution = Literal[
+    "norm", "t", "chisq", "f", "exp", "gamma", "weibull", "lnorm", "beta", "unif", "logis", "cauchy"
+]
 # R's names and parameters, as the arguments of SciPy's distribution of the first name.
 _DISTRIBUTIONS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "norm": lambda mean=0, sd=1: ("norm", mean, sd),
@@ -116,11 +119,11 @@ def _panel_rows(data: ModelData, name: str | None) -> dict[str, np.ndarray]:
 
 def qqPlot(
     x: Any,
-    distribution: str | None = None,
+    distribution: Distribution | None = None,
     groups: Any = None,
     *,
     data: Any = None,
-    line: str | None = None,
+    line: Literal["robust", "quartiles", "none"] | None = None,
     envelope: bool | float = True,
     simulate: bool = True,
     reps: int = 100,
@@ -161,7 +164,7 @@ def qqPlot(
     ['Chrysler Imperial', 'Toyota Corolla']
     """
     is_fit, name = isinstance(x, Model), deparse(shown_as(x, "x", "qqPlot", 0))
-    line = match_arg("line", line or ("robust" if is_fit else "quartiles"), ("robust", "quartiles", "none"))
+    kind = match_arg("line", line or ("robust" if is_fit else "quartiles"), ("robust", "quartiles", "none"))
     level = 0.95 if envelope is True else envelope
     if envelope is not False:
         check_level(level, "envelope")
@@ -170,21 +173,21 @@ def qqPlot(
         fit = least_squares_of(x, "qqPlot", one_response=True)
         if extra := [*parameters, *["groups"] * (groups is not None), *["data"] * (data is not None)]:
             raise PylmTypeError(f"qqPlot() of a fit has no argument {listed(extra)}.")
-        distribution = match_arg("distribution", distribution or "t", ("t", "norm"))
-        parameters = {"df": fit.df_residual - 1} if distribution == "t" else {}
+        chosen = match_arg("distribution", distribution or "t", ("t", "norm"))
+        parameters = {"df": fit.df_residual - 1} if chosen == "t" else {}
         with np.errstate(all="ignore"):
             values = Diagnostics(fit).studentised[0]
         by_panel = {"": fit.data.is_counted & np.isfinite(values)}
         if not by_panel[""].any():
             raise PylmValueError("No row has a studentised residual. Use more rows or fewer terms.")
-        titles = f"{distribution} Quantiles", f"Studentized Residuals({name})"
+        titles = f"{chosen} Quantiles", f"Studentized Residuals({name})"
     else:
         fit = least_squares_of(_sample(x, groups, data), "qqPlot", one_response=True)
-        distribution = match_arg("distribution", distribution or "norm", list(_DISTRIBUTIONS))
+        chosen = match_arg("distribution", distribution or "norm", list(_DISTRIBUTIONS))
         group_name = None if groups is None else deparse(shown_as(groups, "groups", "qqPlot", 2))
         values, by_panel = fit.data.response[0], _panel_rows(fit.data, group_name)
-        titles = f"{distribution} quantiles", fit.data.terms.frame_labels[0] if isinstance(x, str) else name
-    reference, points = _distribution(distribution, parameters), Identification.of(id, fit.data.labels)
+        titles = f"{chosen} quantiles", fit.data.terms.frame_labels[0] if isinstance(x, str) else name
+    reference, points = _distribution(chosen, parameters), Identification.of(id, fit.data.labels)
 
     axes = car_panels(len(by_panel), ax, grid, main if len(by_panel) > 1 else None)[1]
     noted: list[int] = []
@@ -197,8 +200,8 @@ def qqPlot(
         own.update_datalim([(quantiles[0], np.nanmin(values)), (quantiles[0], np.nanmax(values))])
         own.autoscale_view()
         own.set_ylim(own.get_ylim())  # the data set the limits, the same in each panel
-        intercept, slope = _line(line, quantiles, y, reference)
-        if line != "none":
+        intercept, slope = _line(kind, quantiles, y, reference)
+        if kind != "none":
             draw_line(own, quantiles, intercept, slope)
         if envelope is not False:
             ranks, tails = _spread_out(count, MOST_CIRCLES), np.array([1 - level, 1 + level]) / 2

@@ -1,7 +1,7 @@
 """Plots with a panel for each term: residual, added-variable and component-plus-residual plots."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ from pylm.printing.tables import table_parts
 from pylm.rlang.syntax import Call
 from pylm.rlang.values import doubles
 
-_RESIDUALS = ("pearson", "working", "response", "deviance", "rstudent", "rstandard")
+Residuals = Literal["pearson", "working", "response", "deviance", "rstudent", "rstandard"]
 
 
 def _is_factor(fit: LeastSquares, variable: int) -> bool:
@@ -135,7 +135,7 @@ def residualPlots(
     AsIs: bool = True,
     plot: bool = True,
     tests: bool = True,
-    type: str = "pearson",
+    type: Residuals = "pearson",
     linear: bool = True,
     quadratic: bool = True,
     smooth: bool = False,
@@ -162,7 +162,7 @@ def residualPlots(
     """
     fit, type = (
         least_squares_of(model, "residualPlots", one_response=True),
-        match_arg("type", type, _RESIDUALS),
+        match_arg("type", type, get_args(Residuals)),
     )
     chosen = [own for own in _chosen_variables(model, terms) if AsIs or not _is_call(fit, own, "I")]
     if plot:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -29,10 +29,21 @@ from pylm.rlang.values import as_factor
 class ScoreTest(HypothesisTest):
     """A `HypothesisTest` that also has car's names for its parts, and car's printout."""
 
-    ChiSquare = property(lambda self: self.statistic)
-    Df = property(lambda self: self.parameters["Df"])
-    p = property(lambda self: self.p_value)
-    formula = property(lambda self: self.data_name)
+    @property
+    def ChiSquare(self) -> float:
+        return self.statistic
+
+    @property
+    def Df(self) -> float:
+        return self.parameters["Df"]
+
+    @property
+    def p(self) -> float:
+        return self.p_value
+
+    @property
+    def formula(self) -> str:
+        return self.data_name
 
     def printout(self) -> list[Part]:
         return [
@@ -142,7 +153,7 @@ def _as_fit(y: Any, group: Any, data: Any) -> Model:
 def leveneTest(
     y: Any,
     group: Any = None,
-    center: str | Callable[..., float] = "median",
+    center: Literal["median", "mean"] | Callable[..., float] = "median",
     *,
     data: Any = None,
     trim: float | None = None,

@@ -85,11 +85,3 @@ def wald_intervals(object: Model, parm: Any = None, level: float = 0.95) -> RMat
         parm = np.flatnonzero(estimates.kept)
     values, errors = estimates.values_or_na.T.ravel(), estimates.errors.T.ravel()
     return interval_table(estimates.stacked_names, values, errors, estimates.df_of(), level, parm)
-
-
-def estimates(fit: Any) -> Any:
-    return fit._estimates.values_or_na
-
-
-def fit_printout(fit: Any) -> Any:
-    return fit.printout()

@@ -33,7 +33,8 @@ def _data_of_formula(formula: str, data: Any, contrasts: Any) -> ModelData:
 def model_matrix(object: Model | str, data: Any = None, contrasts: Any = None) -> RMatrix:
     """The model matrix of a fit, or of a formula with one side or two on `data`.
 
-    `.attrs["assign"]` has each column's term, counted from 1.
+    `.attrs["assign"]` has each column's term, counted from 1, and `.attrs["contrasts"]` each factor's
+    contrasts if they have a name.
     """
     if isinstance(object, str):
         found = _data_of_formula(object, data, contrasts)
@@ -43,6 +44,11 @@ def model_matrix(object: Model | str, data: Any = None, contrasts: Any = None) -
         raise PylmTypeError("A fit has its own data and contrasts. Pass formula(fit) to use others.")
     matrix = RMatrix(found.matrix(), found.labels, list(found.column_names), copy=False)
     matrix.attrs["assign"] = found.assign.tolist()
+    # A matrix of contrasts stays out, since pandas compares `attrs` with ==.
+    if named := {
+        name: own.contrasts for name, own in found.factors.items() if isinstance(own.contrasts, str)
+    }:
+        matrix.attrs["contrasts"] = named
     return matrix
 
 

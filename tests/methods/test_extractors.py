@@ -100,6 +100,17 @@ def test_model_frame_has_the_rows_and_types_used():
     ]
 
 
+def test_model_frame_keeps_a_factor_response():
+    fit = pylm.glm("factor(am) ~ wt", "binomial", r_frame("mtcars"), subset="cyl > 4")
+    expected = r_frame("model.frame(glm(factor(am) ~ wt, binomial, mtcars, subset = cyl > 4))")
+    pd.testing.assert_frame_equal(fit.model, expected, check_dtype=False)
+
+
+def test_model_matrix_prints_its_contrasts():
+    fit = fit_both("mpg ~ factor(cyl) + I(wt > 3)", "head(mtcars)")
+    assert_prints(pylm.model_matrix(fit), "model.matrix(fit)")
+
+
 def test_model_matrix_of_a_formula():
     cars = r_frame("mtcars")
     assert_numbers(pylm.model_matrix("~ wt * factor(cyl)", cars), "model.matrix(~ wt * factor(cyl), mtcars)")
