@@ -160,14 +160,12 @@ def residualPlots(
         Label the largest residuals. A dict may give `n`, `labels` and `method` ("x", "y" or "r").
     ax : list of matplotlib axes
     """
-    fit, type = (
-        least_squares_of(model, "residualPlots", one_response=True),
-        match_arg("type", type, get_args(Residuals)),
-    )
+    fit = least_squares_of(model, "residualPlots", one_response=True)
+    kind = match_arg("type", type, get_args(Residuals))
     chosen = [own for own in _chosen_variables(model, terms) if AsIs or not _is_call(fit, own, "I")]
     if plot:
         rows, shown = fit.data.is_counted, [*chosen, None] if fitted else [*chosen]
-        points, y = Identification.of(id, fit.data.labels).among(rows), _residuals(fit, type)[rows]
+        points, y = Identification.of(id, fit.data.labels).among(rows), _residuals(fit, kind)[rows]
         for variable, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
             if variable is not None and _is_factor(fit, variable):
                 x, label = (
@@ -185,7 +183,7 @@ def residualPlots(
                     add_lowess(own, x, y)
             if linear:
                 own.axhline(0, **GUIDE)
-            set_titles(own, label, f"{type.capitalize()} residuals")
+            set_titles(own, label, f"{kind.capitalize()} residuals")
             points.mark(own, x, y, np.abs(y))
     table = _curvature_tests(fit, chosen, fitted)
     if tests and table.isna().all(axis=None):
