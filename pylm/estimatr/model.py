@@ -183,9 +183,13 @@ class RobustModel(Model):
     def residuals(self) -> RVector:
         return self._plain.residuals
 
-    @cached_property
+    @property
     def fstatistic(self) -> RVector | None:
         """The robust test of all terms: `value`, `numdf` and `dendf`. NaN if it cannot be made."""
+        return None if self._overall is None else self._overall.copy()
+
+    @cached_property
+    def _overall(self) -> RVector | None:
         tested = self._robust.kept & (self._data.assign > 0)
         value, count = NA, int(tested.sum())
         if not count:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -115,7 +115,7 @@ def summarise_anova(
     *,
     digits: int | None = None,
     signif_stars: bool = True,
-) -> Any:
+) -> AnovaSummary:
     """The sequential table as an `AnovaSummary`, or `AnovaSummaries` for several responses.
 
     Parameters
@@ -128,8 +128,9 @@ def summarise_anova(
     expand_split : bool
         Split the interactions of a factor that is split.
     """
-    fit = least_squares_of(object, "summary")
-    return summary_of(fit, intercept, split, expand_split, digits, signif_stars, fit.data.omitted_note)
+    fit = least_squares_of(object, "summary_aov")
+    found = summary_of(fit, intercept, split, expand_split, digits, signif_stars, fit.data.omitted_note)
+    return cast(AnovaSummary, found)
 
 
 def summary_of(
