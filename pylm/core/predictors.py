@@ -35,6 +35,7 @@ Task = Callable[[dict[str, Vector], np.ndarray], T]
 """Takes the predictors and the weights in some of the rows."""
 
 OFFSET = "(offset)"
+_TO_CODES = ("as.numeric", "as.double", "as.integer", "unclass")  # a factor read only so is a covariate
 
 
 class Predictors:
@@ -105,7 +106,7 @@ class Predictors:
         match expr:
             case _ if kept_value(expr) is not None:
                 return expr
-            case Call("as.numeric", (Argument(Expr() as inner),)) if self._is_predictor(inner):
+            case Call(name, (Argument(Expr() as inner),)) if name in _TO_CODES and self._is_predictor(inner):
                 self._uses_not_as_number[bare_label(inner)] -= 1
             case Call("factor" | "as.factor" | "ordered", (Argument(Expr() as inner), *_)):
                 self.coerced.add(bare_label(inner))  # even inside a numeric variable

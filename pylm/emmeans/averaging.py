@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from pylm.emmeans.nesting import Nesting
+from pylm.emmeans.options import in_order_of
 from pylm.emmeans.reference import WEIGHT, ReferenceGrid, summed
 from pylm.errors import PylmValueError, listed, match_arg
 from pylm.rlang.values import take
@@ -108,19 +109,20 @@ class Averaging:
 
     def _given_weights(self, weights: Any) -> _Stage:
         sizes = [len(self._grid.axes[number]) for number in self._averaged]
-        given = np.asarray(weights)
         if self._nesting:
             raise PylmValueError(f"With nested factors, weights must be one of {listed(_SCHEMES)}.")
+        self._check_size(math.prod(sizes), self._averaged)
+        places = np.unravel_index(np.arange(math.prod(sizes)), sizes, order="F") if sizes else ()
+        codes, axes = dict(zip(self._averaged, places, strict=True)), self._grid.axes
+        levels = pd.DataFrame({axes[number].name: axes[number].column(own) for number, own in codes.items()})
+        given = in_order_of(levels, weights, "weights")
         is_numeric = given.dtype.kind in "fiu" and given.shape == (math.prod(sizes),)
         if not (is_numeric and np.isfinite(given).all() and given.min() >= 0 and given.max() > 0):
             raise PylmValueError(
                 f"weights must be one of {listed(_SCHEMES)}, or {math.prod(sizes):,} numbers, none negative "
                 f"and not all zero, for the levels of: {listed(self.averaged_names) or 'nothing'}."
             )
-        codes = np.unravel_index(np.arange(len(given)), sizes, order="F") if sizes else ()
-        return _Stage(
-            self._averaged, [], pd.DataFrame(dict(zip(self._averaged, codes, strict=True)) | {WEIGHT: given})
-        )
+        return _Stage(self._averaged, [], pd.DataFrame(codes | {WEIGHT: given}))
 
     def _stages(self, weights: Any) -> list[_Stage]:
         """Each stage is given only shown predictors and those that earlier stages spread."""

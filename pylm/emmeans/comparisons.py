@@ -19,7 +19,9 @@ from pylm.emmeans.options import (
     ContrastKeywords,
     IntervalKeywords,
     Names,
+    PairsKeywords,
     SummaryOptions,
+    level_text,
     names_in,
     positive,
 )
@@ -27,14 +29,12 @@ from pylm.emmeans.results import EmmGrid, estimands_of, with_options
 from pylm.emmeans.scales import Scale
 from pylm.emmeans.summaries import EmmSummary, groups_of
 from pylm.errors import PylmTypeError, PylmValueError, listed
-from pylm.printing.numbers import format_number, number_label, signif
+from pylm.printing.numbers import format_number, signif
 
 
 def _level_labels(name: str, column: pd.Series) -> list[str]:
     """Levels as text. Those that are all numbers follow the name, as in `cyl4`."""
-    if column.dtype.kind == "b":
-        return ["TRUE" if value else "FALSE" for value in column]
-    texts = list(map(number_label if column.dtype.kind == "f" else str, column))
+    texts = list(map(level_text, column))
     are_numbers = pd.to_numeric(pd.Series(texts), errors="coerce").notna().all()
     return [name + text for text in texts] if are_numbers else texts
 
@@ -191,7 +191,16 @@ def contrast(
     return EmmGrid(contrast_of(means, method, options, "contrast", interaction, simple, name, ratios))
 
 
-def pairs(x: EmmGrid, reverse: bool = False, **options: Any) -> EmmGrid:
+def pairs(
+    x: EmmGrid,
+    reverse: bool = False,
+    *,
+    interaction: bool = False,
+    simple: Names = None,
+    name: str = "contrast",
+    ratios: bool = True,
+    **options: Unpack[PairsKeywords],
+) -> EmmGrid:
     """The difference of each pair of means within each `by` group, or their ratio on a log scale.
 
     `reverse` takes the earlier mean from the later one. The options are those of `contrast`.
@@ -206,12 +215,8 @@ def pairs(x: EmmGrid, reverse: bool = False, **options: Any) -> EmmGrid:
     1  ctrl - trt2    -0.494  0.279  27.0   -1.772    0.198
     2  trt1 - trt2    -0.865  0.279  27.0   -3.103    0.012
     """
-    own = {key: options.pop(key) for key in options.keys() & {"interaction", "simple", "name", "ratios"}}
-    return EmmGrid(
-        contrast_of(
-            estimands_of(x, "pairs"), "revpairwise" if reverse else "pairwise", options, "pairs", **own
-        )
-    )
+    means, method = estimands_of(x, "pairs"), "revpairwise" if reverse else "pairwise"
+    return EmmGrid(contrast_of(means, method, options, "pairs", interaction, simple, name, ratios))
 
 
 def eff_size(

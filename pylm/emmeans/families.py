@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pylm.basics.codings import contr_poly
+from pylm.emmeans.options import labelled, level_text
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg
 
 FamilyName = Literal[
     "pairwise", "revpairwise", "tukey", "trt.vs.ctrl", "trt.vs.ctrl1", "trt.vs.ctrlk", "dunnett", "consec",
     "mean_chg", "eff", "del.eff", "poly", "opoly", "helmert", "identity", "nrmlz",
 ]  # fmt: skip
-Method = FamilyName | Mapping[str, ArrayLike]
+Method = FamilyName | Mapping[str, ArrayLike | Mapping[str, float]]
 FAMILY_OPTIONS = ("ref", "reverse", "exclude", "include", "max_degree", "scores", "wts", "family")
 MOST_CONTRASTS = 1_000_000
 _MOST_WEIGHTS = 25_000_000
@@ -91,16 +92,23 @@ def _mean_change(levels: list[str], reverse: bool = False) -> Contrasts:
     return Contrasts(-weights if reverse else weights, list(labels), "mvt")
 
 
-def _numbers(given: Any, count: int, name: str) -> np.ndarray:
+def _numbers(given: Any, levels: list[str], name: str, fill: float = 0) -> np.ndarray:
+    """One for each level. Labelled ones are matched by label, and those that they leave out get `fill`."""
     values = np.asarray(given)
-    if values.dtype.kind not in "fiu" or values.shape != (count,) or not np.isfinite(values).all():
-        raise PylmValueError(f"{name} must hold {count} numbers, one for each row of a group.")
+    if (own := labelled(given)) is not None:
+        keys = [" ".join(map(level_text, key if isinstance(key, tuple) else [key])) for key in own.index]
+        places = _places(keys, levels, name)
+        if own.dtype.kind in "fiu" and len(places) == len(own):
+            values = np.full(len(levels), float(fill))
+            values[places] = own
+    if values.dtype.kind not in "fiu" or values.shape != (len(levels),) or not np.isfinite(values).all():
+        raise PylmValueError(f"{name} must hold {len(levels)} numbers, one for each row of a group.")
     return values.astype(float)
 
 
 def _effects(without_own: bool, levels: list[str], wts: ArrayLike | None = None) -> Contrasts:
     each = _square(len(levels))
-    shares = np.ones(len(levels)) if wts is None else _numbers(wts, len(levels), "wts")
+    shares = np.ones(len(levels)) if wts is None else _numbers(wts, levels, "wts")
     if shares.min() < 0 or np.count_nonzero(shares) <= without_own:
         raise PylmValueError("wts must not be negative, and must leave something to average.")
     averaged = shares * (1 - without_own * each)
@@ -128,7 +136,12 @@ def _whole_polynomials(levels: list[str], max_degree: int = 6) -> Contrasts:
 
 def _unit_polynomials(levels: list[str], max_degree: int = 6, scores: ArrayLike | None = None) -> Contrasts:
     labels = _degrees(len(levels), max_degree)
-    return Contrasts(contr_poly(len(levels), scores).to_numpy().T[: len(labels)], labels)
+    return Contrasts(
+        contr_poly(len(levels), None if scores is None else _numbers(scores, levels, "scores", np.nan))
+        .to_numpy()
+        .T[: len(labels)],
+        labels,
+    )
 
 
 def _helmert(levels: list[str]) -> Contrasts:
@@ -144,14 +157,7 @@ def _identity(levels: list[str]) -> Contrasts:
 def _given(weights: Mapping[str, ArrayLike], levels: list[str]) -> Contrasts:
     if not weights:
         raise PylmValueError('method has no weights. Give some, as in {"b - a": [-1, 1, 0]}.')
-    rows = []
-    for name, own in weights.items():
-        keys = list(own.keys()) if hasattr(own, "keys") else []
-        if keys and all(isinstance(key, str) for key in keys):
-            labelled = np.zeros(len(levels), object)
-            labelled[_places(keys, levels, f"'{name}'")] = [own[key] for key in keys]  # type: ignore[index]
-            own = labelled.tolist()
-        rows.append(_numbers(own, len(levels), f"'{name}'"))
+    rows = [_numbers(own, levels, f"'{name}'") for name, own in weights.items()]
     return Contrasts(np.array(rows), [tuple(str(name).split(" - ")) for name in weights])
 
 
@@ -226,8 +232,8 @@ def contrasts_for(method: Any, levels: list[str], options: Mapping[str, Any]) ->
         if not ref or set(ref) - set(kept):
             raise PylmValueError("ref must have one or more of the levels that are compared.")
         options["ref"] = list(map(kept.index, ref))
-    if np.shape(options.get("wts", ())) == (len(levels),):
-        options["wts"] = np.asarray(options["wts"])[kept]
+    if "wts" in options and (labelled(options["wts"]) is not None or np.size(options["wts"]) == len(levels)):
+        options["wts"] = _numbers(options["wts"], levels, "wts", np.nan)[kept]
     found = family([levels[at] for at in kept], **options)
     return replace(
         found, weights=sparse.csr_array(found.weights) @ sparse.eye_array(len(levels), format="csr")[kept]

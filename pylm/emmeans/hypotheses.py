@@ -7,7 +7,7 @@ import pandas as pd
 
 from pylm.core.distributions import chisq_upper, f_upper
 from pylm.emmeans.functions import LinearFunctions, combined
-from pylm.emmeans.inference import Estimands, nulls_for
+from pylm.emmeans.inference import Estimands, nulls_of
 from pylm.emmeans.summaries import EmmSummary, groups_of
 from pylm.errors import PylmValueError
 from pylm.printing.numbers import NA
@@ -30,7 +30,7 @@ class JointTest:
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
-    if n_rows * max(n_columns, min(n_rows, 4_000)) > _MOST_NUMBERS:
+    if n_rows * max(n_columns, n_rows) > _MOST_NUMBERS:
         raise PylmValueError(
             f"A joint test of {n_rows:,} estimates from {n_columns:,} coefficients needs too large a matrix. "
             "Pick fewer levels with at=, or use car.Anova."
@@ -98,7 +98,7 @@ def joint_summary(result: Estimands) -> EmmSummary:
     """A test for each group of rows."""
     require_plain(result)
     own, groups, tests = result.functions, groups_of(result.grid, result.options.by), []
-    nulls = nulls_for(result.options.null, groups)
+    nulls = nulls_of(result, groups)
     for members in groups:
         check_size(len(members), own.rows.shape[1])
         weights = own.combinations[members]

@@ -8,7 +8,7 @@ import pandas as pd
 from pylm.emmeans.adjustments import STEPWISE, Family, description
 from pylm.emmeans.functions import LinearFunctions
 from pylm.emmeans.largest_t import MOST_STATISTICS, LargestT
-from pylm.emmeans.options import SummaryOptions
+from pylm.emmeans.options import SummaryOptions, in_order_of
 from pylm.emmeans.scales import Scale
 from pylm.emmeans.summaries import ASYMPTOTIC_NAMES, EmmSummary, groups_of
 from pylm.errors import PylmValueError, warn
@@ -110,7 +110,7 @@ class Inference:
         return self._scale.can_be_undone
 
     def _tests(self) -> _Columns:
-        nulls, side = nulls_for(self._options.null, self._groups), self._options.side
+        nulls, side = nulls_of(self._result, self._groups), self._options.side
         t, p_values = (self._estimates - nulls) / self._errors, np.full(len(nulls), NA)
         for rows, family in zip(self._groups, self._families, strict=True):
             members = rows[~np.isnan(t[rows])]
@@ -125,7 +125,9 @@ class Inference:
         result, estimable = self._result, self._result.functions.estimable
         extent = "some or all of " if result.is_ragged and result.contrasted_by else ""
         averaged = f"Results are averaged over {extent}the levels of: {', '.join(result.averaged)}"
-        notes = [*[averaged] * bool(result.averaged), *result.notes, *self._scale.notes(self._options.type)]
+        notes = [*[averaged] * bool(result.averaged), *result.notes]
+        notes += ["Degrees-of-freedom method: user-specified"] * (self._options.df is not None)
+        notes += self._scale.notes(self._options.type)
         with np.errstate(all="ignore"):
             values, slopes = self._scale.undone(self._estimates)
             heading = self._scale.heading if self._undoes else result.heading
@@ -144,10 +146,12 @@ class Inference:
         return EmmSummary(table, grid.shape[1], self._options.by, tuple(notes), self._method, result.term)
 
 
-def nulls_for(null: object, groups: list[np.ndarray]) -> np.ndarray:
+def nulls_of(result: Estimands, groups: list[np.ndarray]) -> np.ndarray:
     """What each row is tested against."""
-    given, nulls = np.ravel(np.asarray(null)), np.empty(sum(map(len, groups)))
+    null, nulls = result.options.null, np.empty(len(result.grid))
+    levels = result.grid.drop(columns=list(result.options.by))
     for rows in groups:
+        given = np.ravel(null if np.isscalar(null) else in_order_of(levels.iloc[rows], null, "null"))
         if given.dtype.kind not in "fiu" or len(given) not in (1, len(rows)) or not np.isfinite(given).all():
             raise PylmValueError(f"null must be one number, or one for each of a group's {len(rows)} rows.")
         nulls[rows] = given

@@ -18,7 +18,7 @@ from pylm.emmeans.families import FAMILY_NAMES, FAMILY_OPTIONS
 from pylm.emmeans.functions import LinearFunctions
 from pylm.emmeans.inference import Estimands
 from pylm.emmeans.nesting import Nesting, describe, find_nesting
-from pylm.emmeans.options import MeansKeywords, Names, names_in
+from pylm.emmeans.options import MeansKeywords, Names, in_order_of, names_in
 from pylm.emmeans.reference import ReferenceGrid
 from pylm.emmeans.results import EmmGrid, with_options
 from pylm.emmeans.scales import Scale
@@ -92,8 +92,12 @@ class Margins:
             )
         averaging = Averaging(grid, self.nesting, columns)
         rows, offsets = averaging.means(self._weights)
+        labels = {
+            axis.name: axis.column(averaging.rows[at].to_numpy())
+            for at, axis in zip(columns, axes, strict=True)
+        }
         if offset is not None:
-            given = np.ravel(offset)
+            given = np.ravel(in_order_of(pd.DataFrame(labels), offset, "offset"))
             if (
                 given.dtype.kind not in "fiu"
                 or not given.size
@@ -104,10 +108,6 @@ class Margins:
                     f"offset must be one number, or numbers that repeat to fill {len(rows)} rows."
                 )
             offsets = 0 * offsets + np.resize(given, len(rows))
-        labels = {
-            axis.name: axis.column(averaging.rows[at].to_numpy())
-            for at, axis in zip(columns, axes, strict=True)
-        }
         means = rows @ self._covariance.estimates.values[:, 0] + offsets
         return Estimands(
             pd.DataFrame(labels or {"1": pd.Categorical(["overall"])}),
@@ -131,8 +131,6 @@ def _finished(
     means: Estimands, family: Expr | None, by: list[str], given: Mapping[str, Any], function: str
 ) -> EmmGrid:
     """The result with its options, and with the contrasts that the left side of specs names."""
-    if given.get("df") is not None:
-        means = replace(means, notes=("Degrees-of-freedom method: user-specified",))
     if family is None:
         return EmmGrid(with_options(means, {"by": by, **given}, function))
     method = match_arg("The left side of specs", deparse(family), FAMILY_NAMES)

@@ -5,13 +5,16 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypedDict
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from pylm.core.keywords import check_keywords
 from pylm.emmeans.adjustments import METHODS, Adjustment
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
+from pylm.printing.numbers import number_label
 
 Names = str | Sequence[str] | None
+_Levels = int | str | Sequence[int | str]
 Type = Literal["link", "response", "unlink", "mu", "lp", "linear.predictor"]
 _TYPES = {"response": "response", "mu": "unlink", "unlink": "unlink"}
 _TYPES |= dict.fromkeys(("link", "lp", "linear.predictor"), "link")
@@ -24,7 +27,7 @@ _SIDES: dict[Any, int] = {
 
 class _Common(TypedDict, total=False):
     type: Type
-    side: str | int
+    side: Literal["=", "<", ">", "!=", "-", "+", "left", "right", "two-sided", "both", -1, 0, 1, 2]
     df: float
 
 
@@ -45,13 +48,19 @@ class IntervalKeywords(_Common, total=False):
     adjust: Adjustment
 
 
+class PairsKeywords(_Shown, total=False):
+    by: Names
+    exclude: _Levels
+    include: _Levels
+
+
 class MeansKeywords(_Shown, total=False):
     """The options of a summary but `by`, and those of the families of contrasts."""
 
-    ref: int | str | Sequence[int | str]
+    ref: _Levels
     reverse: bool
-    exclude: int | str | Sequence[int | str]
-    include: int | str | Sequence[int | str]
+    exclude: _Levels
+    include: _Levels
     max_degree: int
     scores: ArrayLike
     wts: ArrayLike
@@ -70,6 +79,35 @@ def names_in(given: Any, parameter: str) -> tuple[str, ...]:
     if not all(isinstance(name, str) for name in names):
         raise PylmTypeError(f"{parameter} must be a predictor's name or a list of names, not {given!r}.")
     return tuple(dict.fromkeys(names))
+
+
+def level_text(level: object) -> str:
+    if isinstance(level, bool | np.bool_):
+        return str(level).upper()
+    return number_label(level) if isinstance(level, float) else str(level)
+
+
+def labelled(given: Any) -> pd.Series | None:
+    """A dict, or a Series whose labels are more than a count of its rows."""
+    if isinstance(given, Mapping):
+        return pd.Series(given)
+    return given if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex) else None
+
+
+def in_order_of(levels: pd.DataFrame, given: Any, name: str) -> np.ndarray:
+    """A user's values as an array. Those that have labels are matched to the rows of `levels`."""
+    if (values := labelled(given)) is None:
+        return np.asarray(given)
+    keys = values.index.to_frame(index=False)
+    keys = keys[list(levels)] if set(keys) == set(levels) else keys
+    have, wanted = (
+        [" ".join(map(level_text, row)) for row in own.to_numpy(object)] for own in (keys, levels)
+    )
+    if sorted(have) != sorted(wanted):
+        raise PylmValueError(
+            f"{name} has the labels {listed(have)}, and needs {listed(wanted)}. A list goes by position."
+        )
+    return values.to_numpy()[list(map({label: at for at, label in enumerate(have)}.__getitem__, wanted))]
 
 
 def positive(value: Any, name: str) -> float:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pylm import PylmError, PylmWarning, data, lm, predict
-from pylm.emmeans import emmeans, pairs
+from pylm.emmeans import contrast, emmeans, pairs
 from tests.emmeans.cases import CARS, NESTED, assert_same
 from tests.support import assert_prints, fit_both, r, r_frame
 
@@ -28,6 +28,7 @@ GRIDS = [
     ("mpg ~ c + cut(wt, 3) + I(hp > 100)", CARS, {}, "~ c"),
     ("mpg ~ c + factor(gear) + gear:wt + interaction(vs, am)", CARS, {}, "~ c"),
     ("mpg ~ g + as.numeric(c) + I(wt - mean(wt))", CARS, {}, "~ g"),
+    ("mpg ~ am + unclass(c) * as.integer(g)", CARS, {}, "~ am"),
     ("mpg ~ c + offset(log(hp)) + offset(am)", CARS, {}, "~ c | am"),
     ("mpg ~ c + wt", CARS, {"offset": "log(hp)"}, "~ c"),
     ("mpg ~ c + wt", CARS, {"weights": "carb - 1", "subset": "hp > 65"}, "~ c"),
@@ -163,6 +164,28 @@ def test_a_factor_of_very_many_levels_can_be_averaged_over():
     np.testing.assert_allclose(means["emmean"], frame.groupby("g")["y"].mean(), rtol=1e-8)
     differences = np.diff(frame["y"].to_numpy().reshape(n, 2))
     np.testing.assert_allclose(pairs(means)["SE"], differences.std(ddof=1) / np.sqrt(n), rtol=1e-8)
+
+
+def test_what_is_labelled_is_matched_by_label():
+    cars = data("mtcars")
+    fit = lm("mpg ~ factor(cyl) + am + vs", cars)
+    for specs, counts in {
+        "~ am * vs": cars.cyl.value_counts(),
+        "am": cars.value_counts(["vs", "cyl"]),
+    }.items():
+        counts = (
+            counts
+            if specs != "am"
+            else pd.concat([counts, pd.Series({(1, 8): 0}).rename_axis(["vs", "cyl"])])
+        )
+        expected = emmeans(fit, specs, weights="proportional").table
+        pd.testing.assert_frame_equal(emmeans(fit, specs, weights=counts).table, expected)
+    means, values = emmeans(fit, "cyl"), pd.Series({8: 1, 4: 2, 6: 3})
+    assert means.test(values)["null"].tolist() == [2, 3, 1]
+    assert repr(contrast(means, {"k": values})) == repr(contrast(means, {"k": [2, 3, 1]}))
+    assert repr(contrast(means, wts=values)) == repr(contrast(means, wts=[2, 3, 1]))
+    with pytest.raises(PylmError, match="needs 4, 6, 8"):
+        means.test(values.rename({8: 5}))
 
 
 def test_a_reordered_factor_keeps_its_name():

@@ -30,6 +30,7 @@ CALLS = {
     'pairs(e), by = "contrast"': lambda e: summary(pairs(e), by="contrast"),
     'pairs(e), infer = TRUE, side = "<"': lambda e: summary(pairs(e), True, side="<"),
     'e, infer = TRUE, side = ">", adjust = "holm"': lambda e: summary(e, True, side=">", adjust="Holm"),
+    "e, df = 5": lambda e: summary(e, df=5),
     "e, infer = FALSE": lambda e: summary(e, infer=False),
     'e, adjust = "bonferroni"': lambda e: summary(e, adjust="bonf"),
     "confint(pairs(e), level = 0.99)": lambda e: confint(pairs(e), level=0.99),
