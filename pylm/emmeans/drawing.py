@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmValueError
-from pylm.plots.drawing import BLUE, level_ticks, panels, plain, set_titles
+from pylm.plots.drawing import BLUE, add_legend, level_ticks, panels, plain, set_titles, short_names
 from pylm.printing.numbers import format_number
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_NAMED_ROWS = 30
-_MOST_TRACES = 40
+_LONGEST_NAME = 32
+_MOST_TRACES = 20
 _LIMITS = ("lower.CL", "upper.CL", "asymp.LCL", "asymp.UCL")
 
 
@@ -82,7 +83,10 @@ def draw_intervals(
         )
         if horizontal:
             named = slice(None, None, math.ceil(len(names) / _MOST_NAMED_ROWS))
-            own.set_yticks(np.arange(len(names))[named], [plain(name) for name in names[named]])
+            own.set_yticks(
+                np.arange(len(names))[named],
+                [plain(name) for name in short_names(names[named], _LONGEST_NAME)],
+            )
         else:
             level_ticks(own, np.arange(len(names)), names)
         for set_limits, ends in zip(
@@ -120,7 +124,7 @@ def draw_traces(
         for trace in np.unique(traces[members]).tolist():
             rows = members[traces[members] == trace]
             rows, colour = rows[np.argsort(places[rows])], f"C{trace % 10}"
-            style = ("-", "--", ":", "-.")[trace // 10] + "o" * (not is_curve)
+            style = ("-", "--")[trace // 10] + "o" * (not is_curve)
             (lines[trace],) = own.plot(places[rows], estimates[rows], style, color=colour, markersize=5)
             if len(limits) and is_curve:
                 own.fill_between(places[rows], *limits[:, rows], color=colour, alpha=0.2, linewidth=0)
@@ -132,14 +136,7 @@ def draw_traces(
         set_titles(own, *titles[:2], title)
     if traced:
         order = sorted(lines)
-        texts = [plain(trace_names[trace]) for trace in order]
-        axes[-1].legend(
-            [lines[trace] for trace in order],
-            texts,
-            title=plain(titles[2]),
-            loc="center left",
-            bbox_to_anchor=(1, 0.5),
-            frameon=False,
-            ncols=math.ceil(len(order) / 14),
+        add_legend(
+            axes[-1], [lines[at] for at in order], [trace_names[at] for at in order], titles[2], ax is None
         )
     return figure

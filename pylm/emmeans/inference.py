@@ -151,7 +151,9 @@ def nulls_of(result: Estimands, groups: list[np.ndarray]) -> np.ndarray:
     null, nulls = result.options.null, np.empty(len(result.grid))
     levels = result.grid.drop(columns=list(result.options.by))
     for rows in groups:
-        given = np.ravel(null if np.isscalar(null) else in_order_of(levels.iloc[rows], null, "null"))
+        given = np.ravel(
+            null if isinstance(null, int | float) else in_order_of(levels.iloc[rows], null, "null")
+        )
         if given.dtype.kind not in "fiu" or len(given) not in (1, len(rows)) or not np.isfinite(given).all():
             raise PylmValueError(f"null must be one number, or one for each of a group's {len(rows)} rows.")
         nulls[rows] = given
