@@ -65,6 +65,7 @@ class Deviances(ABC):
     dispersion_is_fixed: bool  # at 1, so that tests are z and chi-squared rather than t and F
     null_deviance: float
     df_null: int
+    endless: np.ndarray | None = None  # under separation, the coefficients that have no finite estimate
 
     @abstractmethod
     def on_columns(self, columns: np.ndarray) -> Submodel:

@@ -13,6 +13,9 @@ from pylm.errors import PylmValueError, check_level, did_you_mean
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.numbers import NA, format_numbers
 
+# The key, in a covariance's `attrs`, of its model's rank. It tells a part of it from a smaller model's whole.
+N_ESTIMATED = "_n_estimated"
+
 
 def numbered(names: Any) -> pd.MultiIndex:
     """Each name with the count of its earlier uses, since a model can have two columns of one name."""
@@ -33,6 +36,7 @@ def labelled_covariance(
     values: np.ndarray, names: Sequence[str], kept: np.ndarray, complete: bool
 ) -> RMatrix:
     whole = RMatrix(np.where(np.outer(kept, kept), values, NA), list(names), list(names), copy=False)
+    whole.attrs[N_ESTIMATED] = int(kept.sum())
     return whole if complete else whole.loc[kept, kept]
 
 

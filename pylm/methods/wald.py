@@ -14,6 +14,7 @@ import pandas as pd
 from pylm.core.estimates import Estimates
 from pylm.core.model import estimates_of
 from pylm.errors import PylmTypeError, PylmValueError, listed
+from pylm.methods.coefficients import N_ESTIMATED
 from pylm.printing.numbers import EPSILON, NA
 
 # The key, in a frame's `attrs`, of a covariance's number of clusters. Reordering and scaling keep it.
@@ -87,7 +88,8 @@ class Covariance(ABC):
         spread = self.of_rows(rows)
         if not np.isfinite(spread).all():
             raise PylmValueError(
-                "The covariance matrix has missing values. If a row has a hat value of 1, use HC0 or HC1."
+                "The covariance matrix has missing values. If a row has a hat value of 1, use HC0 or HC1. "
+                "If a glm is separated, use a likelihood-ratio test."
             )
         self._check_rank(rows, spread)
         effects = _solved(np.linalg.cholesky(spread).T, values)[n_ignored:]
@@ -240,10 +242,12 @@ def _from_matrix(estimates: Estimates, given: Any, name: str, partial: bool) -> 
         )
     axes = given.axes if isinstance(given, pd.DataFrame) else []
     axes = [axis for axis in axes if axis.inferred_type == "string"] or [pd.RangeIndex(len(values))]
+    attrs = given.attrs if isinstance(given, pd.DataFrame) else {}
+    partial = partial and attrs.get(N_ESTIMATED) in (None, estimates.rank * len(estimates.scale))
     rows, columns = (coefficient_places(estimates, axis, name, partial) for axis in (axes[0], axes[-1]))
     covered = (rows >= 0) & (columns >= 0)
     covariance = _Given(estimates, values[np.ix_(rows[covered], columns[covered])].astype(float), covered)
-    covariance.n_clusters = given.attrs.get(N_CLUSTERS) if isinstance(given, pd.DataFrame) else None
+    covariance.n_clusters = attrs.get(N_CLUSTERS)
     return covariance
 
 

@@ -108,5 +108,7 @@ def vcovCL(
         scores.require_small("fix=True", "Leave it out, or cluster in one way.")
         values, vectors = np.linalg.eigh(np.nan_to_num(np.asarray(result)))
         if (values < 0).any():
-            return scores.labelled(vectors * np.maximum(values, 0) @ vectors.T)
+            return scores.labelled(
+                np.where(np.isnan(np.asarray(result)), np.nan, vectors * np.maximum(values, 0) @ vectors.T)
+            )
     return result

@@ -45,7 +45,7 @@ class LargeCovariance(Covariance):
         return f"The covariance of {len(self.index):,} coefficients. Use .loc[names, names] or .diagonal()."
 
     def leave_undefined(self, coefficients: np.ndarray) -> None:
-        self._is_undefined = coefficients
+        self._is_undefined = self._is_undefined | coefficients
 
     @cached_property
     def _diagonal(self) -> np.ndarray:

@@ -7,9 +7,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from pylm.core.deviance import deviances_or_none
 from pylm.core.model import Model, estimates_of, working_fit_of
 from pylm.core.working import LeastSquares, Piece
 from pylm.errors import PylmValueError
+from pylm.methods.coefficients import N_ESTIMATED
 from pylm.methods.robust.meat import Basis, Meat
 from pylm.methods.wald import N_CLUSTERS
 from pylm.printing.labelled import RMatrix, r_matrix
@@ -32,6 +34,8 @@ class Scores:
         self.kept = np.tile(self.fit.kept, self.basis.n_responses)
         self.names = pd.Index(self.estimates.stacked_names)[self.kept]
         self.is_large = len(self.basis.levels) > 0 and len(self.names) > MOST_COEFFICIENTS_WRITTEN_OUT
+        deviances = deviances_or_none(model)
+        self._endless = None if deviances is None else deviances.endless
 
     @cached_property
     def squares_and_weight(self) -> np.ndarray:
@@ -58,15 +62,23 @@ class Scores:
             )
 
     def labelled(self, matrix: np.ndarray) -> RMatrix:
-        return r_matrix(matrix, self.names, self.names)
+        result = r_matrix(matrix, self.names, self.names)
+        result.attrs[N_ESTIMATED] = len(self.names)
+        return result
 
     def finished(self, meat: Meat, sandwich: bool = True, n_clusters: int | None = None) -> RMatrix:
         """The covariance for these products of scores, or else R's meat."""
+        # Scores vanish where a fit runs off to infinity, which would make such a coefficient look certain.
+        endless = np.zeros(len(self.kept), bool) if self._endless is None else self._endless
         if sandwich and self.is_large:
-            return cast(RMatrix, LargeCovariance(self.estimates, self.basis, meat, n_clusters))
+            large = LargeCovariance(self.estimates, self.basis, meat, n_clusters)
+            large.leave_undefined(endless)
+            return cast(RMatrix, large)
         root = self.basis.coefficients.at(self.kept)
         if sandwich:
-            result = self.labelled(meat.between(root))
+            matrix = meat.between(root)
+            matrix[endless[self.kept]] = matrix[:, endless[self.kept]] = np.nan
+            result = self.labelled(matrix)
         else:
             self.require_small("The meat alone")
             back = np.linalg.inv(root.whole()) / self.dispersion
