@@ -21,10 +21,13 @@ from pylm.rlang.deparse import bare_label, deparse
 Test = Literal["default", "Chisq", "LRT", "Rao", "F", "Cp", False] | None
 
 _TITLE = "Analysis of Deviance Table\n"
+_ROUNDING = 1e-13  # of a deviance: all that an aliased term can change it by
 
 
 def _changes(df_residual: np.ndarray, deviances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.r_[NA, -np.diff(df_residual)], np.r_[NA, -np.diff(deviances)]
+    df, falls = -np.diff(df_residual), -np.diff(deviances)
+    is_rounding = (df == 0) & (np.abs(falls) < _ROUNDING * deviances[1:])
+    return np.r_[NA, df], np.r_[NA, np.where(is_rounding, 0, falls)]
 
 
 def _sequential(model: Model, with_scores: bool) -> tuple[pd.DataFrame, list[str]]:
@@ -113,7 +116,7 @@ def anova(
     if chosen == "F" and largest.df == math.inf:
         name = deviances_of(model, "anova").family.family
         warn(f"using F test with a '{name}' family is inappropriate")
-    if chosen:
+    if chosen and (chosen != "F" or largest.df):  # a saturated model leaves nothing to divide by
         _add_test(table, chosen, scale, largest.df, largest.data.n_counted)
     formulas = [deparse(own.terms.formula.expr) for own in models] if models[1:] else ()
     return AnovaTable(table, heading, check_digits(digits), signif_stars, models=formulas)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import partial, wraps
 from typing import Any, ClassVar, Literal, NamedTuple, ParamSpec
 
@@ -212,9 +213,17 @@ class _Binomial(Discrete):
         return rows.total(logs / trials)
 
 
+def _exponent(value: float) -> Expr:
+    """As a fraction, such as 1/3, where decimals would not give it back."""
+    fraction = Fraction(value).limit_denominator(100)
+    if float(f"{value:.15g}") == value or float(fraction) != value:
+        return syntax.Literal(value)
+    return syntax.Chain(tuple(syntax.Literal(float(own)) for own in fraction.as_integer_ratio()), ("/",))
+
+
 def _written(value: Any) -> Expr:
     if isinstance(value, Link) and value.name.startswith("mu^"):
-        return Call("power", (Argument(syntax.Literal(vars(value)["exponent"])),))
+        return Call("power", (Argument(_exponent(vars(value)["exponent"])),))
     value = value.name if isinstance(value, Link) else value
     return syntax.Literal(value, "character") if isinstance(value, str) else syntax.Literal(float(value))
 

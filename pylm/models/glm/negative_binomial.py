@@ -13,6 +13,7 @@ import scipy
 from pylm.core.data import Block, ModelData
 from pylm.core.distributions import chisq_upper
 from pylm.core.model import Model
+from pylm.core.results import AnovaTable
 from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
 from pylm.methods.comparison import check_same_rows
 from pylm.models.glm.anova import anova
@@ -31,6 +32,7 @@ from pylm.models.glm.links import Link, LinkName, make_link
 from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.glm.newton import descend
 from pylm.models.glm.rows import Means, deviance_at
+from pylm.models.glm.starts import estimable
 from pylm.models.glm.variances import VARIANCES, Overdispersed
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_number, format_numbers, signif
@@ -159,7 +161,7 @@ def _alternated(poisson: Fitted, theta: float) -> tuple[float, np.ndarray, bool]
     for number in range(1, max(poisson.control.maxit, _MOST_STEPS) + 1):
         family = _family(_WithEstimatedTheta, theta, link)
         if link.name == "log":  # no mean can reach an edge, and Newton's steps need far fewer passes
-            coefficients = descend(problem, family, Control(), 0, coefficients, 0)[0]
+            coefficients = descend(problem, estimable(problem), family, Control(), 0, coefficients, 0)[0]
         else:
             coefficients = (maximised(problem, family, control, coefficients) or poisson.path).coefficients
         earlier, theta = theta, _best_theta(problem, family, coefficients, theta)
@@ -254,7 +256,7 @@ class NegativeBinomialModel(GeneralizedLinearModel):
             f" 2 x log-likelihood:  {format_number(round(self.twologlik, 3), 7, decimals)} ",
         ]
 
-    def anova(self, *others: Model, **options: Any) -> Any:
+    def anova(self, *others: Model, **options: Any) -> AnovaTable | LikelihoodRatios:  # type: ignore[override]
         """For one fit, the analysis of deviance at its theta. For several, likelihood-ratio tests."""
         if not others:
             warn("tests made without re-estimating 'theta'")

@@ -17,14 +17,15 @@ from pylm.models.glm.call import ALIASING_TOL, Control
 from pylm.models.glm.families import Family
 from pylm.models.glm.rows import Means, reweighing
 from pylm.models.glm.scoring import Closing, Path, allowance, promised, report
-from pylm.models.glm.starts import is_valid, valid_start
+from pylm.models.glm.starts import estimable, is_valid, valid_start
 from pylm.solver.problem import Problem
-from pylm.solver.steps import Step, Working
+from pylm.solver.steps import Reweigh, Step, Working
 
 _BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 _AT_EDGE = 1e-7
 _MOST_STEPS = 200
 _MOST_HALVINGS = 60
+_FINER_TOLS = (1e-13, 1e-15)
 
 
 def _reachable_edges(family: Family) -> list[float]:
@@ -57,12 +58,27 @@ def _n_at_edge(family: Family, coefficients: np.ndarray, block: Block) -> int:
     return sum(int(means.where_counted(own).sum()) for own in near)
 
 
+def _step(problem: Problem, reweigh: Reweigh, kept: np.ndarray) -> Step:
+    """Working weights can differ so much that a column seems aliased when it is not."""
+    first = Step(problem, reweigh, ALIASING_TOL)
+    if first.kept.sum() >= kept.sum():
+        return first
+    finer = (Step(problem, reweigh, tol) for tol in _FINER_TOLS)
+    return next((step for step in finer if (step.kept == kept).all()), first)
+
+
 def descend(
-    problem: Problem, family: Family, control: Control, barrier: float, coefficients: np.ndarray, n_steps: int
+    problem: Problem,
+    kept: np.ndarray,
+    family: Family,
+    control: Control,
+    barrier: float,
+    coefficients: np.ndarray,
+    n_steps: int,
 ) -> tuple[np.ndarray, int, bool]:
     """The least deviance behind one barrier, the count of all steps so far, and whether it was reached."""
     for _ in range(_MOST_STEPS):
-        step = Step(problem, partial(_newton, family, barrier, coefficients), ALIASING_TOL)
+        step = _step(problem, partial(_newton, family, barrier, coefficients), kept)
         deviance, change, gain = float(step.sums[0]), step.coefficients, promised(step.solution())
         slack, n_steps = allowance(deviance, control), n_steps + 1
         for _ in range(_MOST_HALVINGS):
@@ -89,9 +105,11 @@ def safe_path(
     if found is None:
         return None
     n_steps, has_edges = 0, bool(_reachable_edges(family)) and not family.needs_positive
+    kept = estimable(problem)
     for barrier in _BARRIERS if has_edges else (0,):
-        found, n_steps, converged = descend(problem, family, control, barrier, found, n_steps)
-    solution = Step(problem, reweighing(family, found), ALIASING_TOL).solution()
+        found, n_steps, converged = descend(problem, kept, family, control, barrier, found, n_steps)
+    solution = _step(problem, reweighing(family, found), kept).solution()
+    converged = converged and solution.rank >= kept.sum()
     sums = problem.fold(partial(closing, family, found, found), np.add)
     boundary = has_edges and problem.fold(partial(_n_at_edge, family, found), np.add) > 0
     return Path(

@@ -11,6 +11,7 @@ from pylm.design.frame import ModelFrame
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.models.glm.call import GlmCall
 from pylm.models.glm.families import Family, Observed, Totals
+from pylm.models.glm.links import ToShare
 from pylm.printing.numbers import format_number
 from pylm.rlang.values import doubles
 
@@ -101,7 +102,8 @@ def _survey(family: Family, frame: ModelFrame) -> Survey | None:
     if outside.any():
         at = int(outside.argmax())
         label = frame.all_labels[at if frame.rows is None else frame.rows[at]]
-        return Survey(0, 0, 0, 0, 0, 0, 0, 0, (str(label), " and ".join(map(format_number, response[:, at]))))
+        shown = " and ".join(format_number(own, 15) for own in response[:, at])
+        return Survey(0, 0, 0, 0, 0, 0, 0, 0, (str(label), shown))
     rows, exposure = _observed(response, weights), 0.0
     if frame.offset is not None:
         exposure = rows.total(np.exp(frame.used(frame.offset)))
@@ -126,7 +128,8 @@ def _range_rule(family: Family, n_responses: int) -> str:
             "counts cbind(successes, failures)."
         )
     needed = "values above 0" if family.needs_positive else "values of 0 or more"
-    return f"The {family.family} family needs {needed}. Choose another family, or leave such rows out."
+    name = family.family.partition("(")[0]  # without a theta
+    return f"The {name} family needs {needed}. Choose another family, or leave such rows out."
 
 
 def surveyed(data: ModelData, family: Family) -> Survey:
@@ -145,6 +148,11 @@ def surveyed(data: ModelData, family: Family) -> Survey:
         row, value = survey.fault
         raise PylmValueError(
             f"The response '{name}' is {value} in row {row}. {_range_rule(family, n_responses)}"
+        )
+    if isinstance(family.link_function, ToShare) and family.variance.highest > 1 and survey.mean >= 1:
+        raise PylmValueError(
+            f"The {family.link} link gives means between 0 and 1, and the response '{name}' averages "
+            f"{format_number(survey.mean)}. Choose another link."
         )
     return survey
 

@@ -39,6 +39,11 @@ def _level(eta: float, block: Block) -> Working:
     return Working(response, _counts(block), np.zeros(1))
 
 
+def estimable(problem: Problem) -> np.ndarray:
+    """The columns that are not aliased when all rows that count weigh the same."""
+    return Step(problem, partial(_level, 0), ALIASING_TOL).kept
+
+
 def _tightest(low: float, high: float, coefficients: np.ndarray, block: Block) -> np.ndarray:
     """For the rows nearest an end: their margin, and then its slope in each coefficient."""
     eta = linear_predictor(coefficients, block)

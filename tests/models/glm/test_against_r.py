@@ -161,3 +161,17 @@ def test_counts_that_are_not_whole(formula, family, weights):
 def test_binomial_rows_of_zero_weight_have_rs_residuals(response):
     fit = fit_both(f"{response} ~ wt", "binomial", "mtcars", weights="carb - 1")
     same(fit.residuals, "fit$residuals")
+
+
+def test_a_saturated_model_has_no_f_test():
+    fit = fit_both("y ~ a * b", "Gamma", "data.frame(y = c(3, 9, 5, 14), a = gl(2, 2), b = gl(2, 1, 4))")
+    assert_prints(pylm.anova(fit), "anova(fit)")
+
+
+def test_an_aliased_term_changes_the_deviance_by_nothing():
+    fit = fit_both("am ~ wt + I(2 * wt + 1)", "binomial", "mtcars")
+    assert_prints(pylm.anova(pylm.update(fit, ". ~ wt"), fit), "anova(update(fit, . ~ wt), fit)")
+
+
+def test_a_power_is_shown_as_a_fraction():
+    assert_prints(fit_both("Volume ~ Girth", 'quasi(power(1/3), "mu")', "trees"), "fit")

@@ -168,6 +168,8 @@ def test_intervals_for_the_mean_stay_valid():
         ("I(carb - 2) ~ wt", {"family": poisson}, "is -1 in row Datsun 710.*0 or more"),
         ("am ~ wt", {"family": Gamma, "subset": "hp > 100"}, "is 0 in row Hornet 4 Drive.*above 0"),
         ("cbind(gear, 3 - carb) ~ wt", {"family": binomial}, "is 4 and -1 in row Mazda RX4.*not trials"),
+        ("I(am + 1e-12) ~ wt", {"family": binomial}, "is 1.000000000001 in row Mazda RX4"),
+        ("carb ~ wt", {"family": poisson("logit")}, "between 0 and 1, and the response 'carb' averages"),
         ("cbind(am, vs) ~ wt", {"family": poisson}, "has 2 columns"),
         ("cbind(0 * am, 0 * vs) ~ wt", {"family": binomial}, "no trials"),
         ("as.character(am) ~ wt", {"family": binomial}, "text"),

@@ -89,3 +89,26 @@ def test_what_only_looks_like_separation():
     assert steep.fitted_values.min() < 1e-15
     saturated = glm("cbind(s, 9 - s) ~ g", binomial, {"g": list("abc"), "s": [1, 8, 4]})
     assert (steep.separated, steep.converged, saturated.separated) == ([], True, [])
+
+
+def test_one_level_is_separated_and_another_at_the_boundary():
+    fit = quietly("am ~ 0 + factor(gear)", binomial("log"), pylm.data("mtcars"))
+    assert (fit.separated, fit.boundary) == (["factor(gear)3"], True)
+    contrasted = quietly("am ~ factor(gear)", binomial("log"), pylm.data("mtcars"))
+    assert (contrasted.rank, len(contrasted.separated), contrasted.converged) == (3, 3, False)
+    np.testing.assert_allclose(contrasted.fitted_values, fit.fitted_values, atol=1e-7)
+
+
+def test_a_column_lost_to_vanishing_weights_is_not_convergence():
+    d = {"x": 1e9 + np.array([1, 2, 3, 3, 4, 5]), "y": [0, 0, 0, 1, 1, 1]}
+    with pytest.warns(PylmWarning, match="did not converge|separation"):
+        assert not glm("y ~ x", binomial, d).converged
+
+
+def test_finite_limits_under_complete_separation():
+    d = "local({set.seed(1); x <- rnorm(200); z <- rnorm(200); data.frame(x, z, y = x + z / 2 > 0.2)})"
+    with pytest.warns(PylmWarning, match="complete separation"):
+        limits = confint(fit_both("y ~ x + z", "binomial", d), "x")
+    b = float(limits.iloc[0, 0])
+    held = f"glm(y ~ z + offset({b} * x), binomial, fit$data, start = c(-0.2, 0.5) * {b})"
+    assert_numbers([3.841459], f"deviance(suppressWarnings({held}))", 1e-5)
