@@ -34,7 +34,7 @@ cat({timings})
 """
 
 
-def seconds(work: Callable[[], object], loops: int = 1) -> float:
+def seconds(work: Callable[[], object], loops: int = 1, most_runs: int = MOST_RUNS) -> float:
     """The shortest time of several runs, or the time of one if that is long."""
 
     def once() -> float:
@@ -44,7 +44,7 @@ def seconds(work: Callable[[], object], loops: int = 1) -> float:
         return time.perf_counter() - start
 
     first = once()
-    return min([first, *(once() for _ in range(min(MOST_RUNS, int(SECONDS_FOR_EACH / first))))]) / loops
+    return min([first, *(once() for _ in range(min(most_runs, int(SECONDS_FOR_EACH / first))))]) / loops
 
 
 def r_seconds(frame: pd.DataFrame, codes: Sequence[str], setup: str = "", loops: int = 1) -> list[float]:

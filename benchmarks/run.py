@@ -6,6 +6,7 @@ Every workload reads the result that a user reads, such as the table of coeffici
 import argparse
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -166,7 +167,7 @@ def growth(chosen: Chooser) -> None:
         ),
     }
     for name, work in chosen(cases).items():
-        print_row(name, *(f"{seconds(work(size)) / size * 1e9:.0f}" for size in sizes))
+        print_row(name, *(f"{seconds(work(size), most_runs=3) / size * 1e9:.0f}" for size in sizes))
 
 
 def after_fit(method: Callable, formula: str, frame: pd.DataFrame) -> object:
@@ -229,7 +230,10 @@ def designs(chosen: Chooser) -> None:
     }
     for name, method in chosen(cases).items():
         works = [partial(after_fit, method, FACTORS, frame) for frame in frames.values()]
-        print_row(name, *(f"{milliseconds(seconds(work))} ({peak_megabytes(work):.0f})" for work in works))
+        print_row(
+            name,
+            *(f"{milliseconds(seconds(work, most_runs=1))} ({peak_megabytes(work):.0f})" for work in works),
+        )
 
 
 def imports(chosen: Chooser) -> None:
@@ -247,11 +251,12 @@ def main() -> None:
     tables = {
         own.__name__: own for own in (small, fits, variations, levels, growth, methods, designs, imports)
     }
-    scripts = ("glm", "subsets", "files")
+    scripts = ("glm", "files")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join([*tables, *scripts]))
     parser.add_argument("--only", default="", metavar="TEXT", help="just the workloads whose names hold this")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", pylm.PylmWarning)  # some levels have a single row
     if unknown := set(arguments.tables) - {*tables, *scripts}:
         parser.error(f"no table is named {unknown.pop()}")
     for name in arguments.tables or [*tables, *(() if arguments.only else scripts)]:

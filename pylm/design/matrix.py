@@ -154,7 +154,8 @@ class ModelMatrix:
                 result[..., span] = piece
             return result
 
-        return self._each(lambda span: (span, task(self.block(span))), self._block_rows(width), gather)
+        block_rows = self._block_rows(4 * width)  # there are no tables to fill, so short blocks will do
+        return self._each(lambda span: (span, task(self.block(span))), block_rows, gather)
 
     def sample(self) -> Block:
         """A few hundred rows, evenly spread."""

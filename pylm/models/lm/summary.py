@@ -265,7 +265,7 @@ def summarise(
     rss : bool
         Print the residual sum of squares as one extra line.
     """
-    fit = least_squares_of(model, "summary")
+    fit = least_squares_of(model, "summary_lm")
     style = _Shown(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
     return (
         Summary(model, style) if fit.data.response_names is None else cast(Summary, Summaries(model, style))
