@@ -176,12 +176,24 @@ class Table:
             isinstance(source, Numeric) and np.array_equal(copy.stored, source.stored, equal_nan=True)
         )
 
+    def _is_reordered_in(self, other: "Table", name: str) -> bool:
+        """Whether a column has the same values in another order, as after a sort that renumbers the rows."""
+        if other._positions.get(name) is None:
+            return False
+        columns = [pd.Series(table._fetch(table.names.index(name)), copy=False) for table in (self, other)]
+        if columns[0].equals(columns[1]):
+            return False
+        old, new = (pd.util.hash_pandas_object(column, index=False).to_numpy() for column in columns)
+        return bool(old.sum() == new.sum() and (old != new).any())
+
     def with_new_columns(self) -> "Table":
         """The table and the columns that its pandas frame has gained since, if the rows are the same."""
         frame = self._origin and self._origin()
         if frame is None or len(frame.columns) == len(self.names) or not frame.index.equals(self.labels):
             return self
         current = Table.of(frame)
+        if any(self._is_reordered_in(current, name) for name in self.converted):
+            return self
         names = self.names + [name for name in current.names if name not in self._positions]
 
         def fetch(position: int) -> Any:

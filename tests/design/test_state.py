@@ -81,6 +81,20 @@ def test_an_edit_through_pandas_does_not_reach_the_fit():
     np.testing.assert_array_equal(pylm.hatvalues(fit), expected)
 
 
+@pytest.mark.parametrize("ignore_index", [False, True])
+def test_a_column_added_after_a_sort_is_not_paired_with_the_old_rows(ignore_index):
+    frame = pd.DataFrame(arrays(40))
+    fit = lm("y ~ x", frame)
+    frame["before"] = frame.z
+    np.testing.assert_allclose(
+        pylm.coef(pylm.update(fit, ". ~ . + before")), pylm.coef(lm("y ~ x + z", frame))
+    )
+    frame.sort_values("w", inplace=True, ignore_index=ignore_index)
+    frame["after"] = frame.z
+    with pytest.raises(PylmError, match="after"):
+        pylm.update(fit, ". ~ . + after")
+
+
 def test_series_of_a_dict_in_another_order_are_refused():
     cars = pylm.data("mtcars")
     with pytest.raises(PylmError, match="another order"):

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 from pylm import PylmError, PylmWarning, data, glm, lm, vcov
 from pylm.sandwich import NeweyWest, bread, bwNeweyWest, estfun, meat, sandwich, vcovCL, vcovHC
@@ -223,7 +224,8 @@ def test_passes_do_not_hold_the_model_matrix():
     frame = pd.DataFrame(rng.normal(size=(100_000, 30))).add_prefix("x")
     fit, group = lm("x0 ~ .", frame), rng.integers(50, size=len(frame))
     tracemalloc.start()
-    vcovHC(fit), vcovCL(fit, group)
+    with threadpool_limits(2):  # each thread holds a piece
+        vcovHC(fit), vcovCL(fit, group)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < frame.size * 8 / 2
