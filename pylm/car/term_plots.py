@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.polynomial import Polynomial
 
 from pylm.car.common import refuse_aliased
+from pylm.car.curvature import curvature_tests
 from pylm.car.panels import (
     GUIDE,
     LINE,
@@ -19,15 +20,13 @@ from pylm.car.panels import (
     draw_line,
     from_mean,
 )
-from pylm.core.column_space import ColumnSpace
-from pylm.core.distributions import t_two_sided
-from pylm.core.model import Model, least_squares_of
-from pylm.core.working import LeastSquares
+from pylm.core.deviance import FamilyFit, deviances_of
+from pylm.core.model import Model, least_squares_of, predictor_of, working_fit_of
+from pylm.core.working import WorkingFit
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots.drawing import add_lowess, scatter, set_titles
 from pylm.printing.layout import as_text, for_console
-from pylm.printing.numbers import NA
 from pylm.printing.tables import table_parts
 from pylm.rlang.syntax import Call
 from pylm.rlang.values import doubles
@@ -35,27 +34,32 @@ from pylm.rlang.values import doubles
 Residuals = Literal["pearson", "working", "response", "deviance", "rstudent", "rstandard"]
 
 
-def _is_factor(fit: LeastSquares, variable: int) -> bool:
+def _fit_of(model: Model, function: str) -> WorkingFit:
+    fit = working_fit_of(model, function, one_response=True)
+    return fit if isinstance(fit, FamilyFit) else least_squares_of(model, function)
+
+
+def _is_factor(fit: WorkingFit, variable: int) -> bool:
     return fit.data.terms.frame_labels[variable] in fit.data.factors
 
 
-def _is_call(fit: LeastSquares, variable: int, function: str) -> bool:
+def _is_call(fit: WorkingFit, variable: int, function: str) -> bool:
     expr = fit.data.terms.variables[variable]
     return isinstance(expr, Call) and expr.function == function
 
 
-def _columns(fit: LeastSquares, variable: int) -> np.ndarray:
+def _columns(fit: WorkingFit, variable: int) -> np.ndarray:
     return doubles(fit.data.variable(variable)).reshape(fit.data.n_rows, -1)
 
 
-def _component(fit: LeastSquares, variable: int) -> np.ndarray:
+def _component(fit: WorkingFit, variable: int) -> np.ndarray:
     """A main effect's part of the fitted values, centred as by `predict(type="terms")`."""
     is_own = fit.data.assign == fit.data.terms.terms.index((variable,)) + 1
     values = fit.data.combined(np.where(is_own, fit.coefficients.T, 0))[0]
     return values - values.mean() if fit.data.terms.intercept else values
 
 
-def _horizontal(fit: LeastSquares, variable: int) -> np.ndarray:
+def _horizontal(fit: WorkingFit, variable: int) -> np.ndarray:
     """A numeric variable as one column: itself, or its component if it has several."""
     columns = _columns(fit, variable)
     return (
@@ -71,41 +75,11 @@ def _chosen_variables(model: Model, terms: str | Sequence[str]) -> list[int]:
     )
 
 
-def _curvature(fit: LeastSquares, space: ColumnSpace, x: np.ndarray, may_centre: bool) -> float:
-    """The t statistic of x² when it is added to the model, NA if the model holds it already."""
-    # Where the model holds x and a constant, centring changes nothing but the digits that are kept.
-    square = space.roots * np.square(x - x.mean() if may_centre and fit.data.terms.intercept else x)
-    rest, residuals = space.rest(square), fit.weighted_residuals[0]
-    size = np.linalg.norm(rest)
-    if size <= 1e-7 * np.linalg.norm(square) or fit.df_residual < 2:
-        return NA
-    effect = rest @ residuals / size
-    with np.errstate(all="ignore"):
-        return effect * np.sqrt(fit.df_residual - 1) / np.linalg.norm(residuals - effect * rest / size)
-
-
-def _curvature_tests(fit: LeastSquares, variables: list[int], fitted: bool) -> pd.DataFrame:
-    space, rows = ColumnSpace(fit), {}
-    for variable in variables:
-        t = NA
-        if not _is_factor(fit, variable) and (x := _columns(fit, variable)).shape[1] == 1:
-            t = _curvature(fit, space, x[:, 0], (variable,) in fit.data.terms.terms)
-        rows[fit.data.terms.variable_labels[variable]] = t, t_two_sided(t, fit.df_residual - 1)
-    if fitted:
-        varies = bool(fit.data.terms.terms) or fit.data.has_offset
-        t = _curvature(fit, space, fit.fitted[0], not fit.data.has_offset) if varies else NA
-        rows["Tukey test"] = t, t_two_sided(t, np.inf)
-    numbers = np.reshape(list(rows.values()), (-1, 2))
-    return pd.DataFrame(
-        np.where(np.isnan(numbers), NA, numbers), list(rows), ["Test stat", "Pr(>|Test stat|)"]
-    )
-
-
-def _residuals(fit: LeastSquares, type: str) -> np.ndarray:
+def _residuals(fit: WorkingFit, type: str) -> np.ndarray:
     if type in ("rstudent", "rstandard"):
         with np.errstate(all="ignore"):
             return getattr(Diagnostics(fit), "studentised" if type == "rstudent" else "standardised")[0]
-    return (fit.weighted_residuals if type in ("pearson", "deviance") else fit.residuals)[0]
+    return getattr(fit, "residuals" if type == "working" else f"{type}_residuals")[0]
 
 
 def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
@@ -117,7 +91,9 @@ def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
     return Polynomial.fit(x, y, degree if has_middle else 1, full=True)[0]
 
 
-def _residual_axis(fit: LeastSquares, variable: int | None) -> tuple[np.ndarray, str]:
+def _residual_axis(model: Model, fit: WorkingFit, variable: int | None) -> tuple[np.ndarray, str]:
+    if variable is None and isinstance(fit, FamilyFit):
+        return predictor_of(model, "residualPlots").fitted()[0], "Linear Predictor"
     if variable is None:
         return fit.fitted[0], "Fitted values"
     label = fit.data.terms.variable_labels[variable]
@@ -137,8 +113,8 @@ def residualPlots(
     tests: bool = True,
     type: Residuals = "pearson",
     linear: bool = True,
-    quadratic: bool = True,
-    smooth: bool = False,
+    quadratic: bool | None = None,
+    smooth: bool | None = None,
     id: bool | Mapping[str, Any] = False,
     grid: bool = True,
     ax: Any = None,
@@ -146,6 +122,7 @@ def residualPlots(
     """Plot residuals against each term and the fitted values. Print and return the tests of curvature.
 
     A term's test is the t test of its square, added to the model. That of the fitted values is Tukey's.
+    A glm has likelihood-ratio tests of the squares, and its linear predictor in place of fitted values.
 
     Parameters
     ----------
@@ -155,12 +132,15 @@ def residualPlots(
         Whether to include the fitted values, to draw, and to print the tests.
     type : {"pearson", "working", "response", "deviance", "rstudent", "rstandard"}
     linear, quadratic, smooth : bool
-        Whether to draw the line at zero, a fitted parabola, and a lowess curve.
+        Whether to draw the line at zero, a fitted parabola, and a lowess curve. By default a linear
+        model has the parabola, and a glm the curve.
     id : bool or dict
         Label the largest residuals. A dict may give `n`, `labels` and `method` ("x", "y" or "r").
     ax : list of matplotlib axes
     """
-    fit = least_squares_of(model, "residualPlots", one_response=True)
+    fit = _fit_of(model, "residualPlots")
+    is_glm = isinstance(fit, FamilyFit)
+    quadratic, smooth = not is_glm if quadratic is None else quadratic, is_glm if smooth is None else smooth
     kind = match_arg("type", type, get_args(Residuals))
     chosen = [own for own in _chosen_variables(model, terms) if AsIs or not _is_call(fit, own, "I")]
     if plot:
@@ -173,7 +153,7 @@ def residualPlots(
                     fit.data.terms.variable_labels[variable],
                 )
             else:
-                x, label = _residual_axis(fit, variable)
+                x, label = _residual_axis(model, fit, variable)
                 x = x[rows]
                 scatter(own, x, y)
                 if quadratic:
@@ -185,7 +165,7 @@ def residualPlots(
                 own.axhline(0, **GUIDE)
             set_titles(own, label, f"{kind.capitalize()} residuals")
             points.mark(own, x, y, np.abs(y))
-    table = _curvature_tests(fit, chosen, fitted)
+    table = curvature_tests(model, fit, chosen, fitted)
     if tests and table.isna().all(axis=None):
         warn("No possible lack-of-fit tests")
     elif tests:
@@ -205,8 +185,9 @@ def avPlots(
 ) -> Coordinates:
     """For each coefficient, plot the response against its column, both freed of the other columns.
 
-    The line's slope is the coefficient. Aliased coefficients have no panel. It returns a dict of the
-    points, with the `figure`. See `residualPlots` for the arguments.
+    The line's slope is the coefficient. For a glm, the points' heights are instead the Pearson residuals
+    of the fit without the column (Wang, 1985). Aliased coefficients have no panel. It returns a dict of
+    the points, with the `figure`. See `residualPlots` for the arguments.
 
     Examples
     --------
@@ -214,7 +195,7 @@ def avPlots(
     >>> avPlots(lm("mpg ~ wt + factor(am)", data("mtcars")))
     <coordinates of the panels for wt, factor(am)1>
     """
-    fit, found = least_squares_of(model, "avPlots", one_response=True), Coordinates()
+    fit, found = _fit_of(model, "avPlots"), Coordinates()
     response, rows = fit.data.terms.frame_labels[0], fit.data.is_counted
     points, spans = Identification.of(id, fit.data.labels).among(rows), fit.data.term_spans
     columns = [0] if intercept and fit.data.terms.intercept else []
@@ -226,11 +207,16 @@ def avPlots(
         direction = fit.root.solved(1.0 * (np.arange(len(fit.kept)) == column))
         x = fit.data.combined(direction[None] / direction[column])[0, rows]
         name, slope = fit.data.column_names[column], fit.coefficients[column, 0]
-        y = slope * x + fit.residuals[0, rows]
+        y, level, misfits = slope * x + fit.residuals[0, rows], 0, fit.weighted_residuals[0, rows]
+        if isinstance(fit, FamilyFit):
+            others = deviances_of(model, "avPlots").on_columns(np.arange(len(fit.kept)) != column)
+            y, roots = others.pearson_residuals(fit.data)[rows], np.sqrt(np.asarray(fit.weights)[rows])
+            level, slope = np.polynomial.polynomial.polyfit(x, y, 1, w=roots, full=True)[0]
+            misfits = y - level - slope * x
         scatter(own, x, y)
-        draw_line(own, x, 0, slope)
+        draw_line(own, x, level, slope)
         set_titles(own, f"{name} | others", f"{response} | others")
-        points.mark(own, x, y, np.abs(fit.weighted_residuals[0, rows]), from_mean(x))
+        points.mark(own, x, y, np.abs(misfits), from_mean(x))
         found[name] = pd.DataFrame(np.column_stack([x, y]), fit.data.labels[rows], [name, response])
     return found
 
@@ -251,7 +237,7 @@ def crPlots(
     A smooth that leaves the dashed least-squares `line` suggests a transformation. It returns a dict
     of the points of the numeric terms, with the `figure`. See `residualPlots` for the arguments.
     """
-    fit, found = least_squares_of(model, "crPlots", one_response=True), Coordinates()
+    fit, found = _fit_of(model, "crPlots"), Coordinates()
     if any(len(term) > 1 for term in fit.data.terms.terms):
         raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
     refuse_aliased(fit, "The components are ambiguous until they are removed.")

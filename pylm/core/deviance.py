@@ -50,6 +50,9 @@ class Submodel(Protocol):
     @property
     def rank(self) -> int: ...
 
+    def pearson_residuals(self, data: ModelData) -> np.ndarray:
+        """For each row of the data that its columns come from."""
+
     def score(self, columns: np.ndarray | None = None) -> float:
         """Rao's statistic, at dispersion 1, for going on to these of the model's columns, or to all."""
 

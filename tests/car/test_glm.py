@@ -1,6 +1,8 @@
 import pytest
+from matplotlib import pyplot
 
 from pylm import PylmError, PylmWarning, car, glm, sandwich
+from tests.car.drawn import assert_close, intercept_and_slope, points, r_drawn
 from tests.support import assert_numbers, assert_prints, r, r_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore:These type III")
@@ -74,7 +76,7 @@ def test_intercept_alone():
 
 @pytest.mark.parametrize(
     "function",
-    [car.ncvTest, car.hccm, car.durbinWatsonTest, car.qqPlot, car.residualPlots, car.avPlots, car.crPlots],
+    [car.ncvTest, car.hccm, car.durbinWatsonTest, car.qqPlot],
 )
 def test_what_needs_least_squares(function):
     with pytest.raises(PylmError, match=r"needs the least squares of lm\(\)"):
@@ -97,3 +99,50 @@ def test_refusals(options, cause):
 def test_vif_of_a_saturated_model_with_a_known_dispersion():
     fit = both("Freq ~ Admit * Gender * Dept", "poisson", "as.data.frame(UCBAdmissions)", {})
     assert_numbers(car.vif(fit), "suppressMessages(car::vif(fit))", 1e-7)
+
+
+@pytest.fixture
+def figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("am ~ hp + log(wt)", "binomial"),
+        ("carb ~ hp + wt", "poisson"),
+        ("mpg ~ hp + wt", "Gamma"),
+    ],
+)
+def test_plots_of_terms(formula, family, figures):
+    fit = both(formula, family, "mtcars", {})
+    car.residualPlots(fit, tests=False)
+    drawn = {
+        "residualPlots": pyplot.gcf(),
+        "crPlots": car.crPlots(fit).figure,
+        "avPlots": car.avPlots(fit).figure,
+    }
+    for name, figure in drawn.items():
+        wanted = r_drawn(f"suppressWarnings(car::{name}(fit, grid = FALSE))")
+        for ax, own in zip(figure.axes, wanted["p"], strict=True):
+            assert_close(points(ax), own, 1e-7)
+    for ax, own in zip(figure.axes, wanted["abline"], strict=True):
+        assert_close(intercept_and_slope(ax), own, 1e-7)
+
+
+@pytest.mark.parametrize("family", ["poisson", "quasipoisson"])
+def test_curvature_is_judged_against_the_dispersion(family):
+    formula = "carb ~ hp + log(wt) + factor(cyl) + poly(qsec, 2) + offset(drat/9)"
+    found = car.residualPlots(both(formula, family, "mtcars", {"weights": "gear"}), plot=False)
+    r("table <- car::residualPlots(fit, plot = FALSE, tests = FALSE)")
+    assert_numbers(found["Test stat"], "table[, 1] / summary(fit)$dispersion", 1e-6)
+    if family == "poisson":
+        assert_numbers(found, "table", 1e-6)
+
+
+def test_added_variables_keep_the_offset_and_count_trials_once(figures):
+    fit = both("cbind(carb, 8 - carb) ~ hp + wt + offset(drat/9)", "binomial", "mtcars", {"weights": "gear"})
+    found = car.avPlots(fit, "hp")["hp"].to_numpy()
+    assert_numbers(found[:, 0], "unname(resid(lm(hp ~ wt, d, weights = fit$weights)))", 1e-7)
+    assert_numbers(found[:, 1], "unname(resid(update(fit, . ~ . - hp), 'pearson'))", 1e-7)

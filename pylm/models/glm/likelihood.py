@@ -18,7 +18,7 @@ from pylm.models.glm.columns import SomeColumns
 from pylm.models.glm.draws import drawn
 from pylm.models.glm.families import Family, factorial_rest
 from pylm.models.glm.fitting import Fitted, maximised
-from pylm.models.glm.rows import Means
+from pylm.models.glm.rows import Means, linear_predictor
 from pylm.models.glm.scoring import Path
 from pylm.models.glm.working import ScoringFit, piece
 from pylm.solver.problem import Problem
@@ -48,6 +48,11 @@ def _explained(problem: Problem, working: Callable[[Block], Working]) -> float:
 def _at(family: Family, weighed_at: np.ndarray | None, coefficients: np.ndarray, block: Block) -> Working:
     found = piece(family, weighed_at, coefficients, block)
     return Working(found.residuals[0], np.asarray(found.weights), np.zeros(1))
+
+
+def _pearson(family: Family, coefficients: np.ndarray, block: Block) -> np.ndarray:
+    found = piece(family, coefficients, coefficients, block)
+    return found.weighted_residuals[0] * np.sign(family.mu_eta(linear_predictor(coefficients, block)))
 
 
 def _as_given(block: Block) -> Working:
@@ -98,6 +103,11 @@ class _Submodel:
     def rank(self) -> int:
         return self.columns.n_columns if self.path is None else self.path.solution.rank
 
+    def pearson_residuals(self, data: ModelData) -> np.ndarray:
+        if self.path is None:
+            return np.full(data.n_rows, math.nan)
+        return data.per_row(partial(_pearson, self.family, self.columns.widened(self.path.coefficients)))
+
     def score(self, columns: np.ndarray | None = None) -> float:
         path, problem = self.path, self.problem
         if path is None:
@@ -139,6 +149,7 @@ class GlmLikelihood(Deviances):
         self.family, self.dispersion_is_fixed = family, family.dispersion == 1
         self.null_deviance, self.df_null = fitted.null_deviance, data.n_counted - data.terms.intercept
         self.deviance = np.array([fitted.path.deviance])
+        self.endless = fitted.separation.endless if fitted.separation else None
         self.n_parameters = working.rank + family.n_extra_parameters
         self._value = family.log_likelihood(fitted.path.deviance, survey.totals)
         if survey.n_fractional and family.family == "binomial":
