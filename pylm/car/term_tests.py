@@ -16,7 +16,7 @@ from pylm.core.results import AnovaTable
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, warn
 from pylm.methods.comparison import response_lines
-from pylm.methods.selection.submodels import Reduction, Submodel
+from pylm.methods.selection.submodels import ReducedFit, Reduction
 from pylm.methods.wald import Covariance
 from pylm.printing.numbers import NA
 
@@ -68,7 +68,7 @@ def by_squares(model: Model, type: Type, error: LeastSquares) -> AnovaTable:
             squares, df = found
         elif is_aliased:
             others = (other for other in terms.values() if type == "III" or not terms[own.label] < other)
-            df, squares, _ = Submodel(reduction(), others).without(terms[own.label])
+            df, squares, _ = ReducedFit(reduction(), others).without(terms[own.label])
         else:
             squares, df = own.products(fit).item(), len(own.own)
         rows[own.label] = squares if df or type == "III" else NA, df

@@ -19,7 +19,7 @@ STEPWISE, METHODS = get_args(Stepwise), get_args(Adjustment)
 
 
 @dataclass(frozen=True)
-class Family:
+class Multiplicity:
     """`count` is of the estimates that exist. `side` is 0 for two tails, or the sign of the one."""
 
     count: int
@@ -83,7 +83,7 @@ class Family:
         return -float(t_quantile(alpha if self.side else alpha / 2, df))
 
 
-def description(method: str, families: list[Family], members: str) -> str:
+def description(method: str, families: list[Multiplicity], members: str) -> str:
     """emmeans' words for an adjustment."""
     first = families[0]
     if method == "scheffe":

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pylm.core.keywords import check_keywords
-from pylm.emmeans.families import FAMILY_OPTIONS, Contrasts, Method, check_count, contrasts_for
+from pylm.emmeans.families import FAMILY_OPTIONS, Method, NamedContrasts, check_count, contrasts_for
 from pylm.emmeans.inference import Estimands
 from pylm.emmeans.options import (
     OPTIONS,
@@ -62,10 +62,10 @@ def _contrasted(
         name += "1"
 
     @cache
-    def family(*levels: str) -> Contrasts:
+    def family(*levels: str) -> NamedContrasts:
         return contrasts_for(method, list(levels), options)
 
-    def in_groups(grid: pd.DataFrame, sign: str) -> tuple[list[Contrasts], pd.DataFrame]:
+    def in_groups(grid: pd.DataFrame, sign: str) -> tuple[list[NamedContrasts], pd.DataFrame]:
         levels = _row_labels(grid.drop(columns=by), with_names)
         found = [family(*levels[rows]) for rows in groups]
         counts = [len(own.labels) for own in found]

@@ -29,7 +29,7 @@ _DEGREES = ("linear", "quadratic", "cubic", "quartic")
 
 
 @dataclass(frozen=True)
-class Contrasts:
+class NamedContrasts:
     """A row of `weights` for each label. A label is what stands before the sign, and any part after it."""
 
     weights: Any
@@ -56,20 +56,20 @@ def _square(k: int) -> np.ndarray:
 
 def _differences(
     levels: list[str], first: np.ndarray, second: np.ndarray, reverse: bool = False
-) -> Contrasts:
+) -> NamedContrasts:
     first, second = (second, first) if reverse else (first, second)
     each = sparse.eye_array(len(levels), format="csr")
     labels = zip(*(np.array(levels, object)[places] for places in (first, second)), strict=True)
-    return Contrasts(each[first] - each[second], list(labels))
+    return NamedContrasts(each[first] - each[second], list(labels))
 
 
-def _pairwise(levels: list[str], reverse: bool = False) -> Contrasts:
+def _pairwise(levels: list[str], reverse: bool = False) -> NamedContrasts:
     check_count(math.comb(len(levels), 2))
     places = np.tril_indices(len(levels), -1) if reverse else np.triu_indices(len(levels), 1)
     return replace(_differences(levels, *places), adjust="tukey", are_all_pairs=True)
 
 
-def _with_control(levels: list[str], ref: list[int], reverse: bool = False) -> Contrasts:
+def _with_control(levels: list[str], ref: list[int], reverse: bool = False) -> NamedContrasts:
     others = np.delete(np.arange(len(levels)), ref)
     if not len(others):
         raise PylmValueError("ref has every level, so there is nothing to compare with it.")
@@ -77,19 +77,19 @@ def _with_control(levels: list[str], ref: list[int], reverse: bool = False) -> C
     weights = each[others] - sparse.csr_array(np.full((len(others), len(ref)), 1 / len(ref))) @ each[ref]
     control = f"avg({','.join(levels[at] for at in ref)})" if ref[1:] else levels[ref[0]]
     sign = -1 if reverse else 1
-    return Contrasts(sign * weights, [(levels[at], control)[::sign] for at in others], "dunnettx")
+    return NamedContrasts(sign * weights, [(levels[at], control)[::sign] for at in others], "dunnettx")
 
 
-def _consecutive(levels: list[str], reverse: bool = False) -> Contrasts:
+def _consecutive(levels: list[str], reverse: bool = False) -> NamedContrasts:
     later = np.arange(1, len(levels))
     return replace(_differences(levels, later, later - 1, reverse), adjust="mvt")
 
 
-def _mean_change(levels: list[str], reverse: bool = False) -> Contrasts:
+def _mean_change(levels: list[str], reverse: bool = False) -> NamedContrasts:
     before = _square(len(levels)).cumsum(axis=0)[:-1]
     weights = (1 - before) / (1 - before).sum(axis=1)[:, None] - before / before.sum(axis=1)[:, None]
     labels = [(f"{levels[at]}|{levels[at + 1]}",) for at in range(len(weights))]
-    return Contrasts(-weights if reverse else weights, list(labels), "mvt")
+    return NamedContrasts(-weights if reverse else weights, list(labels), "mvt")
 
 
 def _numbers(given: Any, levels: list[str], name: str, fill: float = 0) -> np.ndarray:
@@ -106,14 +106,14 @@ def _numbers(given: Any, levels: list[str], name: str, fill: float = 0) -> np.nd
     return values.astype(float)
 
 
-def _effects(without_own: bool, levels: list[str], wts: ArrayLike | None = None) -> Contrasts:
+def _effects(without_own: bool, levels: list[str], wts: ArrayLike | None = None) -> NamedContrasts:
     each = _square(len(levels))
     shares = np.ones(len(levels)) if wts is None else _numbers(wts, levels, "wts")
     if shares.min() < 0 or np.count_nonzero(shares) <= without_own:
         raise PylmValueError("wts must not be negative, and must leave something to average.")
     averaged = shares * (1 - without_own * each)
     weights = each - averaged / averaged.sum(axis=1, keepdims=True)
-    return Contrasts(weights, [(f"{level} effect",) for level in levels], "fdr")
+    return NamedContrasts(weights, [(f"{level} effect",) for level in levels], "fdr")
 
 
 def _degrees(k: int, max_degree: Any) -> list[tuple[str, ...]]:
@@ -122,7 +122,7 @@ def _degrees(k: int, max_degree: Any) -> list[tuple[str, ...]]:
     return [(_DEGREES[n] if n < len(_DEGREES) else f"degree {n + 1}",) for n in range(min(max_degree, k - 1))]
 
 
-def _whole_polynomials(levels: list[str], max_degree: int = 6) -> Contrasts:
+def _whole_polynomials(levels: list[str], max_degree: int = 6) -> NamedContrasts:
     """The smallest whole numbers, as in published tables, by the recurrence of Gram's polynomials."""
     k, labels = len(levels), _degrees(len(levels), max_degree)
     centred = np.array([Fraction(2 * at - k + 1) for at in range(k)])
@@ -131,12 +131,14 @@ def _whole_polynomials(levels: list[str], max_degree: int = 6) -> Contrasts:
         earlier, latest = latest, centred * latest - Fraction(n**2 * (k**2 - n**2), 4 * n**2 - 1) * earlier
         whole = latest * math.lcm(*(value.denominator for value in latest))
         rows.append((whole / math.gcd(*map(int, whole))).astype(float))
-    return Contrasts(np.array(rows), labels)
+    return NamedContrasts(np.array(rows), labels)
 
 
-def _unit_polynomials(levels: list[str], max_degree: int = 6, scores: ArrayLike | None = None) -> Contrasts:
+def _unit_polynomials(
+    levels: list[str], max_degree: int = 6, scores: ArrayLike | None = None
+) -> NamedContrasts:
     labels = _degrees(len(levels), max_degree)
-    return Contrasts(
+    return NamedContrasts(
         contr_poly(len(levels), None if scores is None else _numbers(scores, levels, "scores", np.nan))
         .to_numpy()
         .T[: len(labels)],
@@ -144,24 +146,24 @@ def _unit_polynomials(levels: list[str], max_degree: int = 6, scores: ArrayLike 
     )
 
 
-def _helmert(levels: list[str]) -> Contrasts:
+def _helmert(levels: list[str]) -> NamedContrasts:
     each = _square(len(levels))
     weights = each[1:] * np.arange(len(levels)) - each.cumsum(axis=0)[:-1]
-    return Contrasts(weights, [(f"{level} vs earlier",) for level in levels[1:]])
+    return NamedContrasts(weights, [(f"{level} vs earlier",) for level in levels[1:]])
 
 
-def _identity(levels: list[str]) -> Contrasts:
-    return Contrasts(sparse.eye_array(len(levels)), [(level,) for level in levels])
+def _identity(levels: list[str]) -> NamedContrasts:
+    return NamedContrasts(sparse.eye_array(len(levels)), [(level,) for level in levels])
 
 
-def _given(weights: Mapping[str, ArrayLike], levels: list[str]) -> Contrasts:
+def _given(weights: Mapping[str, ArrayLike], levels: list[str]) -> NamedContrasts:
     if not weights:
         raise PylmValueError('method has no weights. Give some, as in {"b - a": [-1, 1, 0]}.')
     rows = [_numbers(own, levels, f"'{name}'") for name, own in weights.items()]
-    return Contrasts(np.array(rows), [tuple(str(name).split(" - ")) for name in weights])
+    return NamedContrasts(np.array(rows), [tuple(str(name).split(" - ")) for name in weights])
 
 
-_FAMILIES: dict[str, Callable[..., Contrasts]] = {
+_FAMILIES: dict[str, Callable[..., NamedContrasts]] = {
     "pairwise": _pairwise,
     "revpairwise": lambda levels: _pairwise(levels, True),
     "tukey": _pairwise,
@@ -200,7 +202,7 @@ def _places(given: Any, levels: list[str], name: str) -> list[int]:
     return list(dict.fromkeys(places))
 
 
-def contrasts_for(method: Any, levels: list[str], options: Mapping[str, Any]) -> Contrasts:
+def contrasts_for(method: Any, levels: list[str], options: Mapping[str, Any]) -> NamedContrasts:
     """The family or the dict `method`, for these levels, with sparse weights."""
     options = dict(options)
     name = "a dict of weights" if isinstance(method, Mapping) else match_arg("method", method, FAMILY_NAMES)
@@ -226,7 +228,7 @@ def contrasts_for(method: Any, levels: list[str], options: Mapping[str, Any]) ->
     )
     kept = np.setdiff1d(kept, _places(options.pop("exclude", []), levels, "exclude")).astype(int).tolist()
     if len(kept) < (1 if name == "identity" else 2) and name in _FAMILIES:
-        return Contrasts(sparse.csr_array((1, len(levels))), [("(nothing)",)])
+        return NamedContrasts(sparse.csr_array((1, len(levels))), [("(nothing)",)])
     if "ref" in known:
         ref = _places(options.get("ref", len(levels) if name == "trt.vs.ctrlk" else 1), levels, "ref")
         if not ref or set(ref) - set(kept):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from pylm.emmeans.adjustments import STEPWISE, Family, description
+from pylm.emmeans.adjustments import STEPWISE, Multiplicity, description
 from pylm.emmeans.functions import LinearFunctions
 from pylm.emmeans.largest_t import MOST_STATISTICS, LargestT
 from pylm.emmeans.options import SummaryOptions, in_order_of
@@ -72,20 +72,22 @@ class Inference:
         warn(f'adjust = "{method}" was changed to "sidak" because "{method}" {fault}')
         return "sidak"
 
-    def _family(self, rows: np.ndarray) -> Family:
+    def _family(self, rows: np.ndarray) -> Multiplicity:
         functions, errors, side = self._result.functions, self._errors[rows], self._options.side
         # A difference that is 0 by the model's form is no member.
         count = int(((errors > 0) | (errors == 0) & (self._estimates[rows] != 0)).sum())
         if self._method == "scheffe":
-            return Family(count, side, max(1, functions.rank(rows[functions.estimable[rows]])))
+            return Multiplicity(count, side, max(1, functions.rank(rows[functions.estimable[rows]])))
         if self._method != "mvt" or (errors > 0).sum() < 2:
-            return Family(count, side)
+            return Multiplicity(count, side)
         if count > MOST_STATISTICS:
             raise PylmValueError(
                 f'adjust="mvt" takes families of up to {MOST_STATISTICS} estimates, and this has {count:,}. '
                 'Use adjust="sidak".'
             )
-        return Family(count, side, largest=LargestT(functions.correlations(rows[errors > 0]), bool(side)))
+        return Multiplicity(
+            count, side, largest=LargestT(functions.correlations(rows[errors > 0]), bool(side))
+        )
 
     def _adjustment_note(self, subject: str, method: str, members: str) -> list[str]:
         return [f"{subject} adjustment: {description(method, self._families, members)}"] * (method != "none")
@@ -93,7 +95,7 @@ class Inference:
     def _intervals(self) -> _Columns:
         method = "bonferroni" if self._method in STEPWISE else self._method
         level, reach = self._options.level, np.full(len(self._df), NA)
-        critical: dict[tuple[Family, float], float] = {}
+        critical: dict[tuple[Multiplicity, float], float] = {}
         for rows, family in zip(self._groups, self._families, strict=True):
             for df in np.unique(self._df[rows]).tolist():
                 if (family, df) not in critical:

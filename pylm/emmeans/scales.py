@@ -15,7 +15,7 @@ _RATIO_LABELS = ("log", "log2", "log10", "log odds ratio")
 
 
 @dataclass(frozen=True)
-class Step:
+class Monotone:
     """A monotone function. `parameter` is a line's slope, the base of a log or of exp, or a power."""
 
     kind: Kind
@@ -59,7 +59,7 @@ class Scale:
         Whether they are contrasts that the notes should say are still on the scale.
     """
 
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Monotone, ...] = ()
     link: tuple[Link, Family] | None = None
     label: str | None = None
     name: str | None = None
@@ -106,13 +106,13 @@ class Scale:
         opens = side * np.copysign(1, self.undone(values)[1])
         return np.where(opens < 0, far[0], near[0]), np.where(opens > 0, far[1], near[1])
 
-    def _ratio_step(self) -> Step | None:
+    def _ratio_step(self) -> Monotone | None:
         """What takes a difference back to a ratio of responses, or of their odds."""
         steps, sign = list(self.steps), 1.0
         if self.link:
             if self.link[0].name not in ("log", "logit"):
                 return None
-            steps.insert(0, Step("log" if self.link[0].name == "log" else "logit"))
+            steps.insert(0, Monotone("log" if self.link[0].name == "log" else "logit"))
         elif steps and steps[0].kind == "line" and abs(steps[0].parameter) == 1:
             sign = steps.pop(0).parameter
         if self.fault or not steps or steps[0].kind not in ("log", "logit"):
@@ -121,7 +121,7 @@ class Scale:
         if any(first.kind == "logit" or step.shift or step.kind not in ("line", "power") for step in inner):
             return None
         power = sign * math.prod(step.parameter for step in inner if step.kind == "power")
-        return Step(first.kind, first.parameter ** (1 / power))
+        return Monotone(first.kind, first.parameter ** (1 / power))
 
     def of_contrasts(self, as_ratios: bool) -> "Scale":
         """The scale of linear combinations. `as_ratios` says that their weights sum to zero."""

@@ -12,7 +12,7 @@ from pylm.core.data import ModelData
 from pylm.core.deviance import Family
 from pylm.core.model import Link
 from pylm.core.predictors import extent
-from pylm.emmeans.scales import Scale, Step
+from pylm.emmeans.scales import Monotone, Scale
 from pylm.errors import PylmError
 from pylm.printing.numbers import format_number, number_label, signif
 from pylm.rlang.deparse import bare_label
@@ -22,23 +22,23 @@ from pylm.rlang.syntax import children as children_of
 from pylm.rlang.values import doubles, numbers, scalar
 from pylm.sources.scope import Variables
 
-_MINUS = Step("line", -1)
+_MINUS = Monotone("line", -1)
 _FUNCTIONS = {
     **dict.fromkeys(("I", "identity", "as.numeric", "as.double", "as.integer", "as.vector", "unname"), ()),
-    "log": (Step("log"),),
-    "log2": (Step("log", 2),),
-    "log10": (Step("log", 10),),
-    "log1p": (Step("log"), Step("line", 1, 1)),
-    "exp": (Step("exp"),),
-    "expm1": (Step("line", 1, -1), Step("exp")),
-    "sqrt": (Step("power", 0.5),),
-    "asin": (Step("asin"),),
-    "qlogis": (Step("logit"),),
+    "log": (Monotone("log"),),
+    "log2": (Monotone("log", 2),),
+    "log10": (Monotone("log", 10),),
+    "log1p": (Monotone("log"), Monotone("line", 1, 1)),
+    "exp": (Monotone("exp"),),
+    "expm1": (Monotone("line", 1, -1), Monotone("exp")),
+    "sqrt": (Monotone("power", 0.5),),
+    "asin": (Monotone("asin"),),
+    "qlogis": (Monotone("logit"),),
 }
 _ARITHMETIC = ("+", "-", "*", "/", "^")
 _COUNTS = ("poisson", "quasipoisson", "Negative Binomial")
 
-_Layer = tuple[tuple[Step, ...], Expr | None]
+_Layer = tuple[tuple[Monotone, ...], Expr | None]
 """Some steps, and what they were applied to unless that is the response itself."""
 
 
@@ -85,15 +85,15 @@ class _Reader:
             return {bare_label(expr)}
         return set().union(*map(self._columns, children_of(expr)))
 
-    def _power(self, power: float, inner: Expr) -> tuple[Step, ...]:
+    def _power(self, power: float, inner: Expr) -> tuple[Monotone, ...]:
         """A whole power takes negative numbers too, so its inverse depends on the signs in the data."""
         least, greatest = (0, 0) if power % 1 else extent(self._data, inner)
         if least >= 0:
-            return (Step("power", power),)
+            return (Monotone("power", power),)
         if greatest <= 0:
-            return (*[_MINUS] * int(power % 2), Step("power", power), _MINUS)
+            return (*[_MINUS] * int(power % 2), Monotone("power", power), _MINUS)
         if power > 0 and power % 2:
-            return (Step("odd power", power),)
+            return (Monotone("odd power", power),)
         raise _Irreversible
 
     def _is_odds(self, expr: Expr) -> Expr | None:
@@ -107,14 +107,14 @@ class _Reader:
             raise _Irreversible
         match call.function, call.arguments[1:]:
             case "log", () if share := self._is_odds(inner):
-                return (Step("logit"),), share
+                return (Monotone("logit"),), share
             case name, () if name in _FUNCTIONS:
                 return _FUNCTIONS[name], inner
             case "log" | "logb", (Argument(Expr() as given),) if base := self.constant(given):
-                return (Step("log", base),), inner
+                return (Monotone("log", base),), inner
             case "scale", _ if call.learned:
                 at_0, at_1 = doubles(call.learned(numbers([0, 1]))).ravel()
-                return (Step("line", at_1 - at_0, at_0),), inner
+                return (Monotone("line", at_1 - at_0, at_0),), inner
             case "ifelse", results if not any(own.value and self._columns(own.value) for own in results):
                 return (), None
         raise _Irreversible
@@ -131,17 +131,17 @@ class _Reader:
             functions = {call.function for _, own in varying for call in _calls(own) if self._columns(call)}
             are_logs = is_sum and all(isinstance(own, Call) and not own.arguments[1:] for _, own in varying)
             if len(self._columns(chain)) > 1 and (not functions or (are_logs and functions == {"log"})):
-                return (Step("line", 1, shift), *[Step("log")] * len(functions)), None
+                return (Monotone("line", 1, shift), *[Monotone("log")] * len(functions)), None
             raise _Irreversible
         if is_sum:
-            return (Step("line", sign, shift),), inner
+            return (Monotone("line", sign, shift),), inner
         if chain.operators[0] == "^":
             if not (constant := fixed[0][1]) or (values[1] is None and (constant < 0 or constant == 1)):
                 raise _Irreversible
-            return (Step("exp", constant),) if values[1] is None else self._power(constant, inner), inner
+            return (Monotone("exp", constant),) if values[1] is None else self._power(constant, inner), inner
         if not all(value for _, value in fixed):
             raise _Irreversible
-        factor = Step("line", math.prod(value**sign for sign, value in fixed))
+        factor = Monotone("line", math.prod(value**sign for sign, value in fixed))
         return (factor, *(self._power(-1, inner) if sign < 0 else ())), inner
 
     def _layer(self, expr: Expr) -> _Layer:
@@ -154,20 +154,20 @@ class _Reader:
                 return self._chain(expr)
         return (), None
 
-    def steps(self, response: Expr) -> tuple[Step, ...]:
+    def steps(self, response: Expr) -> tuple[Monotone, ...]:
         """All the steps, with neighbouring lines made one."""
-        found: list[Step] = []
+        found: list[Monotone] = []
         expr: Expr | None = response
         while expr is not None and self.constant(expr) is None:
             layer, expr = self._layer(_bare(expr))
             for step in layer:
                 if found and step.kind == found[-1].kind == "line":
                     outer = found.pop()
-                    step = Step(
+                    step = Monotone(
                         "line", outer.parameter * step.parameter, outer.parameter * step.shift + outer.shift
                     )
                 found.append(step)
-        return tuple(step for step in found if step != Step("line", 1))
+        return tuple(step for step in found if step != Monotone("line", 1))
 
     def label(self, response: Expr) -> str | None:
         """What R calls the scale, going by the functions written and by constants in two places."""
@@ -193,11 +193,11 @@ class _Reader:
         return name
 
 
-def _name(response: Expr, label: str | None, steps: tuple[Step, ...]) -> str:
+def _name(response: Expr, label: str | None, steps: tuple[Monotone, ...]) -> str:
     """R's label where that tells all the steps, and otherwise the response as it is written."""
-    told: dict[str | None, tuple[Step, ...]] = {
+    told: dict[str | None, tuple[Monotone, ...]] = {
         "identity": (),
-        "asin(sqrt(mu))": (Step("asin"), Step("power", 0.5)),
+        "asin(sqrt(mu))": (Monotone("asin"), Monotone("power", 0.5)),
     }
     for function, own in (_FUNCTIONS | {"identity": ()}).items():
         prefix, rest = "", steps
@@ -222,7 +222,7 @@ def _of_response(data: ModelData) -> Scale:
             'with a link use type="unlink". If it is the response that you mean, store it as a column.',
         )
     if not steps and label is not None:
-        return Scale((Step("line", 1),), label=label, name=label)
+        return Scale((Monotone("line", 1),), label=label, name=label)
     return Scale(steps, label=label, name=_name(response, label, steps) if steps else None)
 
 
@@ -238,7 +238,7 @@ def scale_of(data: ModelData, link: Link | None, family: Family | None) -> Scale
     heading = "prob" if kind.endswith("binomial") else "rate" if kind.endswith("poisson") else "response"
     return replace(
         own,
-        steps=tuple(step for step in own.steps if step != Step("line", 1)),
+        steps=tuple(step for step in own.steps if step != Monotone("line", 1)),
         link=(link, family),
         label=link.name,
         name=f"{own.name}[{link.name}]" if own.name else link.name,

@@ -155,7 +155,7 @@ def regsubsets(
     factor = reduction.factor[:, [*range(n_constants), *order + first]]
     lengths = np.linalg.norm(factor, axis=0)
     lengths[lengths == 0] = 1
-    whole = search.Problem(factor / lengths, reduction.effects, reduction.rss, fit.data.call.tol)
+    whole = search.Candidates(factor / lengths, reduction.effects, reduction.rss, fit.data.call.tol)
     problem = whole.among(np.arange(n_fixed + n_free))
     if not problem.among(np.arange(n_fixed)).is_regular:
         raise PylmValueError("A column in force_in can be made from the others there. Leave it out.")

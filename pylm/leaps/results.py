@@ -11,7 +11,7 @@ import pandas as pd
 
 from pylm.basics.inputs import check_flags, whole_number
 from pylm.errors import PylmValueError, match_arg
-from pylm.leaps.search import Problem
+from pylm.leaps.search import Candidates
 from pylm.plots.drawing import panels, plain, set_titles
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.layout import Grid, Part, Printable, shown_positions
@@ -98,7 +98,7 @@ class Subsets(Printable):
     _forced: np.ndarray
     _which: np.ndarray
     _rss: np.ndarray
-    _problem: Problem
+    _problem: Candidates
     _lengths: np.ndarray
     _call: Call | None = None
 

@@ -16,7 +16,7 @@ _BATCH_NUMBERS = 2**17  # what one batch of nodes holds: small enough to stay in
 _RIDGE = 1e-9  # makes dependent columns invertible. Far below `tol`, and far above rounding
 
 
-class Problem(NamedTuple):
+class Candidates(NamedTuple):
     """Regress `response` on some `columns`, which had length 1. `rest` is the RSS that none can reach."""
 
     columns: np.ndarray
@@ -29,18 +29,20 @@ class Problem(NamedTuple):
         """Whether no column depends on others. The columns must form a triangle."""
         return bool((np.abs(self.columns.diagonal()) > self.tol).all())
 
-    def among(self, chosen: np.ndarray, ridge: float = 0) -> "Problem":
+    def among(self, chosen: np.ndarray, ridge: float = 0) -> "Candidates":
         """The problem on some of the columns, as a triangle."""
         both = np.column_stack([self.columns[:, chosen], self.response])
         size = both.shape[1] - 1
         upper = np.linalg.qr(np.vstack([both, np.diag([ridge] * size + [0.0])]), mode="r")
-        return Problem(upper[:size, :size], upper[:size, size], self.rest + upper[size, size] ** 2, self.tol)
+        return Candidates(
+            upper[:size, :size], upper[:size, size], self.rest + upper[size, size] ** 2, self.tol
+        )
 
 
 class Records:
     """For each size the best subsets so far, and in `bars` the RSS that a new one has to beat."""
 
-    def __init__(self, problem: Problem, n_best: int, largest: int) -> None:
+    def __init__(self, problem: Candidates, n_best: int, largest: int) -> None:
         self._problem, self._n_best, self._is_regular = problem, n_best, problem.is_regular
         self._found: list[dict[bytes, float]] = [{} for _ in range(largest + 1)]
         self.bars = np.full(len(problem.response) + 1, -np.inf)
@@ -67,7 +69,7 @@ class Records:
                 yield np.frombuffer(key, bool), found[key]
 
 
-def _take_out(problem: Problem, column: int) -> Problem:
+def _take_out(problem: Candidates, column: int) -> Candidates:
     """What is left of the columns and the response beside one column."""
     columns, response = problem.columns, problem.response
     unit = columns[:, column] / np.linalg.norm(columns[:, column])
@@ -76,7 +78,7 @@ def _take_out(problem: Problem, column: int) -> Problem:
     )
 
 
-def forward(problem: Problem, records: Records, n_best: int, largest: int) -> int:
+def forward(problem: Candidates, records: Records, n_best: int, largest: int) -> int:
     """Add the best column each time, and record the runners-up too. Returns the size that it reaches."""
     members = np.zeros(len(problem.response), bool)
     for size in range(1, largest + 1):
@@ -95,7 +97,7 @@ def forward(problem: Problem, records: Records, n_best: int, largest: int) -> in
     return largest
 
 
-def leading(problem: Problem, members: np.ndarray, records: Records) -> None:
+def leading(problem: Candidates, members: np.ndarray, records: Records) -> None:
     """Record the first of these independent columns, the first two, and so on."""
     own, first = problem.among(members), np.zeros_like(members)
     later = np.append(np.cumsum(own.response[::-1] ** 2)[::-1], 0)
@@ -104,7 +106,7 @@ def leading(problem: Problem, members: np.ndarray, records: Records) -> None:
         records.offer(first, size, own.rest + later[size])
 
 
-def independent(problem: Problem) -> np.ndarray:
+def independent(problem: Candidates) -> np.ndarray:
     """The columns that do not depend on earlier ones."""
     members = np.full(len(problem.response), problem.is_regular)
     for column in np.flatnonzero(~members).tolist():
@@ -125,7 +127,7 @@ class _Nodes(NamedTuple):
     roots: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, members: np.ndarray, ridge: float = 0) -> "_Nodes":
+    def of(cls, problem: Candidates, members: np.ndarray, ridge: float = 0) -> "_Nodes":
         own, open = problem.among(members, ridge), np.flatnonzero(members)
         inverse = np.linalg.inv(own.columns)
         roots = np.column_stack([inverse, inverse @ own.response])
@@ -150,7 +152,7 @@ class _Nodes(NamedTuple):
         return _Nodes(members, sizes, rss, open, roots)
 
 
-def backward(problem: Problem, records: Records, with_leading: bool) -> None:
+def backward(problem: Candidates, records: Records, with_leading: bool) -> None:
     """Drop the least useful column each time, from all that are independent."""
     node, only = _Nodes.of(problem, independent(problem)), np.zeros(1, int)
     for size in range(node.sizes[0], 0, -1):
@@ -161,7 +163,7 @@ def backward(problem: Problem, records: Records, with_leading: bool) -> None:
         node = node.branch(only, costs.argmin(axis=1), costs, 1)
 
 
-def exhaustive(problem: Problem, records: Records, n_best: int, largest: int) -> None:
+def exhaustive(problem: Candidates, records: Records, n_best: int, largest: int) -> None:
     # Good records from the start cut off most of the tree.
     records.bars[forward(problem, records, n_best, largest) + 1 :] = -np.inf
     backward(problem, records, with_leading=False)
@@ -186,7 +188,9 @@ def exhaustive(problem: Problem, records: Records, n_best: int, largest: int) ->
                 waiting.append(_Nodes(*(array[start : start + batch] for array in children)))
 
 
-def best_subsets(problem: Problem, method: str, n_best: int, largest: int) -> list[tuple[np.ndarray, float]]:
+def best_subsets(
+    problem: Candidates, method: str, n_best: int, largest: int
+) -> list[tuple[np.ndarray, float]]:
     """Each subset that the method finds, as a mask with its RSS, by size and then by RSS.
 
     For more than one of each size, the stepwise methods look where leaps is seen to: at the first

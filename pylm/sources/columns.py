@@ -36,7 +36,7 @@ _KINDS = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
 DURATION_UNITS = "difftime_units"  # the key in a frame's `attrs` for the units that R gave its durations
 
 
-class Coding(str):
+class FactorExtras(str):
     """What R's factor has and a Categorical lacks: contrasts, and a level that is NA.
 
     It is the name of the categories, so it goes wherever the column's type does.
@@ -150,7 +150,7 @@ def _labelled(codes: np.ndarray, categories: Vector) -> Text:
 def _from_categorical(values: pd.Categorical, name: str) -> Factor:
     categories = values.categories
     labels = categories.tolist()
-    if isinstance(coding := categories.name, Coding):
+    if isinstance(coding := categories.name, FactorExtras):
         # As in R, contrasts last only while the levels stay as they are.
         meaning = dict(zip(coding.labels, coding.levels, strict=True))
         levels = tuple(meaning.get(label, str(label)) for label in labels)
@@ -303,7 +303,7 @@ def _categorical(factor: Factor) -> pd.Categorical:
     missing = "<NA>" if level_label(None) in factor.levels else level_label(None)
     labels, coding = [missing if level is None else str(level) for level in factor.levels], None
     if factor.contrasts is not None or None in factor.levels:
-        coding = Coding("with an NA level" if factor.contrasts is None else "with contrasts")
+        coding = FactorExtras("with an NA level" if factor.contrasts is None else "with contrasts")
         coding.levels, coding.labels, coding.contrasts = factor.levels, labels, factor.contrasts
     return pd.Categorical.from_codes(factor.codes.copy(), pd.Index(labels, name=coding), factor.ordered)
 

@@ -9,12 +9,12 @@ from pylm.core.deviance import Submodels, deviances_of
 from pylm.core.model import Model, data_of, likelihood_of, working_fit_of
 from pylm.errors import warn, without_warnings
 from pylm.formulas.terms import Terms
-from pylm.methods.selection.refits import Columns, Search, chisq_test, f_test
+from pylm.methods.selection.refits import Columns, TermSearch, chisq_test, f_test
 from pylm.methods.selection.scopes import Candidate
 from pylm.printing.numbers import NA
 
 
-class DevianceSearch(Search):
+class DevianceSearch(TermSearch):
     """Fits a glm on fewer or more columns, holding its dispersion, or a negative binomial's theta."""
 
     tests = ("none", "Rao", "LRT", "Chisq", "F")

@@ -25,7 +25,7 @@ class Standing(NamedTuple):
     criterion: float
 
 
-class Search:
+class TermSearch:
     """Scores each model by fitting it, which serves any model with a likelihood."""
 
     tests: ClassVar[tuple[str, ...]] = ("none",)

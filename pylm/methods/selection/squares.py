@@ -11,15 +11,21 @@ from pylm.core.model import least_squares_of
 from pylm.core.working import LeastSquares
 from pylm.errors import warn
 from pylm.formulas.terms import Terms
-from pylm.methods.selection.refits import Columns, Search, Standing, chisq_test, f_test
+from pylm.methods.selection.refits import Columns, Standing, TermSearch, chisq_test, f_test
 from pylm.methods.selection.scopes import Candidate
-from pylm.methods.selection.submodels import Change, Reduction, Submodel, has_columns_of, selection_criterion
+from pylm.methods.selection.submodels import (
+    Change,
+    ReducedFit,
+    Reduction,
+    has_columns_of,
+    selection_criterion,
+)
 from pylm.printing.numbers import NA
 
 _MOST_COLUMNS = 1_000
 
 
-class SquaresSearch(Search):
+class SquaresSearch(TermSearch):
     """Works on the triangular factor, and goes back to the rows only for columns that it has not seen."""
 
     tests = ("none", "Chisq", "F")
@@ -30,9 +36,9 @@ class SquaresSearch(Search):
         if fit.is_essentially_perfect:
             warn("attempting model selection on an essentially perfect fit is nonsense")
         self.criterion_name = "Cp" if self.scale > 0 else "AIC"
-        self._model: Submodel | None = None
+        self._model: ReducedFit | None = None
 
-    def _submodel(self, terms: Terms, among: Terms, may_refit: bool = True) -> Submodel | None:
+    def _submodel(self, terms: Terms, among: Terms, may_refit: bool = True) -> ReducedFit | None:
         """The model within the factor of `among`. None if refits are quicker, as with very many levels."""
         known = self._model
         if known and among is terms and terms.term_sets == known.terms:
@@ -46,7 +52,7 @@ class SquaresSearch(Search):
                 return None
             reduction = Reduction(fit)
         if not (known and reduction is known.reduction and terms.term_sets == known.terms):
-            self._model = Submodel(reduction, terms.term_sets)
+            self._model = ReducedFit(reduction, terms.term_sets)
         return self._model
 
     def standing(self, terms: Terms) -> Standing:

@@ -13,7 +13,7 @@ from pylm.core.model import M
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.formulas.terms import Terms
-from pylm.methods.selection.refits import Search, Standing
+from pylm.methods.selection.refits import Standing, TermSearch
 from pylm.methods.selection.scopes import Candidate, addable, bounds_of, droppable
 from pylm.methods.selection.searches import Test, search_from
 from pylm.printing.layout import Part, Printable
@@ -46,7 +46,7 @@ class StepPath(Printable):
 
 
 def _best_move(
-    search: Search, terms: Terms, leaving: list[Candidate], entering: list[Candidate], trace: bool
+    search: TermSearch, terms: Terms, leaving: list[Candidate], entering: list[Candidate], trace: bool
 ) -> tuple[str, Terms] | None:
     """The name of the move with the lowest criterion, and where it leads. None if staying is best."""
     tables = [search.drops(terms, leaving)] if leaving else []
@@ -79,7 +79,7 @@ def _announce(title: str, terms: Terms, standing: Standing) -> None:
 
 
 def walk(
-    search: Search, scope: Any, direction: Direction | None, trace: int, steps: int
+    search: TermSearch, scope: Any, direction: Direction | None, trace: int, steps: int
 ) -> tuple[pd.DataFrame, Any]:
     """The table of the steps taken from the search's first model, and the fit that they end at."""
     way = match_arg("direction", direction or ("backward" if scope is None else "both"), get_args(Direction))

@@ -87,7 +87,7 @@ class Reduction:
         return np.concatenate([self._intercept, *(self.columns[term] for term in terms)])
 
 
-class Submodel:
+class ReducedFit:
     """The fit on some of a reduction's terms."""
 
     def __init__(self, reduction: Reduction, terms: Iterable[TermSet]) -> None:
@@ -118,7 +118,7 @@ class Submodel:
 
     def without(self, term: TermSet) -> Change:
         if self._upper is None:
-            smaller = Submodel(self.reduction, (other for other in self.terms if other != term))
+            smaller = ReducedFit(self.reduction, (other for other in self.terms if other != term))
             df = self.rank - smaller.rank
             squares = float(np.square(smaller._residual - self._residual).sum()) if df else 0.0
             return Change(df, squares, self.rss + squares)

@@ -15,7 +15,7 @@ from pylm.sources.ahead import read_ahead
 from pylm.sources.chunks import Chunk, shared_column
 from pylm.sources.files.cellcolumn import CellColumn, CellProblem
 from pylm.sources.files.cells import matches, tidy
-from pylm.sources.files.layout import Grid
+from pylm.sources.files.layout import RawCells
 from pylm.sources.files.numerals import decimal_marks
 from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.table import TableFile, check_same_columns
@@ -26,7 +26,7 @@ _ROW_NAMES = -1  # their place among the positions of the columns
 
 
 class CellTable(TableFile):
-    def __init__(self, grids: Sequence[Grid], options: ReadOptions) -> None:
+    def __init__(self, grids: Sequence[RawCells], options: ReadOptions) -> None:
         super().__init__(grids[0].source)
         check_same_columns([(grid.source, grid.layout.names) for grid in grids])
         self.names, self._grids, self._options = grids[0].layout.names, grids, options

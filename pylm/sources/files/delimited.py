@@ -15,7 +15,7 @@ from pyarrow.csv import ConvertOptions, ParseOptions, read_csv
 from pylm.errors import warn
 from pylm.sizes import SIZES
 from pylm.sources.files.dialect import find_dialect
-from pylm.sources.files.layout import HEAD_ROWS, SKIP_HINT, Grid, Row, find_layout, is_note, warn_of_rows
+from pylm.sources.files.layout import HEAD_ROWS, SKIP_HINT, RawCells, Row, find_layout, is_note, warn_of_rows
 from pylm.sources.files.numerals import numeral
 from pylm.sources.files.options import DELIMITED_OPTIONS, ReadOptions
 from pylm.sources.files.source import Source
@@ -50,7 +50,7 @@ def _encoding_of(source: Source) -> str:
     return "utf-8" if found in (None, "ascii") else str(found)
 
 
-class DelimitedFile(Grid):
+class DelimitedFile(RawCells):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         options.allow_only(DELIMITED_OPTIONS, "a text file")
         self.source, self._options, self._lines_above = source, options, options.skip or 0

@@ -38,7 +38,7 @@ class TableLayout(NamedTuple):
     sample: list[str]
 
 
-class Grid(Protocol):
+class RawCells(Protocol):
     """The cells of a text file or a sheet. `quoted` names the columns that the writer marked as text."""
 
     source: Source

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from pylm.errors import did_you_mean, listed, warn
-from pylm.sources.files.layout import HEAD_ROWS, Grid, find_layout
+from pylm.sources.files.layout import HEAD_ROWS, RawCells, find_layout
 from pylm.sources.files.options import WORKBOOK_OPTIONS, ReadOptions
 from pylm.sources.files.source import Source
 from pylm.sources.files.totals import observations, table_of_rows
@@ -22,7 +22,7 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c(?:\s[^>]*?)?\sr=["']([A-Za-z]+)(\d+)[
 _ROW_OR_CELL = re.compile(rb"<table:(?:covered-)?table-(row|cell)(?![\w-])[^<>]*")
 
 
-class Workbook(Grid):
+class Workbook(RawCells):
     """Cells become text and take the way of a CSV file's, since a column may mix numbers with typed text."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
