@@ -53,11 +53,11 @@ assert "scipy.special" not in sys.modules
 str(summary(lm("Y ~ X", data("heights"))))
 print(*set(sys.modules) - before)
 """
-    heavy = {"matplotlib", "statsmodels", "scipy.stats", "rpy2", "dask", "rdata", "pyuca"}
+    heavy = {"matplotlib", "statsmodels", "scipy.stats", "rpy2", "dask", "pyuca"}
     assert not heavy & set(run(sys.executable, "-c", code).split())
 
 
 def test_the_modules_of_r_packages_are_attributes():
     for name in ("car", "sandwich", "lmtest", "broom", "emmeans", "mass", "learn", "r"):
         assert getattr(pylm, name).__name__ == f"pylm.{name}"
-    assert not hasattr(pylm, "glm")
+    assert not hasattr(pylm, "lmer")

@@ -4,7 +4,7 @@ import pytest
 from pylm import PylmError, data, lm, summary
 from pylm.emmeans import emmeans, pairs, regrid
 from tests.emmeans.cases import CARS, assert_same, both_means
-from tests.support import assert_prints, fit_both, r_frame
+from tests.support import assert_prints, fit_both, r, r_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::pylm.PylmWarning")
 
@@ -49,6 +49,7 @@ def test_transformed_responses(response):
     ],
 )
 def test_transformations_that_r_must_be_told_of(response, told):
+    r("suppressWarnings(rm(y))")  # R would take a global y for the constant in log(1 + y)
     means = both_means(f"{response} ~ wool + tension", BREAKS, "~ tension")
     assert_same(means, "e")
     expected = r_frame(f'S(update(e, tran = {told}), type = "response")')

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pylm import PylmError, coef, lm, nobs, read, residuals, scan
+from pylm.core.model import data_of
 from pylm.sizes import SIZES
 from pylm.sources.files.delimited import DelimitedFile
 from tests.paths import choose_sizes
@@ -118,7 +119,7 @@ def test_columns_are_matched_by_name():
 def test_fractions_in_a_later_file_make_the_whole_column_double(suffix):
     for name, rows in (("a", TIDY[:4]), ("b", TIDY[4:].assign(x=[0.5, 1.5, 2.5, 3.5]))):
         getattr(rows, f"to_{suffix}")(f"{name}.{suffix}", index=False)
-    column = lm("y ~ x", f"*.{suffix}").specification.data
+    column = data_of(lm("y ~ x", f"*.{suffix}"), "test").call.data
     column = (column.whole(["x"]) if hasattr(column, "whole") else column).column("x")
     assert (column.kind, column.values.tolist()) == ("double", [1, 3, 2, 7, 0.5, 1.5, 2.5, 3.5])
 
