@@ -34,6 +34,11 @@ def _reachable_edges(family: Family) -> list[float]:
     return [edge for edge in (variance.lowest, variance.highest) if edge not in ends]
 
 
+def _reaches_pole(family: Family) -> bool:
+    """Whether the deviance is finite, and still falling, where a mean becomes infinite."""
+    return (family.link, family.variance.name) == ("inverse", "mu^3")
+
+
 def _behind_barrier(family: Family, barrier: float, coefficients: np.ndarray, block: Block) -> Means:
     means = Means.of(family, coefficients, block)
     y = means.rows.y
@@ -42,18 +47,33 @@ def _behind_barrier(family: Family, barrier: float, coefficients: np.ndarray, bl
     return means._replace(rows=means.rows._replace(y=y))
 
 
+def _barred(means: Means, barrier: float) -> float:
+    """The deviance. No response lies at a pole, so its barrier is added outright."""
+    if not _reaches_pole(means.family):
+        return means.deviance
+    y = means.rows.y
+    return means.deviance - 2 * barrier * means.weighted(np.log(means.eta * y) / y).sum()
+
+
 def _newton(family: Family, barrier: float, coefficients: np.ndarray, block: Block) -> Working:
     means = _behind_barrier(family, barrier, coefficients, block)
     response, weights = means.newton()
-    return Working(means.where_counted(response), means.where_counted(weights), np.array([means.deviance]))
+    if _reaches_pole(family):
+        push = means.weighted(barrier / (means.eta * means.rows.y))
+        score, weights = response * weights + push, weights + push / means.eta
+        response = score / weights
+    sums = np.array([_barred(means, barrier)])
+    return Working(means.where_counted(response), means.where_counted(weights), sums)
 
 
 def _barred_deviance(family: Family, barrier: float, coefficients: np.ndarray, block: Block) -> float:
-    return _behind_barrier(family, barrier, coefficients, block).deviance
+    return _barred(_behind_barrier(family, barrier, coefficients, block), barrier)
 
 
 def _n_at_edge(family: Family, coefficients: np.ndarray, block: Block) -> int:
     means = Means.of(family, coefficients, block)
+    if _reaches_pole(family):
+        return int(means.where_counted(means.eta * means.rows.y < _AT_EDGE).sum())
     near = (np.abs(means.mu - edge) < _AT_EDGE for edge in _reachable_edges(family))
     return sum(int(means.where_counted(own).sum()) for own in near)
 
@@ -104,8 +124,8 @@ def safe_path(
     found = start if start is not None and is_valid(problem, family, start) else valid_start(problem, family)
     if found is None:
         return None
-    n_steps, has_edges = 0, bool(_reachable_edges(family)) and not family.needs_positive
-    kept = estimable(problem)
+    n_steps, kept = 0, estimable(problem)
+    has_edges = _reaches_pole(family) or (bool(_reachable_edges(family)) and not family.needs_positive)
     for barrier in _BARRIERS if has_edges else (0,):
         found, n_steps, converged = descend(problem, kept, family, control, barrier, found, n_steps)
     solution = _step(problem, reweighing(family, found), kept).solution()

@@ -114,6 +114,16 @@ def test_a_maximum_at_the_edge_is_reported():
     assert pylm.confint(fit).iloc[0, 0] == pytest.approx(0, abs=1e-6)
 
 
+def test_a_maximum_with_an_infinite_mean_is_at_the_edge():
+    d = r_frame("d <- MASS::mammals")
+    with pytest.warns(PylmWarning, match="boundary"):
+        fit = glm("brain ~ log(body)", pylm.inverse_gaussian("inverse"), d)
+    # This deviance is a sum of squares in 1/mu, which here is 0 for the largest animal.
+    r("edge <- lm(1/brain ~ 0 + I(log(body) - max(log(body))), d, weights = brain)")
+    assert fit.converged
+    assert_numbers([fit.deviance, fit.coefficients.iloc[1]], "unname(c(deviance(edge), coef(edge)))", 1e-7)
+
+
 def test_few_steps_give_what_r_gives_and_say_so():
     with pytest.warns(PylmWarning, match="did not converge"):
         fit = glm("am ~ wt", binomial, data("mtcars"), control=pylm.glm_control(maxit=2))
