@@ -149,6 +149,22 @@ def test_a_row_with_a_coefficient_to_itself_has_no_diagnostics(kind):
         assert measure(fit).index[~np.isfinite(measure(fit))].tolist() == [data.z.idxmax()]
 
 
+def test_a_coefficient_without_a_finite_estimate_has_no_robust_error():
+    data = study(4)
+    fit = pylm.glm("y * (g != 'c') ~ x + g", "poisson", data)
+    assert fit.separated == ["gc"]
+    for covariance in (
+        sandwich.vcovHC,
+        sandwich.sandwich,
+        sandwich.NeweyWest,
+        sandwich.vcovCL(fit, "~ firm"),
+    ):
+        p_values = lmtest.coeftest(fit, covariance)["Pr(>|z|)"]
+        assert p_values.index[p_values.isna()].tolist() == ["gc"]
+        with pytest.raises(PylmError, match="separated"):
+            lmtest.waldtest(fit, "g", vcov=covariance)
+
+
 # 3. In least squares, the unit of the weights, an aliased column, and whether an offset is taken off the
 # response beforehand change no test and no interval.
 
@@ -164,8 +180,12 @@ SAME_MODELS = {
 AGAINST_FITTED_VALUES = ["ncvTest", "residualPlots"]
 
 
-@pytest.mark.parametrize(("seed", "kind"), [(0, "lm"), (1, "lm"), (2, "HC2"), (3, "CR2")])
-def test_other_spellings_of_a_model_change_no_test(seed, kind):
+@pytest.mark.parametrize(
+    ("seed", "kind", "is_large"), [(0, "lm", False), (1, "lm", True), (2, "HC2", False), (3, "CR2", True)]
+)
+def test_other_spellings_of_a_model_change_no_test(seed, kind, is_large, monkeypatch):
+    if is_large:
+        as_large(monkeypatch)
     data, columns = study(seed, 40 + 7 * seed), f"{P_VALUE}|{LIMIT}"
     plain = answers(KINDS[kind](FORMULA, data, weights="w"), TESTS, columns)
     for change, (formula, arguments) in SAME_MODELS.items():
