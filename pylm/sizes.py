@@ -32,5 +32,10 @@ class Sizes:
     most_dense_columns: int = 12_000  # more are refused wherever a matrix of columns by columns is needed
     most_thorough_cells: int = 100_000  # up to this size of X, twice the digits cost next to nothing
 
+    # Choosing and testing terms
+    most_reduced_columns: int = 1_000  # with more, and a factor eliminated, selection refits each model
+    fewest_refitted_columns: int = 500  # from here on, car's tests of terms are quicker by another fit
+    subset_batch_cells: int = 1 << 17  # what a batch of regsubsets' nodes holds, to stay in the cache
+
 
 SIZES = Sizes()

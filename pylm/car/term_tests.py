@@ -19,8 +19,8 @@ from pylm.methods.comparison import response_lines
 from pylm.methods.selection.submodels import ReducedFit, Reduction
 from pylm.methods.wald import Covariance
 from pylm.printing.numbers import NA
+from pylm.sizes import SIZES
 
-_FEWEST_REFITTED = 500  # columns, from which another fit is quicker than dense algebra
 _MOST_CELLS = 150_000_000
 
 
@@ -63,7 +63,7 @@ def by_squares(model: Model, type: Type, error: LeastSquares) -> AnovaTable:
         message("Note: model has aliased coefficients\n      sums of squares computed by model comparison")
     terms, rows = dict(zip(data.terms.term_labels, data.terms.term_sets, strict=True)), {}
     for own in hypotheses(data, type, type == "III" and not is_aliased):
-        is_large = (data.n_columns if is_aliased else len(own.columns)) >= _FEWEST_REFITTED
+        is_large = (data.n_columns if is_aliased else len(own.columns)) >= SIZES.fewest_refitted_columns
         if is_large and (found := _by_refitting(model, own)):
             squares, df = found
         elif is_aliased:

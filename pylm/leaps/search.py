@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_BATCH_NUMBERS = 2**17  # what one batch of nodes holds: small enough to stay in the cache
+from pylm.sizes import SIZES
+
 _RIDGE = 1e-9  # makes dependent columns invertible. Far below `tol`, and far above rounding
 
 
@@ -183,7 +184,7 @@ def exhaustive(problem: Candidates, records: Records, n_best: int, largest: int)
         for at in better[np.argsort(rss[better])]:
             records.offer(members[at], sizes[at], rss[at])
         if children.roots.size:
-            batch = max(1, _BATCH_NUMBERS // children.roots[0].size)
+            batch = max(1, SIZES.subset_batch_cells // children.roots[0].size)
             for start in range(0, len(parents), batch):
                 waiting.append(_Nodes(*(array[start : start + batch] for array in children)))
 

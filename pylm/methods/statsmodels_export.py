@@ -1,6 +1,5 @@
 """A fit as a statsmodels result."""
 
-import warnings
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -123,9 +122,9 @@ def _generalised(solved: FamilyFit, columns: pd.DataFrame, labelled: Any, df: fl
     response = pd.Series(labelled(data.response), name=data.terms.frame_labels[0])
     options = {"var_weights": data.weights_or_ones[counted], "hasconst": data.terms.intercept}
     options["offset"] = None if data.offset is None else data.offset[counted]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about links that it thinks unsafe, for a fit that is already made
-        model = module.GLM(response, columns, _family(solved.family), **options)
+    family = _family(solved.family)
+    family.safe_links = [type(family.link)]  # the fit is already made, so there is nothing to warn of
+    model = module.GLM(response, columns, family, **options)
     model.df_model, model.df_resid = solved.rank - data.terms.intercept, solved.df_residual
     model.mu, model.scale, model.scaletype = solved.fitted[0, counted], scale, scale
     covariance = solved.root.squared()[np.ix_(solved.kept, solved.kept)]

@@ -4,7 +4,7 @@ import warnings
 import pytest
 
 from pylm import PylmError, PylmWarning, anova, car, data, drop1, lm, sandwich
-from pylm.car import term_tests
+from tests.paths import choose_sizes
 from tests.support import MODELS, assert_numbers, assert_prints, fit_both, fit_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:These type III")
@@ -93,7 +93,7 @@ def test_type_iii_warns_where_the_reference_level_matters(formula, contrasts, na
 @pytest.mark.parametrize("type", [2, 3])
 @pytest.mark.parametrize("model", UNBALANCED + ALIASED)
 def test_large_terms_are_tested_by_refitting(model, type, monkeypatch):
-    monkeypatch.setattr(term_tests, "_FEWEST_REFITTED", 1)
+    choose_sizes(monkeypatch, fewest_refitted_columns=1)
     found = car.Anova(fit_both(*model), type=type, singular_ok=True)
     assert_prints(found, f"car::Anova(fit, type = {type}, singular.ok = TRUE)")
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from pylm import PylmError, PylmWarning, coef, data, lm, plot, summary, update, vcov
-from pylm.leaps import regsubsets, search
+from pylm.leaps import regsubsets
+from tests.paths import choose_sizes
 from tests.support import assert_numbers, assert_prints, r, r_frame
 
 FIELDS = "rsq", "rss", "adjr2", "cp", "bic"
@@ -105,7 +106,7 @@ def awkward(seed):
 @pytest.mark.filterwarnings("ignore:.*linear dependencies")
 @pytest.mark.parametrize("seed", range(12))
 def test_the_search_misses_no_subset(seed, monkeypatch):
-    monkeypatch.setattr(search, "_BATCH_NUMBERS", 300)
+    choose_sizes(monkeypatch, subset_batch_cells=300)
     x, y = awkward(seed)
     found = summary(regsubsets(x, y, nbest=3, nvmax=5))
     for size in range(1, 6):

@@ -21,8 +21,7 @@ from pylm.methods.selection.submodels import (
     selection_criterion,
 )
 from pylm.printing.numbers import NA
-
-_MOST_COLUMNS = 1_000
+from pylm.sizes import SIZES
 
 
 class SquaresSearch(TermSearch):
@@ -48,7 +47,7 @@ class SquaresSearch(TermSearch):
         else:
             model = self.first if among is self.first.terms else self.fitted(among, singular_ok=True)
             fit = least_squares_of(model, self.function)
-            if may_refit and fit.data.n_columns > _MOST_COLUMNS and fit.root.own is not None:
+            if may_refit and fit.data.n_columns > SIZES.most_reduced_columns and fit.root.own is not None:
                 return None
             reduction = Reduction(fit)
         if not (known and reduction is known.reduction and terms.term_sets == known.terms):

@@ -19,6 +19,7 @@ from pylm import (
 )
 from pylm.methods.selection import squares
 from pylm.methods.selection.submodels import Reduction
+from tests.paths import choose_sizes
 from tests.support import assert_numbers, assert_prints, r, r_frame
 
 GLMS = {
@@ -114,7 +115,7 @@ def test_a_factor_of_very_many_levels_is_scored_by_refits(monkeypatch):
         ]
 
     wanted = results()
-    monkeypatch.setattr(squares, "_MOST_COLUMNS", 100)
+    choose_sizes(monkeypatch, most_reduced_columns=100)
     recoded = drop1(lm("y ~ 0 + factor(h) + factor(g)", d))
     assert recoded["Df"].tolist()[1:] == [1, 198]
     made = []
