@@ -51,9 +51,9 @@ REFUSALS = {
     "several strata": """abline plot_fit stargazer termplot augment glance deltaMethod linearHypothesis
         emmeans emmip emtrends joint_tests waldtest""",
     "several strata robust": """AIC BIC add1 drop1 influence_measures logLik plot simulate step to_statsmodels
-        cv_glm influencePlot outlierTest vif lrtest stepAIC""",
+        cv_glm avPlots crPlots influencePlot outlierTest residualPlots vif lrtest stepAIC""",
     "several strata poisson gamma nb robust": """TukeyHSD model_tables proj
-        avPlots crPlots durbinWatsonTest hccm ncvTest qqPlot residualPlots
+        durbinWatsonTest hccm ncvTest qqPlot
         cost gradient_descent grid_search normal_equation plot_contours plot_cost plot_residuals plot_surface
         pseudoinverse random_search bgtest bptest dwtest resettest boxcox stdres studres""",
     "several": "leveneTest",

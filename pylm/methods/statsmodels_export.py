@@ -131,5 +131,6 @@ def _generalised(solved: FamilyFit, columns: pd.DataFrame, labelled: Any, df: fl
     results = module.GLMResults(
         model, solved.coefficients[solved.kept, 0], covariance, scale, use_t=df < np.inf
     )
-    results.method, results.fit_history, results.mle_settings = "IRLS", {"iteration": 0}, {}
+    results.method, results.fit_history = "IRLS", {"iteration": 0}
+    results.mle_settings = {"optimizer": "IRLS"}
     return results, module.GLMResultsWrapper
