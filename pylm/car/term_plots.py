@@ -91,6 +91,11 @@ def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> Polynomial:
     return Polynomial.fit(x, y, degree if has_middle else 1, full=True)[0]
 
 
+def _robust_steps(fit: WorkingFit) -> int:
+    """A glm's residuals are skewed, and a robust smooth would follow only the commoner outcome."""
+    return 0 if isinstance(fit, FamilyFit) else 3
+
+
 def _residual_axis(model: Model, fit: WorkingFit, variable: int | None) -> tuple[np.ndarray, str]:
     if variable is None and isinstance(fit, FamilyFit):
         return predictor_of(model, "residualPlots").fitted()[0], "Linear Predictor"
@@ -160,7 +165,7 @@ def residualPlots(
                     across = np.linspace(x.min(), x.max(), 200)
                     own.plot(across, _polynomial(x, y, 2)(across), **LINE)
                 if smooth:
-                    add_lowess(own, x, y)
+                    add_lowess(own, x, y, iter=_robust_steps(fit))
             if linear:
                 own.axhline(0, **GUIDE)
             set_titles(own, label, f"{kind.capitalize()} residuals")
@@ -264,7 +269,7 @@ def crPlots(
                 ends = np.array([x.min(), x.max()])
                 own.plot(ends, _polynomial(x, y, 1)(ends), **LINE, linestyle="--")
             if smooth:
-                add_lowess(own, x, y)
+                add_lowess(own, x, y, iter=_robust_steps(fit))
             sizes.append(from_mean(x))
             found[label] = pd.DataFrame(np.column_stack([x, y]), fit.data.labels[rows], [label, response])
         set_titles(own, label, f"Component+Residual({response})")
