@@ -105,12 +105,12 @@ def walk(
         if (move := _best_move(search, terms, leaving, entering, trace > 0)) is None:
             break
         before, after = path[-1], search.standing(move[1])
-        # A table may only estimate the criterion, as it does where it holds a dispersion fixed.
-        if after.df_residual != before.df_residual and not after.criterion < before.criterion:
-            break
         names, path, terms = [*names, move[0]], [*path, after], move[1]
         if trace > 0:
             _announce("\nStep", terms, after)
+        # A table holds the dispersion fixed, so the refit can disagree with it. R's search then ends there.
+        if after.df_residual != before.df_residual and not after.criterion < before.criterion:
+            break
     df, deviances, criteria = map(list, zip(*path, strict=True))
     columns = {"Step": names, "Df": [NA, *np.diff(df)], "Deviance": [NA, *np.abs(np.diff(deviances))]}
     columns |= {"Resid. Df": df, "Resid. Dev": deviances, search.criterion_name: criteria}

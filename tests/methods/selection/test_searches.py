@@ -76,13 +76,15 @@ def test_a_negative_binomial_keeps_its_theta_except_in_stepAIC():
         )
 
 
-def test_a_move_that_only_seemed_to_improve_is_not_taken():
+def test_a_move_that_the_refit_does_not_confirm_is_the_last():
     d = r_frame("""set.seed(4); d <- data.frame(a = rnorm(12), b = rnorm(12), c = rnorm(12))
         d$y <- rgamma(12, 2, 2 / exp(0.3 * d$a)); d""")
     chosen = step(glm("y ~ a + b + c", Gamma("log"), d), trace=0)
     r("chosen <- step(glm(y ~ a + b + c, Gamma('log'), d), trace = 0)")
-    assert_prints(chosen.anova, "chosen$anova")
-    assert extractAIC(chosen).AIC == chosen.anova.table.AIC.iloc[-1] < r("extractAIC(chosen)[2]")[0]
+    assert_prints(chosen, "chosen")
+    *earlier, last = chosen.anova.table.AIC
+    assert_numbers(earlier, "chosen$anova$AIC")  # R does not list the move that led to its model
+    assert extractAIC(chosen).AIC == last > earlier[-1]
 
 
 def test_rows_and_starting_values():
