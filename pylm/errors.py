@@ -1,6 +1,7 @@
 """pylm's errors and warnings, and the helpers that word them."""
 
 import difflib
+import math
 import os
 import re
 import sys
@@ -8,7 +9,9 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
 from types import FrameType
+from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 _MOST_NAMES_COMPARED = 5_000
@@ -112,3 +115,12 @@ def check_level(level: float, name: str = "level") -> None:
     """Refuse a confidence level that is not a probability."""
     if not (isinstance(level, int | float) and 0 < level < 1):
         raise PylmValueError(f"{name} must be a number between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def whole_number(value: Any, name: str, least: int = 0, most: float = math.inf) -> int:
+    """Refuse anything but a count within bounds. It may be written as 1e6."""
+    is_number = isinstance(value, Real)
+    if not (is_number and least <= value <= most and float(value).is_integer()):
+        bounds = f", {least} or more" if most == math.inf else f" from {least} to {most:,}"
+        raise PylmValueError(f"{name} must be a whole number{bounds}, not {value!r}.")
+    return int(value)

@@ -8,8 +8,7 @@ import pandas as pd
 
 from pylm.car.common import check_error_variance, simulated_residuals
 from pylm.core.model import Model, least_squares_of
-from pylm.errors import PylmTypeError, PylmValueError, match_arg
-from pylm.plots.drawing import whole_number
+from pylm.errors import PylmTypeError, PylmValueError, match_arg, whole_number
 from pylm.printing.labelled import RMatrix, RVector, r_vector
 from pylm.printing.layout import Part, Printable, number_grid
 from pylm.rlang.random import RStream, shared_stream

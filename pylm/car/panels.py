@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.data import ModelData
-from pylm.errors import PylmValueError, did_you_mean, listed
+from pylm.errors import PylmValueError, did_you_mean, listed, whole_number
 from pylm.methods.selection.scopes import scope_terms
-from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels, whole_number
+from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels
 from pylm.rlang.values import as_factor
 
 if TYPE_CHECKING:

@@ -14,11 +14,11 @@ from pylm.core.call_line import shown_as
 from pylm.core.data import ModelData
 from pylm.core.model import Model, least_squares_of
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
+from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, whole_number
 from pylm.formulas.terms import parse_formula
 from pylm.methods.influence.measures import Diagnostics
 from pylm.models.lm.model import lm
-from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles, whole_number
+from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles
 from pylm.plots.quantiles import normal_scores
 from pylm.rlang.deparse import deparse
 from pylm.rlang.random import RStream, shared_stream

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from pylm.errors import PylmValueError
+from pylm.errors import whole_number
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import format_number, format_numbers, format_pvalue
@@ -18,9 +18,7 @@ _RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "grea
 
 
 def check_digits(digits: int) -> int:
-    if not (isinstance(digits, int) and 1 <= digits <= 22):
-        raise PylmValueError(f"digits must be a whole number from 1 to 22, not {digits!r}.")
-    return digits
+    return whole_number(digits, "digits", 1, 22)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from pylm.basics.codings import contr_poly
 from pylm.emmeans.options import labelled, level_text
-from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg
+from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg, whole_number
 
 FamilyName = Literal[
     "pairwise", "revpairwise", "tukey", "trt.vs.ctrl", "trt.vs.ctrl1", "trt.vs.ctrlk", "dunnett", "consec",
@@ -117,9 +117,8 @@ def _effects(without_own: bool, levels: list[str], wts: ArrayLike | None = None)
 
 
 def _degrees(k: int, max_degree: Any) -> list[tuple[str, ...]]:
-    if not (isinstance(max_degree, int | np.integer) and max_degree >= 1):
-        raise PylmValueError(f"max_degree must be a whole number, 1 or more, not {max_degree!r}.")
-    return [(_DEGREES[n] if n < len(_DEGREES) else f"degree {n + 1}",) for n in range(min(max_degree, k - 1))]
+    count = min(whole_number(max_degree, "max_degree", 1), k - 1)
+    return [(_DEGREES[n] if n < len(_DEGREES) else f"degree {n + 1}",) for n in range(count)]
 
 
 def _whole_polynomials(levels: list[str], max_degree: int = 6) -> NamedContrasts:

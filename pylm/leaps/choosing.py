@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import check_flags, whole_number
+from pylm.basics.inputs import check_flags
 from pylm.core.model import least_squares_of
-from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg, warn
+from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg, warn, whole_number
 from pylm.leaps import search
 from pylm.leaps.calls import with_call
 from pylm.leaps.results import Subsets

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import check_flags, whole_number
-from pylm.errors import PylmValueError, match_arg
+from pylm.basics.inputs import check_flags
+from pylm.errors import PylmValueError, match_arg, whole_number
 from pylm.leaps.search import Candidates
 from pylm.plots.drawing import panels, plain, set_titles
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector

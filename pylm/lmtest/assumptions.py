@@ -14,7 +14,7 @@ from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.results import HypothesisTest
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, match_arg
+from pylm.errors import PylmValueError, match_arg, whole_number
 from pylm.lmtest.arguments import coded_variables, regression, tested_fit
 from pylm.lmtest.nested import wald
 from pylm.methods.wald import CovarianceLike
@@ -106,9 +106,7 @@ def bgtest(
     """
     fit, name = tested_fit(formula, data, "bgtest", order_by)
     is_f = match_arg("type", type, ("Chisq", "F")) == "F"
-    n_rows, weights = fit.data.n_counted, fit.data.weights_or_ones.copy()
-    if not (isinstance(order, int | np.integer) and 0 < order < n_rows):
-        raise PylmValueError(f"order must be a whole number from 1 to {n_rows - 1:,}, not {order!r}.")
+    order, weights = whole_number(order, "order", 1, fit.data.n_counted - 1), fit.data.weights_or_ones.copy()
     if not isinstance(fill, int | float | np.number | None):
         raise PylmValueError(f"fill must be a number, or None to leave out the first rows, not {fill!r}.")
     rows = np.arange(len(weights))[row_order(fit.data, order_by, data)]

@@ -15,7 +15,7 @@ from pylm.core.gathered import Gathered
 from pylm.core.model import Model
 from pylm.core.results import HypothesisTest
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, match_arg, warn
+from pylm.errors import PylmValueError, match_arg, warn, whole_number
 from pylm.lmtest.arguments import tested_fit
 from pylm.methods.robust.meat import Basis, Meat, Rotated, spans
 
@@ -153,8 +153,7 @@ def dwtest(
     0.09522
     """
     side = match_arg("alternative", alternative, list(_ALTERNATIVES))
-    if not (isinstance(iterations, int | np.integer) and iterations > 0):
-        raise PylmValueError(f"iterations must be a positive whole number, not {iterations!r}.")
+    iterations = whole_number(iterations, "iterations", 1)
     fit, name = tested_fit(formula, data, "dwtest", order_by)
     rows = np.arange(fit.data.n_rows)[row_order(fit.data, order_by, data)]
     rows = rows[fit.data.is_counted[rows]]

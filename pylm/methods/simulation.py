@@ -5,7 +5,7 @@ import numpy as np
 from pylm.core.deviance import deviances_or_none
 from pylm.core.model import Model, working_fit_of
 from pylm.core.working import WorkingFit
-from pylm.errors import PylmValueError, warn
+from pylm.errors import warn, whole_number
 from pylm.printing.labelled import RMatrix
 from pylm.rlang.random import RStream, shared_stream
 
@@ -46,8 +46,7 @@ def simulate(object: Model, nsim: int = 1, seed: int | None = None) -> RMatrix:
     [-11.484, 0.975]
     """
     fit, deviances = working_fit_of(object, "simulate", one_response=True), deviances_or_none(object)
-    if not (isinstance(nsim, int | np.integer) and nsim >= 1):
-        raise PylmValueError(f"nsim must be a whole number of 1 or more, not {nsim!r}.")
+    nsim = whole_number(nsim, "nsim", 1)
     stream = shared_stream() if seed is None else RStream(seed)
     names = [f"sim_{at + 1}" for at in range(nsim)]
     if deviances and deviances.family.family != "gaussian":
