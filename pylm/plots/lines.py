@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from pylm.core.data import ModelData
 from pylm.core.deviance import deviances_or_none
 from pylm.core.model import Model, data_of, estimates_of
-from pylm.errors import PylmTypeError, PylmValueError, match_arg
-from pylm.plots.drawing import current_axes
+from pylm.errors import PylmError, PylmTypeError, PylmValueError, match_arg
+from pylm.plots.drawing import current_axes, plain
+from pylm.plots.predictors import Predictor, sources_of
 from pylm.plots.style import line_style
+from pylm.rlang.deparse import bare_label
+from pylm.rlang.syntax import Expr, Member, Name, variable_names, walk
 from pylm.rlang.values import SECONDS, doubles
 from pylm.sources.columns import to_vector
 
@@ -70,11 +74,54 @@ def _line_of(model: Model, ax: Axes) -> np.ndarray:
     return np.array([values[data.assign == 0].sum(), slope])
 
 
+def _drawn(ax: Axes) -> list[np.ndarray]:
+    """The (rows, 2) points of each scatter and line."""
+    points = [own.get_offsets() for own in ax.collections] + [own.get_xydata() for own in ax.lines]
+    return list(map(np.asarray, points))
+
+
 def _shows_response(ax: Axes, response: np.ndarray) -> bool:
     """Whether some of the points on the axes are the values of a response."""
-    drawn = [np.asarray(own.get_offsets()) for own in ax.collections] + [own.get_xydata() for own in ax.lines]
-    heights = (pd.Series(np.asarray(own)[:, 1]).dropna().round(9) for own in drawn)
+    heights = (pd.Series(own[:, 1]).dropna().round(9) for own in _drawn(ax))
     return any(len(own) > 2 and own.isin(response.round(9)).all() for own in heights)
+
+
+def _columns_behind(data: ModelData, position: int) -> list[Expr]:
+    """The columns, such as `x` or `d$x`, that a variable is made of. The response is at 0."""
+    variable = data.terms.variables[position]
+    sources = [own for own, users in sources_of(data).items() if position in users and own != variable]
+    members = {node for node in walk(variable) if isinstance(node, Member)}
+    return sources or list(members or map(Name, variable_names(variable)))
+
+
+def _check_axis(ax: Axes, side: int, data: ModelData, position: int, untf: bool | None) -> None:
+    """Refuse an axis, 0 or 1, whose points or title show `x` where the model has, say, `log(x)`."""
+    sources = _columns_behind(data, position)
+    if len(sources) != 1 or sources[0] == data.terms.variables[position]:
+        return
+    name, variable = bare_label(sources[0]), Predictor.of_variable(data, position)
+    try:
+        column = Predictor.of_source(data, sources[0]).places
+    except PylmError:  # a fit from R may lack the column, which leaves only the title
+        column = np.empty(0)
+    shown = np.concatenate([np.empty(0), *(own[:, side] for own in _drawn(ax))])
+    if _scales(ax)[side] == "log" and not untf:
+        if variable.name == f"log10({name})":
+            return
+        with np.errstate(all="ignore"):
+            shown, column = np.log10(shown), np.log10(column)
+    fitted = variable.places
+    if column.shape == fitted.shape and np.allclose(column, fitted, rtol=1e-9, atol=0):
+        return
+    shown, column, fitted = (np.unique(own[np.isfinite(own)].round(9)) for own in (shown, column, fitted))
+    as_column, as_fitted = (np.isin(shown, own).sum() for own in (column, fitted))
+    by_points = as_column > max(as_fitted, min(len(shown), len(column)) / 2, 2)
+    by_title = (ax.get_xlabel(), ax.get_ylabel())[side] == plain(name) and as_column >= as_fitted
+    if by_points or by_title:
+        raise PylmValueError(
+            f"The axes show {name}, and the model is a straight line only for {variable.name}. Draw its "
+            f'curve with plot_fit(fit), or its line over plot("{data.terms.formula}", data).'
+        )
 
 
 def _add_fit(ax: Axes, model: Model, type: str | None, untf: bool | None, style: dict[str, Any]) -> None:
@@ -88,6 +135,10 @@ def _add_fit(ax: Axes, model: Model, type: str | None, untf: bool | None, style:
                 "An axis is logarithmic, and its variable was not fitted as log10(...). Pass untf=True if "
                 "the model is in the units of the axes, or untf=False if it is in their base-10 logarithms."
             )
+    if len(data.terms.predictors) == 1:
+        _check_axis(ax, 0, data, data.terms.predictors[0], untf)
+    if glm is None or glm.family.link == "identity":
+        _check_axis(ax, 1, data, 0, untf)
     if glm is None or glm.family.link == "identity" or type == "link":
         abline(a, b, untf=untf, ax=ax, **style)
         return

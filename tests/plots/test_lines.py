@@ -6,7 +6,7 @@ import pytest
 from matplotlib import dates, pyplot
 from scipy import special
 
-from pylm import PylmError, abline, data, fitted, glm, lm, qqline, qqnorm
+from pylm import PylmError, abline, data, fitted, glm, lm, plot, qqline, qqnorm
 from pylm.estimatr import lm_robust
 from tests.plots.recorded import assert_close, points, r_line, r_series, record, straight_line
 from tests.support import assert_numbers, fit_both, r_numbers
@@ -140,3 +140,45 @@ def test_qqline_with_other_quantiles(qtype):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(PylmError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("dist ~ log(speed)", {}),
+        ("dist ~ rank(speed)", {}),
+        ("dist ~ scale(speed)", {"xlab": "Miles an hour"}),
+        ("dist ~ I(speed + 1)", {"xlab": "Miles an hour"}),
+        ("sqrt(dist) ~ speed", {"ylab": "Feet"}),
+        ("dist ~ log(speed)", {"log": "x"}),
+    ],
+)
+def test_abline_refuses_axes_that_show_the_column_behind_a_variable(formula, options):
+    cars = data("cars")
+    ax = plot("dist ~ speed", cars, **options).axes[0]
+    with pytest.raises(PylmError, match=r"The axes show (speed|dist), .* plot_fit"):
+        abline(lm(formula, cars, subset="speed > 7"), untf=False)
+    assert not ax.lines
+
+
+def test_abline_knows_an_axis_of_other_rows_by_its_title():
+    cars = data("cars")
+    plot("dist ~ speed", cars + 0.5)
+    with pytest.raises(PylmError, match="The axes show speed"):
+        abline(lm("dist ~ log(speed)", cars))
+
+
+@pytest.mark.parametrize(
+    ("formula", "drawn", "options"),
+    [
+        ("log(dist) ~ log(speed)", "log(dist) ~ log(speed)", {"xlab": "speed", "ylab": "dist"}),
+        ("dist ~ I(speed + 1)", "dist ~ I(speed + 1)", {}),
+        ("dist ~ as.numeric(speed)", "dist ~ speed", {}),
+        ("log10(dist) ~ log10(speed)", "dist ~ speed", {"log": "xy"}),
+    ],
+)
+def test_abline_takes_axes_that_show_the_variables_of_the_model(formula, drawn, options):
+    cars = data("cars")
+    ax = plot(drawn, cars, **options).axes[0]
+    abline(fit := lm(formula, cars))
+    assert ax.lines[0].get_slope() == pytest.approx(fit.coefficients.iloc[1])
