@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import scipy
 
-from pylm.basics.correlation import METHODS, Method, association, tie_sizes, untied_pairs
+from pylm.basics.correlation import Method, association, tie_sizes, untied_pairs
 from pylm.basics.inputs import as_numbers, check_flags, formula_columns
 from pylm.basics.means import t_p_value
 from pylm.basics.samples import (
@@ -179,7 +179,7 @@ def cor_test(
     >>> round(cor_test("~ speed + dist", data("cars")).statistic, 3)
     9.464
     """
-    side, kind = read_alternative(alternative), match_arg("method", method, METHODS)
+    side, kind = read_alternative(alternative), match_arg("method", method, get_args(Method))
     check_flags(exact=exact, continuity=continuity)
     check_level(conf_level, "conf_level")
     if isinstance(x, str):

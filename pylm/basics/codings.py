@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pylm.basics.inputs import as_column, as_numbers, check_flags, whole_number
-from pylm.errors import PylmTypeError, PylmValueError
+from pylm.basics.inputs import as_column, as_numbers, check_flags
+from pylm.errors import PylmTypeError, PylmValueError, whole_number
 from pylm.printing.labelled import RMatrix, r_matrix
 from pylm.rlang.contrasts import indicators, level_label, named_contrasts, polynomial
 from pylm.rlang.values import Factor, Numeric, as_factor, as_text, check_cells

@@ -1,6 +1,6 @@
 """Correlations and covariances."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,6 @@ from pylm.sources.frames import Table, is_frame
 
 Use = Literal["everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs"]
 Method = Literal["pearson", "kendall", "spearman"]
-METHODS = ("pearson", "kendall", "spearman")
-_USES = ("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
 
 
 def _variables(value: Any, name: str) -> tuple[np.ndarray, list[str] | None, bool]:
@@ -108,8 +106,8 @@ def _pairwise(x: np.ndarray, y: np.ndarray, method: str, scaled: bool) -> np.nda
 
 
 def _matrix(x: Any, y: Any, use: str, method: str, scaled: bool) -> float | RMatrix:
-    use = match_arg("use", use.replace("_", ".") if isinstance(use, str) else use, _USES)
-    method = match_arg("method", method, METHODS)
+    use = match_arg("use", use.replace("_", ".") if isinstance(use, str) else use, get_args(Use))
+    method = match_arg("method", method, get_args(Method))
     first, rows, x_is_matrix = _variables(x, "x")
     second, columns, y_is_matrix = (first, rows, x_is_matrix) if y is None else _variables(y, "y")
     if y is None and not x_is_matrix:

@@ -16,13 +16,12 @@ from pylm.basics.inputs import (
     check_paired,
     data_name,
     is_matrix,
-    whole_number,
     written_name,
 )
 from pylm.basics.tables import Counts, CrossTable, TitledMatrix, counted
 from pylm.core.distributions import chisq_upper
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmTypeError, PylmValueError, listed, warn
+from pylm.errors import PylmTypeError, PylmValueError, listed, warn, whole_number
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.numbers import NA
 from pylm.printing.objects import UNNAMED
@@ -110,6 +109,11 @@ def simulation_note(B: int) -> str:
     return f" with simulated p-value (based on {B} replicates)"
 
 
+def expected_counts(counts: np.ndarray) -> np.ndarray:
+    """Those of a table with the same margins, whose rows and columns are independent."""
+    return np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+
+
 def pearson_statistic(counts: np.ndarray, expected: np.ndarray, correction: float = 0) -> Any:
     """For a table, or for each of a stack of tables."""
     return np.sum((np.abs(counts - expected) - correction) ** 2 / expected, axis=(-2, -1))
@@ -124,8 +128,9 @@ def _given_shares(observed: RVector, p: Any, rescale_p: bool) -> np.ndarray:
     if p is None:
         return np.full(len(observed), 1 / len(observed))
     if isinstance(p, dict | pd.Series):
-        by_label = aligned(pd.Series(p).rename(index=str), observed.index.astype(str))
-        has_labels = observed.index.name != UNNAMED and not isinstance(pd.Series(p).index, pd.RangeIndex)
+        p = pd.Series(p)
+        by_label = aligned(p.rename(index=str), observed.index.astype(str))
+        has_labels = observed.index.name != UNNAMED and not isinstance(p.index, pd.RangeIndex)
         if by_label is None and has_labels:
             raise PylmValueError(f"p must have the labels of the counts: {listed(list(observed.index))}.")
         p = p if by_label is None or len(p) != len(observed) else by_label
@@ -150,9 +155,8 @@ def _simulated_fit(counts: np.ndarray, shares: np.ndarray, statistic: float, B: 
     check_counts(counts, whole=True)
     total, generator = round(counts.sum()), shared_stream().generator()
     draws = (generator.multinomial(total, shares)[None] for _ in range(B))
-    return (1 + sum(bool(pearson_statistic(x, total * shares) >= statistic - ROUNDING) for x in draws)) / (
-        B + 1
-    )
+    n_as_extreme = sum(bool(pearson_statistic(x, total * shares) >= statistic - ROUNDING) for x in draws)
+    return (1 + n_as_extreme) / (B + 1)
 
 
 def chisq_test(
@@ -198,10 +202,7 @@ def chisq_test(
         rows, columns, total = counts.sum(axis=1), counts.sum(axis=0), counts.sum()
         if not (rows.all() and columns.all()):
             raise PylmValueError("A row or a column of the table has no counts. Leave it out.")
-        expected, unexplained = (
-            np.outer(rows, columns) / total,
-            np.outer(1 - rows / total, 1 - columns / total),
-        )
+        expected, unexplained = expected_counts(counts), np.outer(1 - rows / total, 1 - columns / total)
         method, df = "Pearson's Chi-squared test", (len(rows) - 1) * (len(columns) - 1)
         if correct and df == 1 and not simulate_p_value:
             correction = min(0.5, np.abs(counts - expected).min())

@@ -10,10 +10,10 @@ import pandas as pd
 import scipy
 
 from pylm.basics.counts import ROUNDING, check_counts, simulated_p_value, simulation_note, two_way_table
-from pylm.basics.inputs import check_flags, one_number, whole_number
+from pylm.basics.inputs import check_flags, one_number
 from pylm.basics.samples import Alternative, named, read_alternative, tail_areas
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmValueError, check_level
+from pylm.errors import PylmValueError, check_level, whole_number
 from pylm.printing.labelled import r_vector
 
 _METHOD = "Fisher's Exact Test for Count Data"
@@ -41,7 +41,7 @@ def _ranges(starts: np.ndarray, ends: np.ndarray, room: int) -> tuple[np.ndarray
 
 
 @dataclass(frozen=True)
-class _Stage:
+class _ColumnFillings:
     """The ways to fill one column. Those from `bounds[i]` to `bounds[i + 1]` start from node i."""
 
     bounds: np.ndarray
@@ -49,7 +49,7 @@ class _Stage:
     targets: np.ndarray
 
 
-def _fillings(nodes: np.ndarray, total: int, is_last: bool, room: int) -> tuple[_Stage, np.ndarray]:
+def _fillings(nodes: np.ndarray, total: int, is_last: bool, room: int) -> tuple[_ColumnFillings, np.ndarray]:
     """A node is the row totals that are left, in order of size. Gives a stage, and the next nodes."""
     logs = _log_factorial(np.arange(nodes[0].sum() + 1))
     origins, to_place = np.arange(len(nodes)), np.full(len(nodes), total)
@@ -64,14 +64,14 @@ def _fillings(nodes: np.ndarray, total: int, is_last: bool, room: int) -> tuple[
             left = np.column_stack([left[kept], (own - counts).astype(np.int32)])
     bounds = origins.searchsorted(np.arange(len(nodes) + 1))
     if is_last:
-        return _Stage(bounds, log_chances, np.zeros(len(origins), np.intp)), nodes
+        return _ColumnFillings(bounds, log_chances, np.zeros(len(origins), np.intp)), nodes
     left.sort(axis=1)
     targets = np.zeros(len(left), np.int64)
     for column in left.T:
         targets = pd.factorize(targets * len(logs) + column)[0]
     following = np.empty((targets.max() + 1, left.shape[1]), np.int64)
     following[targets] = left
-    return _Stage(bounds, log_chances, targets), following
+    return _ColumnFillings(bounds, log_chances, targets), following
 
 
 def _merged(nodes: np.ndarray, logs: np.ndarray, masses: np.ndarray) -> list[np.ndarray]:
@@ -93,7 +93,7 @@ def _network_p_value(counts: np.ndarray, room: int) -> float:
     _check_size(rows.sum(), room)
     margins = _log_factorial(rows).sum() + _log_factorial(columns).sum() - _log_factorial(rows.sum())
     limit = margins - _log_factorial(counts).sum() + ROUNDING
-    stages, nodes = list[_Stage](), np.sort(rows)[None]
+    stages, nodes = list[_ColumnFillings](), np.sort(rows)[None]
     for number, total in enumerate(np.sort(columns)[:-1], 2):
         stage, nodes = _fillings(nodes, total, number == len(columns), room)
         stages.append(stage)

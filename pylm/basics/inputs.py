@@ -18,7 +18,15 @@ from pylm.rlang.deparse import deparse, quoted_name
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import Factor, Numeric, Vector, as_factor, is_missing, take, type_name
+from pylm.rlang.values import (
+    Factor,
+    Numeric,
+    Vector,
+    is_missing,
+    take,
+    type_name,
+    with_used_levels,
+)
 from pylm.sources.columns import to_vector
 from pylm.sources.frames import Table, aligned, is_frame
 from pylm.sources.scope import Captured, Surroundings, Variables
@@ -94,9 +102,7 @@ def as_numbers(value: Any, name: str) -> np.ndarray:
 
 def as_groups(value: Any, name: str) -> Factor:
     """One variable as a factor, without the levels that it does not use."""
-    factor = as_factor(as_column(value, name))
-    levels = tuple(factor.used_levels())
-    return Factor(factor.codes_in(levels), levels)
+    return with_used_levels(as_column(value, name))
 
 
 def is_matrix(x: Any) -> bool:
@@ -110,12 +116,6 @@ def one_number(value: Any, name: str) -> float:
     if not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
         raise PylmValueError(f"{name} must be one finite number, not {value!r}.")
     return float(value)
-
-
-def whole_number(value: Any, name: str, least: int = 0) -> int:
-    if one_number(value, name) % 1 or value < least:
-        raise PylmValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
 
 
 def check_flags(**flags: Any) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 import scipy
 
 from pylm.basics import distributions
-from pylm.basics.inputs import check_flags, whole_number
+from pylm.basics.inputs import check_flags
 from pylm.basics.samples import Alternative, check_finite, read_alternative, read_samples
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmTypeError, PylmValueError, warn
+from pylm.errors import PylmTypeError, PylmValueError, warn, whole_number
 from pylm.rlang.random import shared_stream
 
 # These two limits are on the help page of R's `ks.test`.
@@ -96,9 +96,8 @@ def _two_samples(x: np.ndarray, y: np.ndarray, alternative: str, way: str, B: in
         return distance, _exact_two_sample(reach, m, n, is_step, alternative)
     if way == "Monte-Carlo":
         generator = shared_stream().generator()
-        return distance, (1 + sum(reach_of(generator.permutation(order < m)) >= reach for _ in range(B))) / (
-            B + 1
-        )
+        n_as_far = sum(reach_of(generator.permutation(order < m)) >= reach for _ in range(B))
+        return distance, (1 + n_as_far) / (B + 1)
     if not is_step.all():
         warn("p-value will be approximate in the presence of ties")
     return distance, _asymptotic(distance, m * n / (m + n), alternative)

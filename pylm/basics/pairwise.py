@@ -2,30 +2,35 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from pylm.basics.inputs import (
-    as_groups,
     as_numbers,
     check_flags,
     check_paired,
     data_name,
     one_number,
-    whole_number,
 )
 from pylm.basics.means import check_varies, pooled_variance, t_p_value, t_test_of
 from pylm.basics.ranks import wilcox_test_of
-from pylm.basics.samples import Alternative, NothingToTest, Samples, check_finite, read_alternative, split
-from pylm.errors import PylmValueError, match_arg, warn
+from pylm.basics.samples import (
+    Alternative,
+    NothingToTest,
+    Samples,
+    check_finite,
+    read_alternative,
+    values_by_group,
+)
+from pylm.errors import PylmValueError, match_arg, warn, whole_number
 from pylm.printing.labelled import RArray, RMatrix, RVector, r_matrix
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_pvalues
 
 Adjustment = Literal["holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none"]
-_ADJUSTMENTS = ("holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none")
+_ADJUSTMENTS = get_args(Adjustment)
 
 
 def _hommel(ordered: np.ndarray) -> np.ndarray:
@@ -105,9 +110,7 @@ class PairwiseTests(Printable):
 
 def _groups(x: Any, g: Any) -> dict[str, np.ndarray]:
     """Each group's values, with the missing ones, which keep pairs in step."""
-    values, factor = as_numbers(x, "x"), as_groups(g, "g")
-    check_paired(x, g, "x and g")
-    groups = split(values, factor)
+    groups = values_by_group(x, g)
     if len(groups) < 2:
         raise PylmValueError(f"There must be 2 or more groups to compare, and g has {len(groups)}.")
     return groups
@@ -169,10 +172,8 @@ def pairwise_t_test(
     0.013
     """
     check_flags(pool_sd=pool_sd, paired=paired, var_equal=var_equal)
-    side, adjustment = (
-        read_alternative(alternative),
-        match_arg("p_adjust_method", p_adjust_method, _ADJUSTMENTS),
-    )
+    side = read_alternative(alternative)
+    adjustment = match_arg("p_adjust_method", p_adjust_method, _ADJUSTMENTS)
     groups, mu, pooled = _groups(x, g), one_number(mu, "mu"), not paired if pool_sd is None else pool_sd
     if pooled and paired:
         raise PylmValueError("Paired tests cannot pool the standard deviation. Leave out pool_sd.")
@@ -208,10 +209,8 @@ def pairwise_wilcox_test(
 ) -> PairwiseTests:
     """Compare `x` between every two groups of `g` by `wilcox_test`, and adjust the p-values by `p_adjust`."""
     check_flags(paired=paired, exact=exact, correct=correct)
-    side, adjustment = (
-        read_alternative(alternative),
-        match_arg("p_adjust_method", p_adjust_method, _ADJUSTMENTS),
-    )
+    side = read_alternative(alternative)
+    adjustment = match_arg("p_adjust_method", p_adjust_method, _ADJUSTMENTS)
     methods = []
 
     def test(samples: Samples) -> float:

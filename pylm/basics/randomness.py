@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import as_numbers, check_flags, whole_number
-from pylm.errors import PylmTypeError, PylmValueError
+from pylm.basics.inputs import as_numbers, check_flags
+from pylm.errors import PylmTypeError, PylmValueError, whole_number
 from pylm.printing.labelled import RArray
 from pylm.rlang.random import shared_stream
 from pylm.rlang.values import check_cells

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from pylm.basics.correlation import ranks
-from pylm.basics.inputs import check_flags, one_number, whole_number
+from pylm.basics.inputs import check_flags, one_number
 from pylm.basics.samples import (
     Alternative,
     NothingToTest,
@@ -26,7 +26,7 @@ from pylm.basics.samples import (
 )
 from pylm.core.distributions import chisq_upper, normal_quantile
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmValueError, check_level, warn
+from pylm.errors import PylmValueError, check_level, warn, whole_number
 from pylm.printing.labelled import r_vector
 from pylm.printing.numbers import signif
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class NothingToTest(PylmValueError):
 
 def read_alternative(alternative: str) -> str:
     spelt = alternative.replace("_", ".").replace("-", ".") if isinstance(alternative, str) else alternative
-    return match_arg("alternative", spelt, ("two.sided", "less", "greater"))
+    return match_arg("alternative", spelt, get_args(Alternative))
 
 
 def p_value_of(alternative: str, lower: float, upper: float) -> float:
@@ -71,6 +71,13 @@ def split(values: np.ndarray, groups: Factor) -> dict[str, np.ndarray]:
     ordered = values[np.argsort(groups.codes, kind="stable")][np.count_nonzero(groups.codes < 0) :]
     pieces = np.split(ordered, np.cumsum(groups.level_counts())[:-1])
     return dict(zip(map(level_label, groups.levels), pieces, strict=False))
+
+
+def values_by_group(x: Any, g: Any) -> dict[str, np.ndarray]:
+    """The values of `x`, missing ones too, at each level of `g`."""
+    values, factor = as_numbers(x, "x"), as_groups(g, "g")
+    check_paired(x, g, "x and g")
+    return split(values, factor)
 
 
 def data_of_formula(second: Any, data: Any) -> Any:
@@ -198,9 +205,7 @@ def read_groups(
                 f"{function}() takes a formula, values and their groups, or a list of samples."
             )
         if members is None:
-            values, factor = as_numbers(x, "x"), as_groups(g, "g")
-            check_paired(x, g, "x and g")
-            members = split(values, factor)
+            members = values_by_group(x, g)
         groups = {label: _present(as_numbers(sample, f"Sample {label}")) for label, sample in members.items()}
     groups = {label: sample for label, sample in groups.items() if len(sample)}
     if len(groups) < 2:

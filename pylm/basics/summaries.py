@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import as_column, whole_number
+from pylm.basics.counts import expected_counts, pearson_statistic
+from pylm.basics.inputs import as_column
 from pylm.basics.tables import Counts, CrossTable
 from pylm.core.distributions import chisq_upper
 from pylm.core.results import check_digits
-from pylm.errors import PylmTypeError, PylmValueError
+from pylm.errors import PylmTypeError, whole_number
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Grid, NamedVector, Part, Printable, display_width, pad_all
 from pylm.printing.numbers import NA, format_number, format_numbers, signif, zapsmall
 from pylm.printing.objects import UNNAMED, value_parts
+from pylm.rlang.column import Column
 from pylm.rlang.contrasts import level_label
 from pylm.rlang.values import SECONDS, Factor, Numeric, Text, Vector, moment
 from pylm.sources.frames import Table, is_frame
@@ -138,8 +140,8 @@ def _of_table(counts: np.ndarray) -> TableSummary:
     if counts.ndim == 1:
         return TableSummary(counts.sum(), 1)
     with np.errstate(all="ignore"):
-        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-        statistic = float(np.sum((counts - expected) ** 2 / expected))
+        expected = expected_counts(counts)
+        statistic = float(pearson_statistic(counts, expected))
     df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
     p_value = float(chisq_upper(statistic, df))
     return TableSummary(counts.sum(), 2, statistic, df, p_value, bool((expected >= 5).all()))
@@ -153,25 +155,26 @@ def exact_mean(values: np.ndarray) -> float:
     return rough + math.fsum(values.tolist() + [-rough] * len(values)) / len(values)
 
 
-def _six_numbers(values: np.ndarray, quantile_type: int) -> np.ndarray:
+def quantile_method(number: Any, name: str) -> Any:
+    """NumPy's name for a type of R's `quantile`."""
+    return _QUANTILE_TYPES[whole_number(number, name, 1, len(_QUANTILE_TYPES)) - 1]
+
+
+def _six_numbers(values: np.ndarray, method: Any) -> np.ndarray:
     if not len(values):
         return np.array([NA, NA, NA, np.nan, NA, NA])
     shares = np.linspace(0, 1, 5)
     with np.errstate(invalid="ignore"):
-        if quantile_type == 7:
-            # NumPy's own formula differs in the last bit, which shows in a quartile such as 15.425.
-            below, above = (np.quantile(values, shares, method=side) for side in ("lower", "higher"))
-            weight = shares * (len(values) - 1) % 1
-            quartiles = np.where(below == above, below, (1 - weight) * below + weight * above)
+        if method == "linear":  # NumPy's differs in the last bit, which shows in a quartile such as 15.425
+            quartiles = Column(Numeric(values)).quantiles(shares, len(values))
         else:
-            method: Any = _QUANTILE_TYPES[quantile_type - 1]
             quartiles = np.quantile(values, shares, method=method)
         return np.insert(quartiles, 3, exact_mean(values))
 
 
-def _of_numbers(column: Numeric, digits: int | None, quantile_type: int) -> ColumnSummary:
+def _of_numbers(column: Numeric, digits: int | None, method: str) -> ColumnSummary:
     values = column.values[~np.isnan(column.values)]
-    numbers, attrs = _six_numbers(values, quantile_type), dict[str, Any]()
+    numbers, attrs = _six_numbers(values, method), dict[str, Any]()
     n_missing = {_MISSING: len(column) - len(values)} if len(values) < len(column) else {}
     if column.kind in ("Date", "POSIXct"):
         moments = [moment(column, number) if math.isfinite(number) else None for number in numbers]
@@ -201,13 +204,13 @@ def _of_factor(column: Factor, maxsum: int) -> ColumnSummary:
     return ColumnSummary(counts, labels, dtype=np.int64)
 
 
-def _of_column(column: Vector, maxsum: int, digits: int | None, quantile_type: int) -> ColumnSummary:
+def _of_column(column: Vector, maxsum: int, digits: int | None, method: str) -> ColumnSummary:
     if isinstance(column, Factor):
         return _of_factor(column, maxsum)
     if isinstance(column, Text):
         return ColumnSummary({"Length": len(column), "Class": "character", "Mode": "character"})
     if column.kind != "logical":
-        return _of_numbers(column, digits, quantile_type)
+        return _of_numbers(column, digits, method)
     values = column.values
     kinds = {"FALSE": values == 0, "TRUE": values == 1, _MISSING: np.isnan(values)}
     counts = {label: int(rows.sum()) for label, rows in kinds.items() if rows.any()}
@@ -248,17 +251,15 @@ def summarise_data(
         if maxsum is not None or digits is not None or quantile_type != 7:
             raise PylmTypeError("The summary of a table of counts has no options.")
         return _of_table(x.to_numpy(dtype=float))
-    if quantile_type not in range(1, len(_QUANTILE_TYPES) + 1):
-        raise PylmValueError(f"quantile_type must be a whole number from 1 to 9, not {quantile_type!r}.")
+    method = quantile_method(quantile_type, "quantile_type")
     maxsum = None if maxsum is None else whole_number(maxsum, "maxsum", 1)
     digits = None if digits is None else check_digits(digits)
     columns = _columns_of(x)
     if columns is None:
         if isinstance(x, str) or not (np.iterable(x) or np.isscalar(x)):
             raise PylmTypeError(f"summary() takes a fit, a data frame or a column, not {type(x).__name__}.")
-        return _of_column(as_column(x, "The object"), maxsum or 100, digits, quantile_type)
+        return _of_column(as_column(x, "The object"), maxsum or 100, digits, method)
     summaries = [
-        (name, _of_column(as_column(column, name), maxsum or 7, None, quantile_type))
-        for name, column in columns
+        (name, _of_column(as_column(column, name), maxsum or 7, None, method)) for name, column in columns
     ]
     return FrameSummary(summaries, digits or _DIGITS)

@@ -91,10 +91,8 @@ def bartlett_test(
     members = list((listed_samples(x) or {}).values())
     if len(members) > 1 and isinstance(members[0], Model):
         check_no_formula(g=g, data=data, subset=subset, na_action=na_action)
-        name, (dfs, variances) = (
-            data_name("bartlett_test", x=x),
-            _residual_variances(members, "bartlett_test"),
-        )
+        name = data_name("bartlett_test", x=x)
+        dfs, variances = _residual_variances(members, "bartlett_test")
     else:
         groups, name = read_groups("bartlett_test", x, g, data, subset, na_action)
         sizes, variances = sizes_and_variances(groups)

@@ -11,10 +11,10 @@ from pylm.cli.analysis import Analysis, save_plot
 from pylm.cli.arguments import NEW_PREFIX, parse_arguments, with_flags
 from pylm.cli.output import as_json, as_printed
 from pylm.errors import FormulaError, PylmError, PylmWarning
+from pylm.printing.layout import for_console
 
 # argparse exits with 2. The last two are what a shell reports for SIGINT and SIGPIPE.
 FAILED, DIFFERS_FROM_R, INTERRUPTED, PIPE_CLOSED = 1, 3, 130, 141
-_PLAIN_QUOTES = str.maketrans("‘’", "''")
 
 
 class _Messages:
@@ -40,11 +40,8 @@ class _Messages:
 def _write(text: str) -> None:
     if sys.stdout is None:
         raise BrokenPipeError
-    encoding = sys.stdout.encoding or "utf-8"
-    if not "‘".encode(encoding, "ignore"):
-        text = text.translate(_PLAIN_QUOTES)  # as R does
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        print(for_console(text), flush=True)
     except OSError:
         # Otherwise Python fails again, and loudly, when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -111,13 +111,13 @@ def _se_type(text: str) -> str:
     return next((name for name in _SE_TYPES if name.lower() == text.lower()), text)
 
 
-class _Parser(argparse.ArgumentParser):
+class _FlagParser(argparse.ArgumentParser):
     def error(self, message: str) -> Any:
         self.exit(2, f"pylm: error: {message}\nSee pylm --help.\n")
 
 
-def _parser() -> _Parser:
-    parser = _Parser(
+def _parser() -> _FlagParser:
+    parser = _FlagParser(
         prog="pylm",
         usage="pylm FORMULA DATA [options]",
         description="Fit a linear model as R's lm() or glm() does, and print its summary.",
@@ -185,14 +185,14 @@ def _joined(argv: Sequence[str]) -> list[str]:
     return words
 
 
-def _pairs(parser: _Parser, name: str, given: list[str], shape: str) -> dict[str, str]:
+def _pairs(parser: _FlagParser, name: str, given: list[str], shape: str) -> dict[str, str]:
     pairs = [item.rpartition("=") for item in given]
     if not all(key.strip() for key, _, _ in pairs):
         parser.error(f"Write each {flag(name)} as {shape}.")
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 
-def _reader_options(parser: _Parser, arguments: argparse.Namespace, prefix: str) -> dict[str, Any]:
+def _reader_options(parser: _FlagParser, arguments: argparse.Namespace, prefix: str) -> dict[str, Any]:
     values = {name: getattr(arguments, prefix + name) for name in _READER_FLAGS}
     if formats := values["date_format"]:
         is_general = len(formats) == 1 and "=" not in formats[0]
@@ -213,7 +213,7 @@ def _holds(data: str, path: str) -> bool:
     return any(os.path.exists(name) and os.path.samefile(name, path) for name in names)
 
 
-def _check_plot(parser: _Parser, arguments: argparse.Namespace) -> None:
+def _check_plot(parser: _FlagParser, arguments: argparse.Namespace) -> None:
     path = arguments.plot = os.path.expanduser(arguments.plot)
     inputs = filter(None, (arguments.data, arguments.predict))
     if os.path.exists(path) and any(_holds(data, path) for data in inputs):
@@ -222,7 +222,7 @@ def _check_plot(parser: _Parser, arguments: argparse.Namespace) -> None:
         parser.error(f"--plot needs a name that ends in one of {', '.join(_PLOT_SUFFIXES)}, not '{path}'.")
 
 
-def _check_kind_of_model(parser: _Parser, arguments: argparse.Namespace) -> None:
+def _check_kind_of_model(parser: _FlagParser, arguments: argparse.Namespace) -> None:
     def refuse(names: Sequence[str], reason: str) -> None:
         for name in names:
             if getattr(arguments, name) not in (None, False):

@@ -10,9 +10,8 @@ import pandas as pd
 
 from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, warn
+from pylm.errors import PylmValueError, warn, whole_number
 from pylm.learn.costs import cost, one_vector, reaches, score_table
-from pylm.plots.drawing import whole_number
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
 from pylm.printing.objects import value_parts

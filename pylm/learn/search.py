@@ -12,9 +12,8 @@ import pandas as pd
 
 from pylm.core.model import Model, least_squares_of
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, listed
+from pylm.errors import PylmValueError, listed, whole_number
 from pylm.learn.costs import reaches, rss_at, score_table
-from pylm.plots.drawing import whole_number
 from pylm.printing.layout import Part, Printable
 from pylm.printing.objects import value_parts
 from pylm.rlang.random import RStream

@@ -15,7 +15,7 @@ from pylm.core.deviance import FamilyFit
 from pylm.core.distributions import normal_quantile
 from pylm.core.model import Model, predictor_of, working_fit_of
 from pylm.core.working import WorkingFit
-from pylm.errors import PylmTypeError, PylmValueError, listed, warn
+from pylm.errors import PylmTypeError, PylmValueError, listed, warn, whole_number
 from pylm.methods.influence.measures import Diagnostics
 from pylm.plots import drawing
 from pylm.plots.contours import CONTOUR, cook_contours, leverage_ticks, residual_contours
@@ -246,10 +246,10 @@ def plot_diagnostics(
         fit,
         labels,
         **{str(name): column.to_numpy() for name, column in table.items()},
-        id_n=drawing.whole_number(id_n or 0, "id_n"),
+        id_n=whole_number(id_n or 0, "id_n"),
         with_qqline=qqline,
         cook_levels=levels,
-        iter_smooth=drawing.whole_number(iter_smooth, "iter_smooth") if add_smooth else None,
+        iter_smooth=whole_number(iter_smooth, "iter_smooth") if add_smooth else None,
     )
     figure, axes = drawing.panels(len(chosen), ax)
     for number, own in zip(sorted(map(int, chosen)), axes, strict=True):

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.printing.objects import row_names
+from pylm.rlang.contrasts import level_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,13 +37,6 @@ class Symbol(NamedTuple):
     marker: Any = "o"
     filled: bool = False
     scale: float = 1
-
-
-def whole_number(value: Any, name: str, least: int = 0) -> int:
-    """Refuse anything but a count, which may be written as 1e6."""
-    if not (isinstance(value, int | float | np.integer) and value >= least and value % 1 == 0):
-        raise PylmValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
 
 
 def _leave_to_notebook(figure: Figure, **_: Any) -> None:
@@ -98,7 +92,7 @@ def set_titles(ax: Axes, xlabel: object, ylabel: object, title: object = "") -> 
 
 def wrapped(text: object, width: int, most_lines: int = 4) -> str:
     """Plain text in lines of `width` characters. Of a longer one, the middle is left out."""
-    text = "NA" if text is None else str(text)
+    text = level_label(text)
     lines = textwrap.wrap(_elided(text, 2 * width * most_lines), width) if len(text) > width else [text]
     return plain(
         "\n".join(lines if len(lines) <= most_lines else [*lines[: most_lines - 1], f"…{lines[-1]}"])
@@ -125,7 +119,7 @@ def short_names(names: list[str], width: int) -> list[str]:
 
 def level_ticks(ax: Axes, positions: ArrayLike, levels: Iterable[object]) -> None:
     """Name levels along the x axis: wrapped or slanted if they are long, and only some if they are many."""
-    names = ["NA" if level is None else str(level) for level in levels]
+    names = list(map(level_label, levels))
     shown = slice(None, None, math.ceil(len(names) / _MOST_LEVELS_NAMED))
     places, names = np.asarray(positions)[shown], names[shown]
     room, longest = _AXIS_CHARACTERS // len(names), max(map(len, names))
@@ -143,7 +137,7 @@ def level_ticks(ax: Axes, positions: ArrayLike, levels: Iterable[object]) -> Non
 
 def add_legend(ax: Axes, handles: Sequence[Any], levels: Sequence[object], title: str, widen: bool) -> None:
     """A legend beside the axes, where it hides nothing. `widen` makes room for it in the figure."""
-    names = short_names(["NA" if level is None else str(level) for level in levels], 30)
+    names = short_names(list(map(level_label, levels)), 30)
     style: dict[str, Any] = {"loc": "upper left", "frameon": False, "fontsize": "small", "labelspacing": 0.3}
     legend = ax.legend(handles, ["-"] * len(names), title=wrapped(title, 24), bbox_to_anchor=(1, 1), **style)
     for text, name in zip(legend.get_texts(), names, strict=True):
@@ -151,12 +145,6 @@ def add_legend(ax: Axes, handles: Sequence[Any], levels: Sequence[object], title
     if widen:
         figure: Any = ax.figure
         figure.set_figwidth(figure.get_figwidth() + 0.5 + 0.07 * max(map(len, [*names, title[:24]])))
-
-
-def _finite_pairs(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    finite = np.isfinite(x) & np.isfinite(y)
-    return x[finite], y[finite]
 
 
 def _unit_range(values: np.ndarray) -> np.ndarray:
@@ -254,7 +242,9 @@ def lowess(x: ArrayLike, y: ArrayLike, f: float = 2 / 3, iter: int = 3) -> tuple
     """R's `lowess`: x in order, and the smooth there. Of many rows it uses some, evenly spaced in rank."""
     from statsmodels.nonparametric.smoothers_lowess import lowess as smoothed
 
-    x, y = _finite_pairs(x, y)
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    finite = np.isfinite(x) & np.isfinite(y)
+    x, y = x[finite], y[finite]
     order = np.argsort(x)
     if len(x) > MOST_SMOOTHED:
         order = order[np.linspace(0, len(x) - 1, MOST_SMOOTHED).astype(np.intp)]

@@ -114,7 +114,7 @@ def _check_axis(ax: Axes, side: int, data: ModelData, position: int, untf: bool 
     if column.shape == fitted.shape and np.allclose(column, fitted, rtol=1e-9, atol=0):
         return
     shown, column, fitted = (np.unique(own[np.isfinite(own)].round(9)) for own in (shown, column, fitted))
-    as_column, as_fitted = (np.isin(shown, own).sum() for own in (column, fitted))
+    as_column, as_fitted = (int(np.isin(shown, own).sum()) for own in (column, fitted))
     by_points = as_column > max(as_fitted, min(len(shown), len(column)) / 2, 2)
     by_title = (ax.get_xlabel(), ax.get_ylabel())[side] == plain(name) and as_column >= as_fitted
     if by_points or by_title:

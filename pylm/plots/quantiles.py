@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 import pandas as pd
 
+from pylm.basics.summaries import quantile_method
 from pylm.core.distributions import normal_quantile
 from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError
@@ -16,12 +17,6 @@ from pylm.plots.lines import abline, as_numbers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# NumPy's names for R's quantile types 1 to 9.
-_QUANTILE_METHODS = (
-    *("inverted_cdf", "averaged_inverted_cdf", "closest_observation", "interpolated_inverted_cdf"),
-    *("hazen", "weibull", "linear", "median_unbiased", "normal_unbiased"),
-)
 
 
 def normal_scores(values: np.ndarray, quantile: Callable[[np.ndarray], Any] = normal_quantile) -> np.ndarray:
@@ -108,10 +103,7 @@ def qqline(
     values, shares = _sample(y), as_numbers(probs, "probs")
     if len(shares) != 2 or not 0 < shares.min() < shares.max() < 1:
         raise PylmValueError(f"probs must be two different numbers between 0 and 1, not {probs!r}.")
-    if qtype not in range(1, 10):
-        raise PylmValueError(f"qtype must be a whole number from 1 to 9, not {qtype!r}.")
-    method: Any = _QUANTILE_METHODS[int(qtype) - 1]
-    sample = np.quantile(values[~np.isnan(values)], shares, method=method)
+    sample = np.quantile(values[~np.isnan(values)], shares, method=quantile_method(qtype, "qtype"))
     across, up = (np.asarray(distribution(shares)), sample)[:: -1 if datax else 1]
     with np.errstate(divide="ignore"):
         slope = (up[1] - up[0]) / (across[1] - across[0])

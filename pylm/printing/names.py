@@ -39,17 +39,24 @@ def abbreviated(names: Sequence[str], length: int = 4) -> list[str]:
     return [short[name] for name in names]
 
 
+def unique_names(names: Iterable[str]) -> list[str]:
+    """R's `make.unique`: repeats gain .1, .2 and so on."""
+    names = list(names)
+    taken, repeats = set(names), dict[str, int]()
+    for position, name in enumerate(names if len(taken) < len(names) else ()):
+        if name in repeats:
+            while names[position] in taken:
+                repeats[name] += 1
+                names[position] = f"{name}.{repeats[name]}"
+            taken.add(names[position])
+        repeats.setdefault(name, 0)
+    return names
+
+
 def syntactic_names(names: Iterable[str]) -> list[str]:
     """Names that start with a letter, with dots for other signs and numbers for repeats."""
     names = list(names)
-    result = [re.sub(r"[^\w.]", ".", name) for name in names]
-    taken, seen = set(result), Counter[str]()
+    dotted = [re.sub(r"[^\w.]", ".", name) for name in names]
     # A name that needed no change has the first claim to its spelling.
-    for at in sorted(range(len(names)), key=lambda at: result[at] != names[at]):
-        stem = result[at]
-        while seen[stem] and result[at] in taken:
-            result[at] = f"{stem}.{seen[stem]}"
-            seen[stem] += 1
-        seen[stem] = seen[stem] or 1
-        taken.add(result[at])
-    return result
+    order = sorted(range(len(names)), key=lambda at: dotted[at] != names[at])
+    return [name for _, name in sorted(zip(order, unique_names(dotted[at] for at in order), strict=True))]

@@ -27,7 +27,17 @@ from pylm.r.families import family_for_r
 from pylm.rfiles import encode
 from pylm.rlang.deparse import Verbatim
 from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
-from pylm.rlang.values import Factor, Numeric, Text, Value, Vector, check_cells, doubles, take
+from pylm.rlang.values import (
+    Factor,
+    Numeric,
+    Text,
+    Value,
+    Vector,
+    check_cells,
+    doubles,
+    take,
+    with_used_levels,
+)
 from pylm.rlang.written_out import with_levels, written_out
 from pylm.sources.rframes import frame_for_r
 from pylm.sources.scope import n_rows_of
@@ -47,11 +57,10 @@ def _listed(expressions: tuple[Expr, ...] | list[Expr]) -> bytes:
     return encode.language(Call("list", tuple(map(Argument, expressions))))
 
 
-def _used(factor: Vector) -> Factor:
+def _used(factor: Factor) -> Factor:
     """Without its unused levels, as a model frame has it."""
-    assert isinstance(factor, Factor)
-    levels = tuple(factor.used_levels())
-    return factor if levels == factor.levels else Factor(factor.codes_in(levels), levels, factor.ordered)
+    used = with_used_levels(factor)
+    return factor if used.levels == factor.levels else replace(used, ordered=factor.ordered)
 
 
 class SavedData:

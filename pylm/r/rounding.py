@@ -18,18 +18,25 @@ def _length(values: np.ndarray) -> np.ndarray:
     return np.hypot.reduce(values, axis=0, initial=0)
 
 
+def _problem(r: Numbers) -> tuple[np.ndarray, float, np.ndarray, np.ndarray, np.ndarray]:
+    """The columns that R kept, the size of a few roundings, and those columns' lengths. Then, as if the
+    lengths were 1, the unscaled standard errors and the condition number.
+    """
+    kept = ~np.isnan(r["coefficients"][:, 0])
+    rank = int(kept.sum())
+    unit = np.finfo(float).eps * (32 + 4 * math.sqrt(r["counts"][0]) + rank)
+    triangle = r["triangle"].reshape(rank, rank).T
+    norms = _length(triangle)
+    inverse = np.linalg.inv(triangle / norms)
+    return kept, unit, norms, _length(inverse.T), _length(inverse.ravel())
+
+
 def least_squares_rounding(r: Numbers) -> Numbers:
     """How far rounding may have moved each of R's numbers."""
     n_rows, _, df, intercept = r["counts"]
-    kept, weights = ~np.isnan(r["coefficients"][:, 0]), r["weights"][:, None]
-    rank, roots, offset = int(kept.sum()), np.sqrt(weights), r["offset"].reshape(-1, 1)
-    unit = np.finfo(float).eps * (32 + 4 * math.sqrt(n_rows) + rank)
-
-    triangle = r["triangle"].reshape(rank, rank).T
-    norms = _length(triangle)
-    inverse = np.linalg.inv(triangle / norms)  # for columns of unit length
-    spreads, condition = _length(inverse.T), _length(inverse.ravel())
-    residual = np.sqrt(r["rss"])
+    kept, unit, norms, spreads, condition = _problem(r)
+    rank, weights, offset = int(kept.sum()), r["weights"][:, None], r["offset"].reshape(-1, 1)
+    roots, residual = np.sqrt(weights), np.sqrt(r["rss"])
     size = _length(roots * (abs(r["fitted"]) + abs(offset))) + residual + norms @ abs(r["coefficients"][kept])
     shift = unit * (size + condition * residual)  # of the weighted residuals, as a vector
 
@@ -66,14 +73,8 @@ def glm_rounding(r: Numbers) -> Numbers:
 
     `leeway` is the change in the deviance that R's steps may have left, if it had another start than pylm.
     """
-    n_rows, _, df, _ = r["counts"]
-    kept, weights, dispersion = ~np.isnan(r["coefficients"][:, 0]), r["weights"][:, None], r["dispersion"]
-    rank = int(kept.sum())
-    unit = np.finfo(float).eps * (32 + 4 * math.sqrt(n_rows) + rank)
-    triangle = r["triangle"].reshape(rank, rank).T
-    norms = _length(triangle)
-    inverse = np.linalg.inv(triangle / norms)
-    unscaled, condition = _length(inverse.T)[:, None] / norms[:, None], _length(inverse.ravel())
+    kept, unit, norms, spreads, condition = _problem(r)
+    df, weights, unscaled = r["counts"][2], r["weights"][:, None], (spreads / norms)[:, None]
     residual = _length(np.sqrt(weights) * np.where(weights > 0, r["residuals"], 0))
     size = _length(np.sqrt(weights[:, 0]) * r["sizes"]) + norms @ abs(r["coefficients"][kept])
     shift = unit * (size + (1 + condition) * residual) + np.sqrt(r["leeway"])
@@ -88,7 +89,7 @@ def glm_rounding(r: Numbers) -> Numbers:
     return {
         "coefficients": coefficients,
         "errors": errors,
-        "dispersion": dispersion * relative,
+        "dispersion": r["dispersion"] * relative,
         "deviance": deviance,
         "null_deviance": deviance + r["null_leeway"],
         "aic": deviance

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from pylm.printing.layout import display_width, pad
-from pylm.regression_tables.contents import Cell, Latex, Phrase, Row, Span, TableContents, plain
+from pylm.regression_tables.contents import Cell, Latex, Phrase, Row, Span, TableContents
 
 _NOTE = Span("Note:", "italic")
 _LATEX_SIGNS = {
@@ -35,6 +35,15 @@ def _placed(row: Row) -> Iterator[tuple[slice, Cell]]:
         yield slice(start, start := start + cell.width), cell
 
 
+def _caption_row(contents: TableContents) -> Row:
+    return [Cell(), Cell([Span(contents.caption, "italic")], contents.n_columns)]
+
+
+def _note_rows(contents: TableContents) -> list[Row]:
+    notes = enumerate(contents.notes)
+    return [[Cell(() if i else [_NOTE]), Cell(phrase, contents.n_columns)] for i, phrase in notes]
+
+
 def _text(phrase: Phrase) -> str:
     return _one_line("".join(span.text for span in phrase))
 
@@ -44,10 +53,8 @@ def _centred(text: str, width: int) -> str:
 
 
 def as_text(contents: TableContents) -> str:
-    n_columns, note = contents.n_columns, Cell([_NOTE])
-    caption = [[Cell(), plain(contents.caption, n_columns)]] if contents.caption else []
-    notes = [[Cell() if i else note, Cell(phrase, n_columns)] for i, phrase in enumerate(contents.notes)]
-    widths = [0] * (n_columns + 1)
+    caption, notes = [_caption_row(contents)] if contents.caption else [], _note_rows(contents)
+    widths = [0] * (contents.n_columns + 1)
 
     def room(columns: slice) -> int:
         return sum(widths[columns]) + len(widths[columns]) - 1
@@ -138,12 +145,10 @@ def as_html(contents: TableContents) -> str:
     def section(tag: str, lines: list[str], rule: str = "1px solid") -> list[str]:
         return [f'<{tag} style="border-top:{rule}">', *lines, f"</{tag}>"] if lines else []
 
-    n_columns, gap = contents.n_columns, ";padding-bottom:0.6em" * contents.spaced
-    caption = [Cell(), Cell([Span(contents.caption, "italic")], n_columns)]
-    head = [line(caption, "th", more=";border-bottom:1px solid")] if contents.caption else []
+    gap = ";padding-bottom:0.6em" * contents.spaced
+    head = [line(_caption_row(contents), "th", more=";border-bottom:1px solid")] if contents.caption else []
     head += [line(row, "th") for row in contents.headings]
     body = [line(row, more=gap * (row is entry[-1])) for entry in contents.entries for row in entry]
-    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_columns)] for i, phrase in enumerate(contents.notes)]
     name = f' id="{html.escape(contents.label)}"' if contents.label else ""
     # The classes stop notebooks from typesetting the text between two dollar signs.
     return "\n".join(
@@ -157,7 +162,7 @@ def as_html(contents: TableContents) -> str:
             *section("thead", head, "2px solid"),
             *section("tbody", body),
             *(text for rows in contents.sections for text in section("tbody", list(map(line, rows)))),
-            *section("tfoot", [line(row, align="right") for row in notes], "2px solid"),
+            *section("tfoot", [line(row, align="right") for row in _note_rows(contents)], "2px solid"),
             "</table>",
         ]
     )
@@ -203,11 +208,7 @@ def as_latex(contents: TableContents) -> str:
     n_columns, rule = contents.n_columns, r"\hline \\[-1.8ex]"
     column = "D{.}{.}{-3}" if contents.align else "c"
     header = ["% Table created by pylm", *["% Requires LaTeX packages: dcolumn"] * contents.align]
-    caption = [
-        line([Cell(), Cell([Span(contents.caption, "italic")], n_columns)]),
-        rf"\cline{{2-{n_columns + 1}}}",
-    ]
-    notes = [[Cell(() if i else [_NOTE]), Cell(phrase, n_columns)] for i, phrase in enumerate(contents.notes)]
+    caption = [line(_caption_row(contents)), rf"\cline{{2-{n_columns + 1}}}"]
     return "\n".join(
         [
             *(header if contents.header else []),
@@ -225,7 +226,7 @@ def as_latex(contents: TableContents) -> str:
             *(text for section in contents.sections for text in (rule, *map(line, section))),
             *([] if contents.is_of_data else [r"\hline"]),
             rule,
-            *(line(row, "r") for row in notes),
+            *(line(row, "r") for row in _note_rows(contents)),
             r"\end{tabular}",
             r"\end{table}",
         ]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.model import Model
-from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
+from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, whole_number
 from pylm.printing.labelled import RMatrix
 from pylm.regression_tables.cells import STATISTICS, CellFormat
 from pylm.regression_tables.contents import Cell, Phrase, Span, TableContents, label_of, plain
@@ -254,8 +254,7 @@ def stargazer(
     given: list[Any] = [fit for item in fits for fit in (item if isinstance(item, list | tuple) else [item])]
     chosen_type = match_arg("type", type, tuple(WRITERS))
     size = None if font_size is None else match_arg("font_size", font_size, get_args(FontSize))
-    if not (isinstance(digits, int | np.integer) and 0 <= digits <= 22):
-        raise PylmValueError(f"digits must be a whole number from 0 to 22, not {digits!r}.")
+    options["digits"] = whole_number(digits, "digits", 0, 22)
     if not (isinstance(label, str) and re.fullmatch(r"[\w:./ -]*", label)):
         raise PylmValueError('label takes letters, digits and the signs _ : . / -, as in "tab:main".')
     has_frame = any(isinstance(own, pd.DataFrame) or hasattr(own, "to_pandas") for own in given)

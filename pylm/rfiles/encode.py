@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.errors import PylmValueError
+from pylm.printing.names import unique_names
 from pylm.printing.objects import row_names
 from pylm.rfiles.objects import (
     ASCII,
@@ -122,16 +123,7 @@ def fits_integer(values: np.ndarray) -> bool:
 
 def distinct_names(labels: pd.Index) -> list[str]:
     """The labels as text. Repeats gain .1, .2 and so on, since R's row names must differ."""
-    names = row_names(labels)
-    taken, repeats = set(names), dict[str, int]()
-    for position, name in enumerate(names if len(taken) < len(names) else ()):
-        if name in repeats:
-            while names[position] in taken:
-                repeats[name] += 1
-                names[position] = f"{name}.{repeats[name]}"
-            taken.add(names[position])
-        repeats.setdefault(name, 0)
-    return names
+    return unique_names(row_names(labels))
 
 
 def are_row_numbers(labels: pd.Index) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from pylm.errors import PylmError, PylmValueError
+from pylm.printing.numbers import is_na, number_label
 from pylm.rfiles.objects import (
     HAS_ATTRIBUTES,
     HAS_TAG,
@@ -118,19 +119,18 @@ def _number_labels(numbers: np.ndarray, penalty: int) -> list[str | None]:
     if numbers.dtype.kind == "i":
         return [None if number == NA_INTEGER else str(number) for number in numbers.tolist()]
 
-    def label(number: float) -> str:
+    def label(number: float) -> str | None:
         if not np.isfinite(number):
-            return {"inf": "Inf", "-inf": "-Inf", "nan": "NaN"}[str(number)]
+            return None if is_na(number) else number_label(number)
         rounded = float(f"{number:.15g}") + 0.0
         fixed = np.format_float_positional(rounded, trim="-")
         scientific = np.format_float_scientific(rounded, trim="-")
         return scientific if len(fixed) > len(scientific) + penalty else fixed
 
-    is_na = np.isnan(numbers) & (numbers.astype(float).view(np.uint64) % 2**32 == NA_DOUBLE_BITS % 2**32)
-    return [None if na else label(number) for number, na in zip(numbers.tolist(), is_na, strict=True)]
+    return list(map(label, numbers.tolist()))
 
 
-class _Parser:
+class _Unserializer:
     def __init__(self, stream: _Binary | _Ascii, most_bytes: int) -> None:
         self._stream, self._most_bytes = stream, most_bytes
         self._room = self._room_for_compact = most_bytes
@@ -312,7 +312,7 @@ def parse(content: bytes, most_bytes: int) -> dict[str, RObject]:
     order = "<" if content[start : start + 1] != b"\0" else ">"  # the version comes first, and is small
     try:
         stream = _Ascii(content, start) if layout == b"A" else _Binary(content, start, order)
-        item = _Parser(stream, most_bytes).whole()
+        item = _Unserializer(stream, most_bytes).whole()
     except PylmError:
         raise
     except (

@@ -294,6 +294,13 @@ def as_factor(value: Value) -> Factor:
     return Factor(strings.codes_in(levels), levels)
 
 
+def with_used_levels(value: Value) -> Factor:
+    """A plain factor, with only the levels that occur."""
+    factor = as_factor(value)
+    levels = tuple(factor.used_levels())
+    return Factor(factor.codes_in(levels), levels)
+
+
 def take(value: Vector, rows: np.ndarray | slice) -> Vector:
     """The rows at some positions."""
     if isinstance(value, Numeric):

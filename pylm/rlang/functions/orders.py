@@ -8,7 +8,7 @@ import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.rlang.functions.factors import few_levels
-from pylm.rlang.functions.vectors import as_codes, by_position, combine
+from pylm.rlang.functions.vectors import as_codes, by_position, combine, flattened
 from pylm.rlang.operators import first_matches
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
@@ -32,10 +32,6 @@ from pylm.rlang.values import (
 )
 
 _NA = numbers(np.nan, "integer")
-
-
-def _flat(x: Value) -> Vector:
-    return as_vector(combine((None, x)))
 
 
 def _sort_values(x: Value) -> np.ndarray:
@@ -73,7 +69,7 @@ def order(*keys: Value, decreasing: Value = FALSE) -> Numeric:
 def sort(x: Value, decreasing: Value = FALSE) -> Vector:
     values = _sort_values(x)
     rows = _ordering([values], decreasing)
-    return take(_flat(x), rows[~np.isnan(values[rows])])
+    return take(flattened(x), rows[~np.isnan(values[rows])])
 
 
 @r_function("match", settings=("table", "nomatch"))
@@ -98,7 +94,7 @@ def unique(x: Value) -> Vector:
 
 
 def _set_operation(shared: bool, x: Value, y: Value) -> Vector:
-    return unique(take(_flat(x), (first_matches(x, y) >= 0) == shared))
+    return unique(take(flattened(x), (first_matches(x, y) >= 0) == shared))
 
 
 by_position("intersect")(partial(_set_operation, True))
@@ -149,7 +145,7 @@ def ave(x: Value, *by: Value, FUN: Value = None) -> Numeric:
         if len(found := first_matches(key, key)) != len(values):
             raise PylmValueError("ave() needs vectors of one length.")
         groups = pd.factorize(groups * len(values) + found)[0]
-        unknown |= is_missing(_flat(key))
+        unknown |= is_missing(flattened(key))
     return Numeric(np.where(unknown, values, _group_summaries(x, groups, FUN).to_numpy()[groups]))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pylm.errors import PylmValueError
 from pylm.rlang.functions.factors import MAX_LEVELS
-from pylm.rlang.functions.vectors import by_position, combine, length, repeated
+from pylm.rlang.functions.vectors import by_position, flattened, length, repeated
 from pylm.rlang.operators import sequence
 from pylm.rlang.values import (
     FALSE,
@@ -16,7 +16,6 @@ from pylm.rlang.values import (
     arithmetic_kind,
     as_numeric,
     as_text,
-    as_vector,
     count,
     doubles,
     flag,
@@ -75,7 +74,7 @@ def seq_along(along_with: Value) -> Numeric:
 
 @by_position("rep")
 def rep(x: Value, times: Value = _ONE, length_out: Value = None, each: Value = _ONE) -> Vector:
-    vector, repeats, n_each = as_vector(combine((None, x))), doubles(times).ravel(), count(each, "each")
+    vector, repeats, n_each = flattened(x), doubles(times).ravel(), count(each, "each")
     n_once = len(vector) * n_each
     if repeats.size not in (1, n_once) or not (repeats >= 0).all():
         raise PylmValueError("'times' must be one count, or one for each element.")

@@ -88,6 +88,11 @@ def combine(*named: tuple[str | None, Value]) -> Value:
     )
 
 
+def flattened(x: Value) -> Vector:
+    """R's `c(x)`, with an empty vector for NULL."""
+    return as_vector(combine((None, x)))
+
+
 @by_position("list", named_dots=True)
 def list_(*named: tuple[str | None, Value]) -> Record:
     return Record([name or "" for name, _ in named], [value for _, value in named].__getitem__)
@@ -173,7 +178,7 @@ def replace_(x: Value, list_: Value, values: Value) -> Vector:
         if not set(new.used_levels()) <= set(original.levels):
             warn("invalid factor level, NA generated")
         new = replace(original, codes=new.codes_in(original.levels))
-    old, both = as_vector(combine((None, original))), as_vector(combine((None, original), (None, new)))
+    old, both = flattened(original), as_vector(combine((None, original), (None, new)))
     picked = positions(as_vector(list_), len(old))
     if (picked >= len(old)).any() or (len(picked) and len(both) == len(old)):
         raise PylmValueError("replace() needs positions within the vector, and values to put there.")
@@ -202,7 +207,7 @@ def ncol(x: Value) -> Numeric:
 
 @by_position("rev")
 def rev(x: Value) -> Vector:
-    return take(as_vector(combine((None, x))), slice(None, None, -1))
+    return take(flattened(x), slice(None, None, -1))
 
 
 def _end(last: bool, x: Value, n: Value = _SIX) -> Vector:
