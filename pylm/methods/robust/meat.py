@@ -17,7 +17,7 @@ from pylm.core.estimates import Root
 from pylm.core.working import Piece, WorkingFit
 from pylm.printing.numbers import EPSILON
 from pylm.sizes import SIZES
-from pylm.solver.products import dots
+from pylm.solver.products import combined, dots
 
 NO_ROOM = EPSILON**0.5  # a leverage that is nearer to 1 than this counts as 1
 
@@ -40,9 +40,9 @@ class Rotated(NamedTuple):
         joined = sparse.hstack(own, "csr") if sparse.issparse(own[0]) else np.hstack(own)
         return cls(joined, np.hstack(shared))
 
-    def scaled(self, factors: np.ndarray) -> "Rotated":
+    def scaled(self, factors: np.ndarray, out: np.ndarray | None = None) -> "Rotated":
         own = sparse.diags_array(factors) @ self.own if self.own.shape[1] else self.own
-        return Rotated(own, self.shared * factors[:, None])
+        return Rotated(own, np.multiply(self.shared, factors[:, None], out=out))
 
     def at(self, rows: np.ndarray | slice) -> "Rotated":
         return Rotated(self.own[rows], self.shared[rows])
@@ -51,7 +51,8 @@ class Rotated(NamedTuple):
         return np.hstack([densified(self.own), self.shared])
 
     def squares(self) -> np.ndarray:
-        return np.einsum("ij,ij->i", self.shared, self.shared) + (self.own * self.own).sum(axis=1)
+        squares = np.einsum("ij,ij->i", self.shared, self.shared)
+        return squares + (self.own * self.own).sum(axis=1) if self.own.shape[1] else squares
 
 
 def densified(matrix: Any) -> np.ndarray:
@@ -97,9 +98,19 @@ class Basis:
         return self._of_columns(self.root.own_columns(block), self.root.shared_of_block(block).T)
 
     def scores(self, piece: Piece, rotated: Rotated | None = None) -> Rotated:
+        """w·r·X·S. `rotated` is X·S, if that is at hand, and is overwritten."""
         rotated = self.of_block(piece.block) if rotated is None else rotated
-        weights = 1 if piece.weights is None else piece.weights
-        return Rotated.side_by_side([rotated.scaled(own * weights) for own in piece.residuals])
+        *others, last = piece.residuals if piece.weights is None else piece.residuals * piece.weights
+        return Rotated.side_by_side([*map(rotated.scaled, others), rotated.scaled(last, rotated.shared)])
+
+    def summed_scores(self, piece: Piece, groups: np.ndarray, n_groups: int) -> np.ndarray:
+        """For a basis without levels. To sum first and turn afterwards is as exact, and far less work."""
+        columns, starts = piece.block.columns()[: len(self.root.shared)].T, np.arange(len(groups) + 1)
+        sums = (
+            sparse.csc_array((own, groups, starts), shape=(n_groups, len(groups))) @ columns
+            for own in (piece.residuals if piece.weights is None else piece.residuals * piece.weights)
+        )
+        return np.hstack([combined(self.root.shared.T, own.T).T for own in sums])
 
     @cached_property
     def coefficients(self) -> Rotated:

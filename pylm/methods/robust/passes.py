@@ -126,7 +126,11 @@ def _tally_piece(ways: Sequence[int], piece: Piece) -> np.ndarray:
 
 
 def _at_most_twice(*keys: np.ndarray) -> np.ndarray:
-    places, distinct = pd.factorize(np.concatenate(keys))
+    joined = np.concatenate(keys)
+    if joined.max(initial=0) < len(joined):  # codes and most IDs need no hashing
+        places, distinct = joined.view(np.int64), np.arange(joined.max() + 1, dtype=np.uint64)
+    else:
+        places, distinct = pd.factorize(joined)
     return np.repeat(distinct, np.minimum(np.bincount(places), 2))
 
 
@@ -151,18 +155,16 @@ class _ClusterSums:
 def _add_clusters(
     basis: Basis, ways: Sequence[int], shared_keys: pd.Index, total: _ClusterSums, piece: Piece
 ) -> None:
-    scores, keys = basis.scores(piece), cluster_keys([piece.beside[way] for way in ways])
-    places = shared_keys.get_indexer(keys)
+    places = shared_keys.get_indexer(cluster_keys([piece.beside[way] for way in ways]))
     is_shared = places >= 0
+    if not len(basis.levels) and is_shared.all() and len(shared_keys) <= len(places):
+        total.sums.shared[:] += basis.summed_scores(piece, places, len(shared_keys))
+        return
+    scores = basis.scores(piece)
     if not is_shared.all():
         total.meat.add(scores.at(~is_shared))
-    if not scores.own.shape[1] and len(shared_keys) <= len(keys):  # small tables are quicker than sparse ones
-        places += 1
-        for sums, column in zip(total.sums.shared.T, scores.shared.T, strict=True):
-            sums += np.bincount(places, column, 1 + len(sums))[1:]
-        return
     entries = np.ones(is_shared.sum()), places[is_shared], np.append(0, np.cumsum(is_shared))
-    members = sparse.csr_array(entries, shape=(len(keys), len(shared_keys)))
+    members = sparse.csr_array(entries, shape=(len(places), len(shared_keys)))
     add_product(total.sums.shared, members, scores.shared)
     if scores.own.shape[1]:
         total.sums = total.sums._replace(own=total.sums.own + members.T.tocsr() @ scores.own)
