@@ -15,7 +15,7 @@ from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 _MOST_NAMES_COMPARED = 5_000
-_SILENT = ContextVar("silent", default=False)
+_WITHHELD: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
 
 class PylmError(Exception):
@@ -56,18 +56,21 @@ def user_frame() -> tuple[FrameType, int]:
 
 def warn(message: str) -> None:
     """Give a `PylmWarning` that points at the user's own line."""
-    if not _SILENT.get():
+    if (withheld := _WITHHELD.get()) is not None:
+        withheld.append(message)
+    else:
         warnings.warn(message, PylmWarning, stacklevel=user_frame()[1] + 1)
 
 
 @contextmanager
-def without_warnings() -> Iterator[None]:
-    """Drop pylm's warnings about trial work. Unlike a warning filter, this leaves other threads alone."""
-    token = _SILENT.set(True)
+def without_warnings() -> Iterator[list[str]]:
+    """List pylm's warnings rather than give them. Unlike a filter, this leaves other threads alone."""
+    messages: list[str] = []
+    token = _WITHHELD.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _SILENT.reset(token)
+        _WITHHELD.reset(token)
 
 
 def with_caret(message: str, text: str, start: int, end: int) -> str:

@@ -288,12 +288,7 @@ class LeastSquares(WorkingFit):
         if problem.in_memory:
             column = Column(Numeric(self.weighted_residuals[response]))
         else:
-            values_of = problem.per_row_in_parts(partial(_weighted_residuals, self.piece_of, response))
-            column = Column(
-                Numeric(np.empty(0)),
-                lambda task: problem.parts.collect(partial(_on_part, values_of, task)),
-                problem.parts.keep,
-            )
+            column = problem.column_of(partial(_weighted_residuals, self.piece_of, response))
         return column.quantiles([0, 0.25, 0.5, 0.75, 1], self.data.n_rows)
 
 
@@ -303,10 +298,3 @@ def _least_squares_piece(residuals_of: Callable[[Block], np.ndarray], block: Blo
 
 def _weighted_residuals(piece_of: Callable[[Block], Piece], response: int, block: Block) -> np.ndarray:
     return piece_of(block).weighted_residuals[response]
-
-
-def _on_part(
-    values_of: Callable[[ModelFrame], Any], function: Callable[[Vector], Any], part: ModelFrame
-) -> Any:
-    values = values_of(part)
-    return None if values is None else function(Numeric(values))

@@ -1,12 +1,12 @@
 """The model frame: variables evaluated on all rows, and the rows that the model then uses."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from itertools import chain, compress
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from pylm.design.screening import Screen, label_of_first
 from pylm.design.unchanged import require_unchanged
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.expansion import is_formula_operation
@@ -18,24 +18,17 @@ from pylm.rlang.parse import error_at
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Chain, Expr, Parenthesis
 from pylm.rlang.values import (
-    Coded,
     Factor,
     Numeric,
     Record,
     Text,
     Vector,
     as_array,
-    as_numeric,
     take,
     type_name,
 )
-from pylm.sizes import SIZES
-from pylm.solver.threads import mapped
-from pylm.sources.fingerprints import is_surely_finite
 from pylm.sources.frames import Table
 from pylm.sources.scope import Variables
-
-_INSPECTED_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,81 +160,12 @@ def _numbers_only(value: Vector, role: str) -> np.ndarray:
     return value.values.ravel()
 
 
-def _inspect(value: Vector) -> tuple[np.ndarray | None, bool]:
-    """Which rows are missing, packed into bits (None if no row is), and whether any value is infinite."""
-    if isinstance(value, Coded):
-        return (None if value.codes.min(initial=0) >= 0 else np.packbits(value.codes < 0)), False
-    values = value.stored
-    if values.dtype.kind != "f":
-        return None, False
-    if is_surely_finite(values):
-        return None, False
-    gaps = np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
-    return (np.packbits(gaps) if gaps.any() else None), bool(np.isinf(values).any())
-
-
-def _inspect_all(values: list[Vector]) -> list[tuple[np.ndarray | None, bool]]:
-    return [_inspect(value) for value in values]
-
-
-class _Screen:
-    """Finds the rows with missing values, and the columns that have infinite ones."""
-
-    def __init__(
-        self, named: list[tuple[str, Vector]], in_model: list[bool], n_rows: int, finite: list[np.ndarray]
-    ) -> None:
-        if finite:
-            cleared = set(map(id, finite))
-            left = [not (isinstance(own, Numeric) and id(own.stored) in cleared) for _, own in named]
-            named, in_model = list(compress(named, left)), list(compress(in_model, left))
-        values = [value for _, value in named]
-        if n_rows < SIZES.fewest_threaded_cells:
-            found = _inspect_all(values)
-        else:
-            size = 1 + _INSPECTED_AT_ONCE // n_rows
-            batches = [values[start : start + size] for start in range(0, len(values), size)]
-            found = list(chain.from_iterable(mapped(_inspect_all, batches, list)))
-        self.with_gaps: list[tuple[str, np.ndarray]] = []
-        self.suspects: list[tuple[str, np.ndarray]] = []
-        for (name, value), matters, (gaps, has_infinity) in zip(named, in_model, found, strict=True):
-            if gaps is not None:
-                self.with_gaps.append((name, gaps))
-            if has_infinity and matters:
-                self.suspects.append((name, as_numeric(value).stored))
-        self.missing: np.ndarray | None = None
-        if self.with_gaps:
-            packed = reduce(np.bitwise_or, [gaps for _, gaps in self.with_gaps])
-            self.missing = np.unpackbits(packed, count=n_rows).view(bool)
-
-
-def _label_of_first(frame: ModelFrame, faulty: np.ndarray) -> object:
-    """The label of the first row in use at which `faulty`, given for all rows, holds. Else None."""
-    found = np.flatnonzero(frame.used(faulty))
-    return (
-        None
-        if not found.size
-        else frame.all_labels[[found[0] if frame.rows is None else frame.rows[found[0]]]].tolist()[0]
-    )
-
-
-def _check_values(frame: ModelFrame, screen: _Screen, missing_allowed: bool) -> None:
-    for name, values in screen.suspects:
-        row = _label_of_first(frame, np.isinf(values).reshape(len(values), -1).any(axis=1))
-        if row is not None:
-            raise PylmValueError(
-                f"'{name}' is infinite in row {row}. "
-                "Leave that row out with subset=, or make the value missing."
-            )
+def _check_values(frame: ModelFrame, screen: Screen, missing_allowed: bool) -> None:
+    labels, weights = frame.all_labels, frame.weights
+    screen.refuse_infinite(labels, frame.rows)
     if not missing_allowed and frame.n_omitted:
-        whole = replace(frame, complete=None)
-        for name, packed in screen.with_gaps:
-            if (row := _label_of_first(whole, np.unpackbits(packed)[: len(frame.all_labels)])) is not None:
-                raise PylmValueError(
-                    f"'{name}' is missing in row {row}, which na.fail refuses. "
-                    'To drop such rows, use "na.omit".'
-                )
-        raise PylmValueError('subset is missing in some rows, which na.fail refuses. Use "na.omit".')
-    if frame.weights is not None and (row := _label_of_first(frame, frame.weights < 0)) is not None:
+        screen.refuse_missing(labels, frame.selected)
+    if weights is not None and (row := label_of_first(weights < 0, labels, frame.rows)) is not None:
         raise PylmValueError(f"The weight is negative in row {row}. Weights must be zero or more.")
 
 
@@ -295,7 +219,7 @@ def _frame(
     in_model = [position in used for position in values] + [True] * len(extras)
     selected = _subset_rows(evaluator, expressions.subset, labels) if fitting and expressions.subset else None
     screened = ([], []) if expressions.known_complete else ([*named, *extras.items()], in_model)
-    screen = _Screen(*screened, n_rows, require_unchanged(source))
+    screen = Screen(*screened, n_rows, require_unchanged(source))
     missing = screen.missing
     if selected is not None:
         missing = selected < 0 if missing is None else missing[selected] | (selected < 0)

@@ -18,13 +18,15 @@ from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group
 from pylm.solver.limits import require_room
 from pylm.solver.products import MOST_TILED_VECTORS, new_vectors
-from pylm.solver.threads import mapped
+from pylm.threads import mapped
 
 T = TypeVar("T")
 
 _MOST_BLOCK_CELLS = 1 << 22
 _SAMPLE_ROWS = 256
 _FEW_LEVELS = 100
+_MOST_SCATTERED = 1 / 16
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def _codes(name: str, value: Vector, variable: FactorVariable, frame: ModelFrame) -> np.ndarray:
@@ -60,6 +62,13 @@ def _products(factors: list[np.ndarray]) -> np.ndarray:
 def _taken(rows: np.ndarray, column: np.ndarray) -> np.ndarray:
     # `take` is quick, but would first copy all of an array that is not contiguous.
     return column.take(rows, axis=-1) if column.flags.c_contiguous else column[..., rows]
+
+
+def _copy(column: np.ndarray, rows: np.ndarray | slice, out: np.ndarray) -> None:
+    if isinstance(rows, np.ndarray) and column.flags.c_contiguous and column.dtype == out.dtype:
+        column.take(rows, axis=-1, out=out, mode="wrap")  # the default mode goes through a buffer
+    else:
+        out[...] = column[..., rows]
 
 
 def grouped_terms(design: Design, n_rows: int) -> frozenset[int]:
@@ -117,7 +126,7 @@ class ModelMatrix:
     def _spans(self, block_rows: int) -> list[slice]:
         """One run of rows, or an even number of nearly one length, so that threads finish together."""
         n_rows = self.frame.n_rows
-        n_blocks = 1 if n_rows <= block_rows else 2 * -(-n_rows // (2 * block_rows))
+        n_blocks = 1 if n_rows <= 1.5 * block_rows else 2 * -(-n_rows // (2 * block_rows))
         return [slice(n_rows * i // n_blocks, n_rows * (i + 1) // n_blocks) for i in range(n_blocks)]
 
     def blocks(self, width: int = 1) -> Iterator[Block]:
@@ -161,7 +170,13 @@ class ModelMatrix:
         """A few hundred rows, evenly spread."""
         return self.block(slice(None, None, 1 + self.frame.n_rows // _SAMPLE_ROWS))
 
-    def block(self, span: slice) -> Block:
+    def scattered(self, cells_per_row: float) -> Block:
+        """Rows that hold so many cells for each row in use, spread so as to follow no period in the data."""
+        share = min(_MOST_SCATTERED, cells_per_row / (len(self._dense_positions) + len(self._grouped_terms)))
+        places = np.arange(1, 1 + math.ceil(share * self.frame.n_rows)) * _GOLDEN_RATIO % 1
+        return self.block((places * self.frame.n_rows).astype(np.intp))
+
+    def block(self, span: slice | np.ndarray) -> Block:
         """Some of the rows in use. Its `dense` is new, and the caller's to overwrite."""
         frame = self.frame
         rows = span if frame.rows is None else frame.rows[span]
@@ -169,12 +184,13 @@ class ModelMatrix:
             itemgetter((..., rows)) if isinstance(rows, slice) else partial(_taken, rows)
         )
 
-        dense = new_vectors(len(self._dense_positions), len(range(frame.n_rows)[span]))
+        n_rows = len(range(frame.n_rows)[span] if isinstance(span, slice) else span)
+        dense = new_vectors(len(self._dense_positions), n_rows)
         at = int(self._intercept)
         dense[:at] = 1
         for term in self._dense_terms:
             if term.contrasts == (None,):
-                dense[at : at + term.width] = cut(self._columns[term.variables[0]])
+                _copy(self._columns[term.variables[0]], rows, dense[at : at + term.width])
             else:
                 parts = zip((cut(self._columns[i]) for i in term.variables), term.level_columns, strict=True)
                 dense[at : at + term.width] = _products(

@@ -1,8 +1,8 @@
 """A design and its rows, as passes over blocks of [X y]."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -14,6 +14,8 @@ from pylm.design.matrix import ModelMatrix, grouped_terms
 from pylm.design.parts import FrameInParts, FrameParts
 from pylm.design.schema import RowTally
 from pylm.formulas.terms import Terms
+from pylm.rlang.column import Column
+from pylm.rlang.values import Numeric, Vector
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block
 from pylm.solver.forks import forks_waiting
@@ -31,6 +33,20 @@ def _on_matrix(
 
 def _on_sample(task: Callable[[Block], T], matrix: ModelMatrix) -> T:
     return task(matrix.sample())
+
+
+def _noting_rows(
+    noted: list[Block], cells_per_row: float, use: Callable[[ModelMatrix], T], matrix: ModelMatrix
+) -> T:
+    noted.append(matrix.scattered(cells_per_row))
+    return use(matrix)
+
+
+def _on_values(
+    values_of: Callable[[ModelFrame], np.ndarray | None], function: Callable[[Vector], T], part: ModelFrame
+) -> T | None:
+    values = values_of(part)
+    return None if values is None else function(Numeric(values))
 
 
 def _with_tally(terms: Terms, task: Callable[[ModelFrame], T], frame: ModelFrame) -> tuple[T, RowTally]:
@@ -57,6 +73,7 @@ class DesignProblem:
     parts: FrameParts
     known_tally: RowTally | None
     check: Callable[[RowTally], None]
+    _scattered: Sequence[Block] = field(default=(), init=False)  # rows from all over files, in no order
 
     def __post_init__(self) -> None:
         if isinstance(self.parts, FrameInParts) and self.known_tally and not self.known_tally.n_omitted:
@@ -106,7 +123,8 @@ class DesignProblem:
         return block
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("only_block", "_matrix")}
+        remade = "only_block", "_matrix", "_scattered"
+        return {name: value for name, value in vars(self).items() if name not in remade}
 
     def _for_parts(self, use: Callable[[ModelMatrix], T]) -> Callable[[ModelFrame], T | None]:
         if self.in_memory:
@@ -140,7 +158,18 @@ class DesignProblem:
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
         if (block := self.only_block) is not None:
             return _present(self.parts.first(lambda frame: task(block)))
-        on_part, terms = self._for_parts(partial(ModelMatrix.fold, task=task, merge=merge)), self.design.terms
+        use: Callable[[ModelMatrix], T] = partial(ModelMatrix.fold, task=task, merge=merge)
+        if self._scattered or not (isinstance(self.parts, FrameInParts) and self.parts.data.n_rows):
+            return self._fold(use, merge)
+        noted: list[Block] = []
+        result = self._fold(
+            partial(_noting_rows, noted, SIZES.scattered_cells / self.parts.data.n_rows, use), merge
+        )
+        self._scattered = noted
+        return result
+
+    def _fold(self, use: Callable[[ModelMatrix], T], merge: Merge) -> T:
+        on_part, terms = self._for_parts(use), self.design.terms
         if self.known_tally is not None:
             return _present(self.parts.fold(on_part, merge))
         both = self.parts.fold(
@@ -159,6 +188,16 @@ class DesignProblem:
     ) -> Callable[[ModelFrame], np.ndarray | None]:
         """A task for parts, from one that gives a column for each row of a block."""
         return self._for_parts(partial(ModelMatrix.per_row, task=task, width=width))
+
+    def column_of(self, task: Callable[[Block], np.ndarray]) -> Column:
+        """The number that the task gives for each row of data in parts, as a column that is never held."""
+        values_of = self.per_row_in_parts(task)
+        return Column(
+            Numeric(np.empty(0)),
+            lambda function: self.parts.collect(partial(_on_values, values_of, function)),
+            self.parts.keep,
+            np.concatenate(list(map(task, self._scattered))) if self._scattered else None,
+        )
 
     def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
         """The task's results side by side. `width` is the numbers for each row that it works with."""

@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 
 from pylm.errors import PylmValueError
-from pylm.solver.threads import mapped
 from pylm.sources.fingerprints import Fingerprint, fingerprint
 from pylm.sources.frames import Table
+from pylm.threads import mapped
 
 _READ_AT_ONCE = 2_000_000  # values; fewer are not worth handing to a thread
 

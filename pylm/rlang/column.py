@@ -5,7 +5,7 @@ vector in memory and a column spread over files.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -17,6 +17,8 @@ from pylm.rlang.values import text as text_vector
 
 T = TypeVar("T")
 Keep = Callable[[Iterable[np.ndarray]], Callable[[], Iterable[np.ndarray]]]
+
+_MARGIN = 5  # standard errors of a quantile of a sample
 
 
 def _present(value: Vector) -> np.ndarray:
@@ -70,6 +72,48 @@ def _inside(lows: np.ndarray, highs: np.ndarray, run: np.ndarray) -> list[tuple[
     return [(int(start), run[start:stop].copy()) for start, stop in zip(starts, stops, strict=True)]
 
 
+def _windows(guide: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The edges of ranges [low, high), in order, in which a fair sample puts the values at these shares."""
+    ordered = np.concatenate([[-np.inf], _sorted(Numeric(guide)), [np.inf]])
+    n, is_near = len(ordered), np.zeros(len(ordered), bool)
+    for share in shares:
+        reach = _MARGIN * (math.sqrt(n * share * (1 - share)) + 3)
+        is_near[max(0, int(n * share - reach)) : int(n * share + reach)] = True
+    starts, stops = np.flatnonzero(np.diff(is_near, prepend=False, append=False)).reshape(-1, 2).T
+    edges = np.column_stack([ordered[starts], np.nextafter(ordered[stops - 1], np.inf)])
+    return np.maximum.accumulate(edges.ravel())
+
+
+def _narrowed(edges: np.ndarray, value: Vector) -> tuple[list[int], np.ndarray]:
+    """How many values reach each edge, and those in the windows, sorted."""
+    values = doubles(value).ravel()
+    reached = values >= edges[:, None]
+    inside = values.compress(np.logical_xor.reduce(reached))
+    return [int(np.count_nonzero(own)) for own in reached], np.sort(inside)
+
+
+def _at_ranks(
+    on_runs: Callable[[Callable[[np.ndarray], Any]], Iterable[Any]], ranks: np.ndarray
+) -> np.ndarray:
+    """The values at some ranks. Fences in each sorted run bracket them, for a second look."""
+    runs, steps = zip(*on_runs(_fences), strict=True)
+    fences = np.concatenate(runs)
+    order = np.argsort(fences)
+    # So many values surely lie at or below each fence. Each part may hide up to a step more.
+    at_least = np.repeat(steps, list(map(len, runs)))[order].cumsum()
+    bounds = np.concatenate([[-np.inf], fences[order], [np.inf]])
+    lows = bounds[np.searchsorted(at_least, ranks - sum(steps), "right")]
+    highs = bounds[np.searchsorted(at_least, ranks, "right") + 1]
+    values = []
+    for rank, low, high, *found in zip(
+        ranks, lows, highs, *on_runs(partial(_inside, lows, highs)), strict=True
+    ):
+        counts, pieces = zip(*found, strict=True)
+        near = np.concatenate([[low], np.sort(np.concatenate(pieces)), [high]])
+        values.append(near[np.clip(rank - sum(counts) + 1, 0, len(near) - 1)])
+    return np.array(values)
+
+
 @dataclass(frozen=True)
 class Extent:
     n_present: int
@@ -83,11 +127,13 @@ class Column:
     """`sample` is the first part, or all of it if `parts` is None. `parts` maps a function over them.
 
     `keep` stores arrays outside memory and gives a way to go through them, which saves a second pass.
+    With a `guide`, some values from all over the column, only those near a quantile need to be kept.
     """
 
     sample: Vector
     parts: Callable[[Callable[[Vector], Any]], Iterable[Any]] | None = None
     keep: Keep | None = None
+    guide: np.ndarray | None = None
 
     def map(self, function: Callable[[Vector], T]) -> Iterable[T]:
         return [function(self.sample)] if self.parts is None else self.parts(function)
@@ -134,35 +180,31 @@ class Column:
         position = 1 + (n_present - 1) * probabilities
         below, above = np.floor(position).astype(int) - 1, np.ceil(position).astype(int) - 1
         ranks = np.union1d(below, above)
-        ordered = _sorted(self.sample)[ranks] if self.parts is None else self._select(ranks)
+        ordered = _sorted(self.sample)[ranks] if self.parts is None else self._select(ranks, n_present)
         low, high = ordered[np.searchsorted(ranks, below)], ordered[np.searchsorted(ranks, above)]
         share = position - np.floor(position)
         with np.errstate(invalid="ignore"):
             return np.where(low == high, low, (1 - share) * low + share * high)
 
-    def _select(self, ranks: np.ndarray) -> np.ndarray:
-        """The values at some ranks. Fences in each sorted part bracket them, for a second look."""
-        kept = self.keep and self.keep(self.map(_sorted))
+    def _select(self, ranks: np.ndarray, n_present: int) -> np.ndarray:
+        if self.keep is None:
+            return _at_ranks(lambda function: self.map(partial(_on_sorted, function)), ranks)
+        if self.guide is not None:
+            edges = _windows(self.guide, ranks / n_present)
+            n_below = np.full(len(edges), n_present)
 
-        def on_runs(function: Callable[[np.ndarray], T]) -> list[T]:
-            return list(map(function, kept()) if kept else self.map(partial(_on_sorted, function)))
+            def runs() -> Iterator[np.ndarray]:
+                for counts, run in self.map(partial(_narrowed, edges)):
+                    n_below[:] -= counts
+                    yield run
 
-        runs, steps = zip(*on_runs(_fences), strict=True)
-        fences = np.concatenate(runs)
-        order = np.argsort(fences)
-        # So many values surely lie at or below each fence. Each part may hide up to a step more.
-        at_least = np.repeat(steps, list(map(len, runs)))[order].cumsum()
-        bounds = np.concatenate([[-np.inf], fences[order], [np.inf]])
-        lows = bounds[np.searchsorted(at_least, ranks - sum(steps), "right")]
-        highs = bounds[np.searchsorted(at_least, ranks, "right") + 1]
-        values = []
-        for rank, low, high, *found in zip(
-            ranks, lows, highs, *on_runs(partial(_inside, lows, highs)), strict=True
-        ):
-            counts, pieces = zip(*found, strict=True)
-            near = np.concatenate([[low], np.sort(np.concatenate(pieces)), [high]])
-            values.append(near[np.clip(rank - sum(counts) + 1, 0, len(near) - 1)])
-        return np.array(values)
+            near = self.keep(runs())
+            windows, is_inside = np.divmod(np.searchsorted(n_below, ranks, "right"), 2)
+            if is_inside.all():  # or else the guide has misled
+                n_left_out = np.diff(n_below, prepend=0)[::2].cumsum()
+                return _at_ranks(lambda function: map(function, near()), ranks - n_left_out[windows])
+        kept = self.keep(self.map(_sorted))
+        return _at_ranks(lambda function: map(function, kept()), ranks)
 
 
 def between(low: float, high: float, value: Vector) -> Vector:

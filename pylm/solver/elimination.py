@@ -14,8 +14,8 @@ from pylm.solver.decompose import SMALLEST_TOL, Columns, Decomposed, Gram, decom
 from pylm.solver.decomposition import Decomposition, squares_of
 from pylm.solver.products import combined, shared_out_dots
 from pylm.solver.root import Root
-from pylm.solver.threads import mapped
 from pylm.solver.triangle import LevelTriangle
+from pylm.threads import mapped
 
 _CELLS_AT_ONCE = 1 << 17
 _ROUNDING = 1e-15  # of a column of length 1

@@ -10,7 +10,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from pylm.solver.threads import mapped
+from pylm.threads import mapped
 
 MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
 _TILE_VECTORS = 48

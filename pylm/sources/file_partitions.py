@@ -9,13 +9,13 @@ import pandas as pd
 
 from pylm.rlang.values import Vector
 from pylm.sizes import SIZES
-from pylm.sources.ahead import read_ahead
 from pylm.sources.files import open_tables
 from pylm.sources.files.source import PathOrFile
 from pylm.sources.folders import find_files
 from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
 from pylm.sources.progress import progress_bar
+from pylm.threads import streamed
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Files(Partitions):
         may_differ = any(table.schema is None or table.schema != first.schema for table in others)
         super().__init__([*first.names, *self._keys], may_differ)
         counts = [table.n_rows for table in self._tables]
-        self._n_rows = None if None in counts else sum(filter(None, counts))
+        self.n_rows = None if None in counts else sum(filter(None, counts))
 
     def _frames(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
         n_rows = n_files = 0
@@ -59,17 +59,17 @@ class Files(Partitions):
                 n_rows += len(rows)
                 yield frame
             n_files += len(table.file_starts)
-        self._n_rows = n_rows
+        self.n_rows = n_rows
 
     def _map(self, columns: Sequence[str], task: Callable[[pd.DataFrame], T]) -> Iterator[T]:
         self.n_passes += 1
-        with progress_bar(self.n_passes, "rows", self._n_rows) as bar:
-            for frame in read_ahead(self._frames(columns)):
-                yield task(frame)
-                bar.update(len(frame.index))
+        with progress_bar(self.n_passes, "rows", self.n_rows) as bar:
+            for result, n_rows in streamed(lambda own: (task(own), len(own.index)), self._frames(columns)):
+                yield result
+                bar.update(n_rows)
 
     def in_memory(self, columns: Sequence[str]) -> Table | None:
-        if self._n_rows is not None and self._n_rows * len(columns) > SIZES.most_cells_in_memory:
+        if self.n_rows is not None and self.n_rows * len(columns) > SIZES.most_cells_in_memory:
             return None
         frames, n_rows = [], 0
         for frame in self._map(columns, lambda frame: frame):

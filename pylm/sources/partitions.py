@@ -102,6 +102,7 @@ class Partitions(ABC):
     """A table in parts. Tasks get each part that has rows, and may be sent to other processes."""
 
     keep: Keep | None = None  # for results of a pass that are needed twice, if they can be kept here
+    n_rows: int | None = None  # if the rows are read by this process, and their number is known yet
 
     def __init__(self, names: list[str], types_may_differ: bool = False) -> None:
         self.names, self._types_may_differ = names, types_may_differ

@@ -22,7 +22,7 @@ from pylm.printing.objects import lower_triangle, row_names, symbolic_triangle
 from pylm.printing.tables import coefficient_table
 from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Call, Name
-from pylm.solver.threads import in_threads
+from pylm.threads import in_threads
 
 COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
 _MOST_DF_WITH_RESIDUALS_LISTED = 5

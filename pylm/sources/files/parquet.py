@@ -55,11 +55,11 @@ class ParquetFile(TableFile):
 
         pd.io.parquet.get_engine("pyarrow")  # tells Arrow of pandas' periods and intervals
         try:
-            # A buffer of fixed size keeps a huge row group from being loaded at once.
+            # A buffer keeps a huge row group from being loaded at once, and a small one saves a copy.
             # In nanoseconds, old 96-bit timestamps would wrap round after the year 2262.
             with parquet.ParquetFile(
                 self.source.expanded_path(),
-                buffer_size=2**20,
+                buffer_size=2**14,
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",
             ) as file:
@@ -69,7 +69,16 @@ class ParquetFile(TableFile):
         except (pa.ArrowException, OSError) as error:
             raise self.source.damaged(error) from error
 
+    def _batch_rows(self, fields: list[str]) -> int:
+        """Short batches stay in the cache. Columns that may be factors need long ones for their levels."""
+        if all(pa.types.is_floating(field.type) for field in self.schema if field.name in fields):
+            return min(
+                SIZES.chunk_rows, max(SIZES.cached_chunk_rows, SIZES.block_cells // (len(fields) or 1))
+            )
+        return SIZES.chunk_rows
+
     def _batches(self, fields: list[str]) -> Iterator[pa.RecordBatch | pa.Table]:
+        size = self._batch_rows(fields)
         with self._open() as file:
             if file.metadata.num_rows == 0:
                 yield file.read(fields)
@@ -80,7 +89,8 @@ class ParquetFile(TableFile):
                 groups.append(group)
                 rows += file.metadata.row_group(group).num_rows
                 if rows >= SIZES.chunk_rows or group == file.num_row_groups - 1:
-                    yield from file.iter_batches(SIZES.chunk_rows, row_groups=groups, columns=fields)
+                    is_packed = _is_packed(file.metadata.row_group(group))
+                    yield from file.iter_batches(size, groups, fields, use_threads=is_packed)
                     groups, rows = [], 0
         self.source.check_unchanged()
 
@@ -123,6 +133,16 @@ class ParquetFile(TableFile):
         if len(levels) == 1:
             return pd.Index(levels[0]).rename(names[0])
         return pd.MultiIndex.from_arrays(levels, names=names)
+
+
+def _is_packed(group: Any) -> bool:
+    """Whether unpacking a row group is work enough for Arrow's threads. Plain numbers are only copied."""
+    return any(
+        column.has_dictionary_page
+        or column.physical_type == "BYTE_ARRAY"
+        or column.total_compressed_size < 0.99 * column.total_uncompressed_size
+        for column in map(group.column, range(group.num_columns))
+    )
 
 
 def _enum_levels(field: pa.Field) -> list[str]:

@@ -9,7 +9,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pylm import coef, lm, model_matrix, summary
-from pylm.solver.threads import mapped
+from pylm.errors import PylmWarning, warn
+from pylm.threads import mapped, streamed
 
 
 def blas_threads():
@@ -80,3 +81,29 @@ def test_a_wide_design_with_dependent_columns_in_later_panels():
     assert list(coef(fit).index[coef(fit).isna()]) == ["I(g/3)"]
     expected = np.linalg.lstsq(model_matrix(fit).drop(columns="I(g/3)"), frame.y)[0]
     np.testing.assert_allclose(coef(fit, complete=False), expected, rtol=1e-7, atol=1e-8)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_a_stream_keeps_its_order_and_warns_at_the_callers_line(n_threads):
+    def slow_at_first(number):
+        time.sleep(0.01 * (number < 3))
+        if number == 7:
+            warn("seven")
+        return number or None
+
+    with threadpool_limits(n_threads), pytest.warns(PylmWarning, match="seven") as caught:
+        assert list(streamed(slow_at_first, iter(range(30)))) == [None, *range(1, 30)]
+    assert [own.filename for own in caught] == [__file__]
+
+
+def test_a_stream_raises_its_first_error_and_leaves_no_thread():
+    n_threads = threading.active_count()
+    with threadpool_limits(3):
+        with pytest.raises(ZeroDivisionError):
+            list(streamed(lambda number: 1 / (number - 4), ([*range(6)][at] for at in range(9))))
+        with pytest.raises(IndexError):
+            list(streamed(abs, ([*range(6)][at] for at in range(9))))
+        abandoned = streamed(abs, iter(range(100)))
+        assert [next(abandoned), next(abandoned)] == [0, 1]
+        del abandoned
+    assert threading.active_count() == n_threads

@@ -1,20 +1,26 @@
-"""Blocks of rows on several threads, which end with the pass. No setting of the process is changed."""
+"""Work on several threads, which end with the pass. No setting of the process is changed."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
+from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
+
+from pylm.errors import warn, without_warnings
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 MOST_THREADS = 8  # with more, they mostly wait for the interpreter
 _SLOW_VALUES = 10_000
+_MOST_PARTS_AT_ONCE = 4  # each takes memory, and they are read one after the other
+
+_SHARE: ContextVar[int] = ContextVar("share_of_threads", default=MOST_THREADS)
 
 
 @cache
@@ -27,7 +33,7 @@ def _blas_libraries() -> list[Any]:
 def _n_threads() -> int:
     """As many as BLAS is allowed, which is how users limit the threads of NumPy."""
     allowed = [library.num_threads for library in _blas_libraries()] or [os.cpu_count() or 1]
-    return min(*allowed, MOST_THREADS)
+    return min(*allowed, _SHARE.get())
 
 
 def mapped(function: Callable[[S], T], items: Sequence[S], use: Callable[[Iterator[T]], Any]) -> Any:
@@ -58,3 +64,40 @@ def _a_few_ahead(
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
+
+
+def streamed(function: Callable[[S], T], items: Iterator[S]) -> Iterator[T]:
+    """`map(function, items)`, for items that take time to read and are never None.
+
+    The threads take turns to read an item, and each works on its own while that is in the cache.
+    """
+    if (first := next(items, None)) is None:
+        return
+    yield function(first)  # before any thread starts, since some callers want no more
+    del first
+    n_threads = _n_threads()
+    n_workers = min(n_threads, _MOST_PARTS_AT_ONCE)
+
+    def step(turn: Event, next_turn: Event) -> tuple[list[T], list[str]]:
+        _SHARE.set(n_threads // n_workers)
+        with without_warnings() as messages:
+            try:
+                turn.wait()
+                item = next(items, None)
+            finally:
+                next_turn.set()
+            return [] if item is None else [function(item)], messages
+
+    waiting: deque[Future[tuple[list[T], list[str]]]] = deque()
+    turn = Event()
+    turn.set()
+    with ThreadPoolExecutor(n_workers) as pool:  # no step is cancelled, or the next would wait for ever
+        while True:
+            while len(waiting) < 2 * n_workers:
+                waiting.append(pool.submit(copy_context().run, step, turn, turn := Event()))
+            results, messages = waiting.popleft().result()
+            for message in messages:  # here they can name the user's line
+                warn(message)
+            if not results:
+                return
+            yield results.pop()
