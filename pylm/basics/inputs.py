@@ -22,10 +22,10 @@ from pylm.rlang.values import (
     Factor,
     Numeric,
     Vector,
+    as_factor,
     is_missing,
     take,
     type_name,
-    with_used_levels,
 )
 from pylm.sources.columns import to_vector
 from pylm.sources.frames import Table, aligned, is_frame
@@ -102,7 +102,7 @@ def as_numbers(value: Any, name: str) -> np.ndarray:
 
 def as_groups(value: Any, name: str) -> Factor:
     """One variable as a factor, without the levels that it does not use."""
-    return with_used_levels(as_column(value, name))
+    return as_factor(as_column(value, name)).with_used_levels()
 
 
 def is_matrix(x: Any) -> bool:

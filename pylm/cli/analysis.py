@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from pylm import r
 from pylm.cli.arguments import MODEL_ARGUMENTS
 from pylm.core.call import ModelCall
 from pylm.core.model import Model, data_of
@@ -24,6 +25,7 @@ from pylm.models.glm.families import MAKERS
 from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.glm.negative_binomial import NegativeBinomialCall, NegativeBinomialModel
 from pylm.models.lm.model import LinearModel
+from pylm.plots import plot
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import Text
 from pylm.sources import bundled
@@ -39,7 +41,7 @@ class Analysis:
     summary: Any
     anova: AnovaTable | None
     confint: pd.DataFrame | None
-    check: Any
+    check: r.Crosscheck | None
     predictions: pd.Series | pd.DataFrame | None = None
 
     @classmethod
@@ -52,7 +54,7 @@ class Analysis:
             fit.summary(**digits, **{"rss": True} if arguments.rss else {}),
             fit.anova(**digits) if arguments.anova else None,
             fit.confint(level=arguments.level) if arguments.confint else None,
-            _crosscheck(fit) if arguments.check else None,
+            r.crosscheck(fit) if arguments.check else None,
         )
 
     def with_predictions(self, arguments: Namespace) -> "Analysis":
@@ -80,12 +82,8 @@ def _open(name: str, options: dict[str, Any], if_untyped: dict[str, Any]) -> pd.
 def _fitter(arguments: Namespace) -> tuple[type[Model], type[ModelCall], str, dict[str, Any]]:
     """The kind of model, that of its call, the function's name, and its own arguments."""
     if arguments.se_type or arguments.cluster:
-        return (
-            RobustModel,
-            RobustCall,
-            "lm_robust",
-            {"clusters": arguments.cluster, "se_type": arguments.se_type},
-        )
+        robust = {"clusters": arguments.cluster, "se_type": arguments.se_type}
+        return RobustModel, RobustCall, "lm_robust", robust
     if arguments.family == "negative.binomial":
         return NegativeBinomialModel, NegativeBinomialCall, "glm_nb", {"link": arguments.link}
     if not arguments.family:
@@ -115,18 +113,11 @@ def _shared_options(fit: Model, options: dict[str, Any]) -> dict[str, Any]:
     return shared | {"text": [name for name, value in predictors.items() if isinstance(value, Text)]}
 
 
-def _crosscheck(fit: Model) -> Any:
-    from pylm.r import crosscheck
-
-    return crosscheck(fit)
-
-
 def save_plot(fit: Model, path: str) -> None:
     """Draw first and write afterwards, so that a failure leaves an earlier file as it was."""
     import matplotlib
 
     matplotlib.use("Agg")  # needs no display
-    from pylm.plots import plot
 
     image = io.BytesIO()
     plot(fit).savefig(image, format=Path(path).suffix[1:].lower(), dpi=150)

@@ -125,10 +125,8 @@ def _response(analysis: Analysis, summary: Any, name: str, number: int) -> dict[
     found = {"response": name, "coefficients": _records(_coefficients(analysis, number), "term")}
     found |= _statistics(analysis.fit, summary, number)
     predictions = analysis.predictions
-    if (
-        isinstance(predictions, pd.DataFrame) and summary is not analysis.summary
-    ):  # a column for each response
-        predictions = predictions.iloc[:, number]
+    if isinstance(predictions, pd.DataFrame) and summary is not analysis.summary:
+        predictions = predictions.iloc[:, number]  # it has a column for each response
     if predictions is not None:
         columns = predictions.to_frame("fit") if isinstance(predictions, pd.Series) else predictions
         found["predictions"] = _records(columns, "row")

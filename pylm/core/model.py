@@ -145,6 +145,11 @@ class Model(Printable, ABC):
         return {name: own if isinstance(own, str) else own.matrix.copy() for name, own in chosen.items()}
 
 
+def kind_of(model: Model) -> str:
+    """What messages call the model, such as "a fit from lm()"."""
+    return model._kind
+
+
 def data_of(model: object, function: str, one_response: bool = False) -> ModelData:
     """The data of any model. `function` names the caller in a refusal, as it does below."""
     if not isinstance(model, Model):

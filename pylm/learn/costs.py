@@ -9,7 +9,7 @@ import pandas as pd
 from pylm.core.model import Model, least_squares_of
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, listed
-from pylm.plots.lines import as_numbers
+from pylm.plots.lines import flat_numbers
 from pylm.sources.frames import aligned
 
 
@@ -19,7 +19,7 @@ def paired(**columns: Any) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(first, pd.Series) and isinstance(second, pd.Series) and len(first) == len(second):
         matched = aligned(second, first.index)
         second = second if matched is None else matched
-    first, second = as_numbers(first, first_name), as_numbers(second, second_name)
+    first, second = flat_numbers(first, first_name), flat_numbers(second, second_name)
     if len(first) != len(second):
         raise PylmValueError(
             f"Lengths differ: {first_name} has {len(first):,} and {second_name} has {len(second):,}."

@@ -20,7 +20,7 @@ from pylm.methods.influence.measures import Diagnostics
 from pylm.plots import drawing
 from pylm.plots.contours import CONTOUR, cook_contours, leverage_ticks, residual_contours
 from pylm.plots.drawing import GREY, plain
-from pylm.plots.lines import abline, as_numbers
+from pylm.plots.lines import abline, flat_numbers
 from pylm.plots.predictors import Predictor
 from pylm.plots.quantiles import normal_scores, qqline
 from pylm.printing.objects import row_names
@@ -222,7 +222,7 @@ def plot_diagnostics(
     captions = [caption] * 6 if caption is None or isinstance(caption, str) else list(caption)
     if len(captions) < max(chosen):
         raise PylmValueError("caption must be one text, or a list in which entry k is for panel k of the 6.")
-    levels = as_numbers([] if cook_levels is None else cook_levels, "cook_levels")
+    levels = flat_numbers([] if cook_levels is None else cook_levels, "cook_levels")
     if not (levels > 0).all():
         raise PylmValueError(f"cook_levels must be positive numbers, not {cook_levels!r}.")
 

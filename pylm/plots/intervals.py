@@ -26,10 +26,8 @@ def plot_intervals(intervals: Mapping[str, pd.DataFrame], level: float, ax: Any)
     names = {}
     for term, table in intervals.items():
         step = math.ceil(len(table) / _MOST_NAMED_INTERVALS)
-        names[term] = (
-            step,
-            short_names(list(map(str, table.index[::step])), _LONGEST_NAME if ax is None else 24),
-        )
+        width = _LONGEST_NAME if ax is None else 24
+        names[term] = step, short_names(list(map(str, table.index[::step])), width)
     if ax is None:
         longest = max(len(name) for _, own in names.values() for name in own)
         n_columns = axes[0].get_gridspec().ncols  # type: ignore[union-attr]

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _CURVE_POINTS = 500
 
 
-def as_numbers(values: Any, name: str) -> np.ndarray:
+def flat_numbers(values: Any, name: str) -> np.ndarray:
     """One number or a column of them, as a flat array with NaN for what is missing."""
     array = doubles(to_vector([values] if np.isscalar(values) else values, name))
     if array.size != len(array):
@@ -208,7 +208,7 @@ def abline(
         if isinstance(line, Model) and b is None:
             _add_fit(axes, line, type, untf, style)
             continue
-        pair = as_numbers(line if b is None else [line, b], "The line")
+        pair = flat_numbers(line if b is None else [line, b], "The line")
         if len(pair) != 2 or not np.isfinite(pair).all():
             raise PylmValueError("A line needs two finite numbers: its intercept a and its slope b.")
         if untf and "log" in _scales(axes):

@@ -184,13 +184,8 @@ def key(tint: Any, own: Symbol | None, **line: Any) -> Any:
     """What stands for some points, and perhaps their line, in a legend."""
     from matplotlib.lines import Line2D
 
-    points = (
-        {}
-        if own is None
-        else {
-            "marker": own.marker,
-            "markerfacecolor": tint if own.filled else "none",
-            "markeredgewidth": 0.7 * isinstance(own.marker, str),
-        }
-    )
+    points: dict[str, Any] = {}
+    if own is not None:
+        face, edge = tint if own.filled else "none", 0.7 * isinstance(own.marker, str)
+        points = {"marker": own.marker, "markerfacecolor": face, "markeredgewidth": edge}
     return Line2D([], [], **{"linestyle": "none", **line, "color": tint, "markersize": 6, **points})

@@ -15,7 +15,7 @@ from pylm.core.predictors import Predictors
 from pylm.plots.drawing import level_ticks, plain, short_names, spaced_rows, wrapped
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import SECONDS, Coded, Numeric, Vector, as_factor, take, with_used_levels
+from pylm.rlang.values import SECONDS, Coded, Numeric, Vector, as_factor, take
 from pylm.sources.columns import concatenated
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def sources_of(data: ModelData) -> dict[Expr, list[int]]:
 
 
 def _without_unused(values: Vector) -> Vector:
-    return with_used_levels(values) if isinstance(values, Coded) else values
+    return as_factor(values).with_used_levels() if isinstance(values, Coded) else values
 
 
 def _beside(frame: Any) -> Vector:

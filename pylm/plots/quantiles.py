@@ -13,7 +13,7 @@ from pylm.core.distributions import normal_quantile
 from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.plots.drawing import panels, scatter, set_titles
-from pylm.plots.lines import abline, as_numbers
+from pylm.plots.lines import abline, flat_numbers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,7 +32,7 @@ def normal_scores(values: np.ndarray, quantile: Callable[[np.ndarray], Any] = no
 def _sample(y: Any) -> np.ndarray:
     if isinstance(y, Model):
         raise PylmTypeError("y must be numbers, not a fit. Pass residuals(fit), or use plot(fit, which=2).")
-    values = as_numbers(y, "y")
+    values = flat_numbers(y, "y")
     if not np.isfinite(values).any():
         raise PylmValueError("y is empty or has only missing values.")
     return values
@@ -100,7 +100,7 @@ def qqline(
     **style
         R's `col`, `lty` and `lwd`, or any of matplotlib's line properties.
     """
-    values, shares = _sample(y), as_numbers(probs, "probs")
+    values, shares = _sample(y), flat_numbers(probs, "probs")
     if len(shares) != 2 or not 0 < shares.min() < shares.max() < 1:
         raise PylmValueError(f"probs must be two different numbers between 0 and 1, not {probs!r}.")
     sample = np.quantile(values[~np.isnan(values)], shares, method=quantile_method(qtype, "qtype"))

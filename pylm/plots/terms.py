@@ -48,14 +48,8 @@ class _Term:
             predictor = Predictor(label, Numeric(values))
         errors = unpadded(data, found.se_fit)[:, 0] if se else None
         own, terms = set(fit.terms.terms[number]), zip(fit.terms.term_labels, fit.terms.terms, strict=True)
-        return cls(
-            label,
-            [name for name, term in terms if own < set(term)],
-            predictor,
-            values,
-            errors,
-            table.attrs["constant"],
-        )
+        interactions = [name for name, term in terms if own < set(term)]
+        return cls(label, interactions, predictor, values, errors, table.attrs["constant"])
 
     def table(self) -> pd.DataFrame:
         rows = np.unique(self.predictor.places, return_index=True)[1]

@@ -25,8 +25,9 @@ Pair = tuple[Predictor, Predictor | None]
 
 def on_axis(name: str, values: Vector) -> Predictor:
     """As in R, logical values are drawn as 0 and 1."""
-    is_logical = isinstance(values, Numeric) and values.kind == "logical"
-    return Predictor(name, Numeric(values.values) if isinstance(values, Numeric) and is_logical else values)
+    if isinstance(values, Numeric) and values.kind == "logical":
+        values = Numeric(values.values)
+    return Predictor(name, values)
 
 
 def named_column(value: Any, parameter: str, function: str, position: int) -> Predictor:
@@ -126,11 +127,8 @@ class Drawn:
             found = Predictor(str(getattr(value, "name", None) or ""), column)
         if not len(found.values):
             raise PylmValueError(f"{name} is empty.")
-        return (
-            Predictor(found.name, take(found.values, self.rows))
-            if len(found.values) == self.n_rows
-            else found
-        )
+        is_by_row = len(found.values) == self.n_rows
+        return Predictor(found.name, take(found.values, self.rows)) if is_by_row else found
 
     def _is_text_of_r(self, value: str, name: str) -> bool:
         if name == "pch":

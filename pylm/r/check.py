@@ -11,7 +11,7 @@ import pandas as pd
 from pylm.core.call import ModelCall
 from pylm.core.model import Model, data_of, estimates_of, least_squares_of
 from pylm.errors import without_warnings
-from pylm.models.glm.model import GeneralizedLinearModel
+from pylm.models.glm.model import GeneralizedLinearModel, fitting_of
 from pylm.models.lm.model import LinearModel
 from pylm.models.lm.summary import Summaries, summarise
 from pylm.printing.layout import Grid, Part, Printable, as_text
@@ -91,7 +91,8 @@ def _twin(fit: Model, portable: ModelCall) -> Model:
     data = data_of(fit, "crosscheck")
     call = replace(portable, weights=data.call.weights, offset=data.call.offset)
     if isinstance(fit, GeneralizedLinearModel):
-        return GeneralizedLinearModel(replace(fit._fitted, data=replace(fit._fitted.data, call=call)))
+        fitted = fitting_of(fit)
+        return GeneralizedLinearModel(replace(fitted, data=replace(fitted.data, call=call)))
     assert isinstance(fit, LinearModel)
     return LinearModel(replace(data, call=call), fit.solution)
 

@@ -20,24 +20,14 @@ from pylm.core.model import Model, working_fit_of
 from pylm.core.working import WorkingFit
 from pylm.design.columns import codings
 from pylm.methods.frames import variable_as_given
-from pylm.models.aov.model import AnovaModel
+from pylm.models.aov.model import AnovaModel, shown_call
 from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.r.export import check_functions, exportable
 from pylm.r.families import family_for_r
 from pylm.rfiles import encode
 from pylm.rlang.deparse import Verbatim
 from pylm.rlang.syntax import Argument, Call, Expr, Name, variable_names
-from pylm.rlang.values import (
-    Factor,
-    Numeric,
-    Text,
-    Value,
-    Vector,
-    check_cells,
-    doubles,
-    take,
-    with_used_levels,
-)
+from pylm.rlang.values import Factor, Numeric, Text, Value, Vector, check_cells, doubles, take
 from pylm.rlang.written_out import with_levels, written_out
 from pylm.sources.rframes import frame_for_r
 from pylm.sources.scope import n_rows_of
@@ -59,7 +49,7 @@ def _listed(expressions: tuple[Expr, ...] | list[Expr]) -> bytes:
 
 def _used(factor: Factor) -> Factor:
     """Without its unused levels, as a model frame has it."""
-    used = with_used_levels(factor)
+    used = factor.with_used_levels()
     return factor if used.levels == factor.levels else replace(used, ordered=factor.ordered)
 
 
@@ -297,5 +287,5 @@ def fit_for_r(fit: Model) -> bytes:
         components, classes = components | _glm_components(fit, saved), ["glm", "lm"]
     else:
         components["R"] = None
-    notes = saved.notes(fit._call if isinstance(fit, AnovaModel) else data.call.call)
+    notes = saved.notes(shown_call(fit) if isinstance(fit, AnovaModel) else data.call.call)
     return encode.named(components, {"class": encode.strings(classes), "pylm": encode.named(notes)})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
-from pylm.core.model import Model, data_of
+from pylm.core.model import Model, data_of, kind_of
 from pylm.design.schema import LabelledContrasts
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import Formula, terms_of
@@ -185,7 +185,7 @@ def exportable(fit: Model, function: str) -> ModelData:
     """The data of a fit of a kind that base R has. A kind built on one of those is not taken for it."""
     data = data_of(fit, function)
     if type(fit) not in (LinearModel, AnovaModel, GeneralizedLinearModel):
-        raise PylmTypeError(f"{function}() takes a fit from lm(), aov() or glm(), not {fit._kind}.")
+        raise PylmTypeError(f"{function}() takes a fit from lm(), aov() or glm(), not {kind_of(fit)}.")
     if isinstance(fit, GeneralizedLinearModel) and fit.family.family not in BASE_FAMILIES:
         raise PylmTypeError(f"{function}() takes only the families of base R, not {fit.family.family}.")
     return data

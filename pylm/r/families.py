@@ -9,7 +9,7 @@ from pylm.errors import PylmError, PylmValueError
 from pylm.models.glm.call import Control, GlmCall
 from pylm.models.glm.families import MAKERS, Family
 from pylm.models.glm.links import power
-from pylm.models.glm.model import GeneralizedLinearModel
+from pylm.models.glm.model import GeneralizedLinearModel, fitting_of
 from pylm.rfiles import encode
 from pylm.rfiles.decode import numbers_of
 from pylm.rfiles.objects import RObject
@@ -37,7 +37,7 @@ def _family_code(family: Family, prefix: str = "") -> Call:
 
 def needs_start(fit: object) -> bool:
     """Whether this is a glm whose estimates R's own steps do not reach."""
-    return isinstance(fit, GeneralizedLinearModel) and not fit._fitted.path.is_rs
+    return isinstance(fit, GeneralizedLinearModel) and not fitting_of(fit).path.is_rs
 
 
 def glm_arguments(fit: GeneralizedLinearModel, given: GlmCall, is_from_r: bool) -> dict[str, Expr]:

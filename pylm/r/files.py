@@ -1,5 +1,6 @@
 """`readRDS`, `load` and `saveRDS`, which need no R and run nothing that is in a file."""
 
+import gzip
 import io
 import os
 from collections.abc import Mapping
@@ -8,9 +9,12 @@ from typing import Any
 
 from pylm.core.model import Model
 from pylm.errors import PylmError, PylmTypeError, warn
+from pylm.rfiles import encode
+from pylm.rfiles.decode import VECTOR_KINDS, written_out
 from pylm.rfiles.objects import Kind, RObject
-from pylm.sources.files.source import PathOrFile, Source
+from pylm.sources.files.source import ALWAYS_ALLOWED_BYTES, MOST_EXPANSION, PathOrFile, Source
 from pylm.sources.frames import is_frame
+from pylm.sources.storing import replace_files
 
 Env = Mapping[str, Any] | None
 
@@ -18,7 +22,6 @@ Env = Mapping[str, Any] | None
 def _converted(item: RObject, env: Env) -> Any:
     # These load Arrow, which `import pylm` does without.
     from pylm.r.saved import saved_fit
-    from pylm.rfiles.decode import VECTOR_KINDS, written_out
     from pylm.sources.rframes import to_pandas
 
     inherits = written_out(item).classes
@@ -88,7 +91,6 @@ def load(file: PathOrFile, *, env: Env = None) -> dict[str, Any]:
 
 def _encoded(value: Any) -> bytes:
     from pylm.r.components import fit_for_r
-    from pylm.rfiles import encode
     from pylm.sources.rframes import frame_for_r
 
     if isinstance(value, Model):
@@ -103,6 +105,13 @@ def _encoded(value: Any) -> bytes:
         "saveRDS(object, file) takes a fit, a data frame, or a list or a dict of those with text as keys, "
         f"not {type(value).__name__}."
     )
+
+
+def rds_content(item: bytes, compress: bool = True) -> bytes:
+    """The bytes of an .rds file. They are not compressed further than pylm's own reader allows."""
+    content = encode.serialized(item)
+    packed = gzip.compress(content, 3, mtime=0) if compress else content  # more effort gains little
+    return packed if len(content) <= max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * len(packed)) else content
 
 
 def saveRDS(object: Any, file: PathOrFile, *, compress: bool = True) -> None:
@@ -128,9 +137,6 @@ def saveRDS(object: Any, file: PathOrFile, *, compress: bool = True) -> None:
     >>> readRDS(io.BytesIO(file.getvalue())).call
     'lm(formula = Y ~ X, data = heights)'
     """
-    from pylm.r.storing import rds_content
-    from pylm.sources.storing import replace_files
-
     if not isinstance(compress, bool):
         raise PylmTypeError(f"compress must be True, for gzip, or False, not {compress!r}.")
     content = rds_content(_encoded(object), compress)

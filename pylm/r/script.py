@@ -6,7 +6,7 @@ from pathlib import Path
 from pylm.core.model import Model
 from pylm.errors import PylmValueError
 from pylm.r.export import export
-from pylm.r.storing import rds_content
+from pylm.r.files import rds_content
 from pylm.rfiles import encode
 from pylm.rlang.deparse import deparse_lines
 from pylm.sources.storing import replace_files

@@ -8,11 +8,11 @@ import numpy as np
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean
 from pylm.rlang.values import (
     Coded,
-    Factor,
     Numeric,
     Record,
     Value,
     Vector,
+    as_codes,
     as_numeric,
     as_vector,
     check_cells,
@@ -116,10 +116,7 @@ def subscript(target: Value, indexes: list[Vector | None], double: bool) -> Valu
         raise PylmValueError("There are more subscripts than dimensions.")
     if not indexes or indexes[0] is None:
         return target
-    index = indexes[0]
-    if isinstance(index, Factor):
-        index = Numeric(np.where(index.codes < 0, np.nan, index.codes + 1.0))
-    picked = positions(index, len(target))
+    picked = positions(as_codes(indexes[0]), len(target))
     if double and (len(picked) != 1 or picked[0] >= len(target)):
         raise PylmValueError("[[ ]] takes one position within the vector. For several, use [ ].")
     return take_or_missing(target, picked)

@@ -87,6 +87,11 @@ class Factor(Coded):
     ordered: bool = False
     contrasts: Any = None  # set by C(): the name of a contrast function, or a Contrasts
 
+    def with_used_levels(self) -> "Factor":
+        """A plain factor, with only the levels that occur."""
+        levels = tuple(self.used_levels())
+        return Factor(self.codes_in(levels), levels)
+
 
 @dataclass(frozen=True, eq=False)
 class Record:
@@ -294,11 +299,11 @@ def as_factor(value: Value) -> Factor:
     return Factor(strings.codes_in(levels), levels)
 
 
-def with_used_levels(value: Value) -> Factor:
-    """A plain factor, with only the levels that occur."""
-    factor = as_factor(value)
-    levels = tuple(factor.used_levels())
-    return Factor(factor.codes_in(levels), levels)
+def as_codes(value: Vector) -> Numeric | Text:
+    """A factor as its level numbers, which is what R leaves when it drops the class."""
+    if isinstance(value, Factor):
+        return Numeric(np.where(value.codes < 0, np.nan, value.codes + 1.0), "integer")
+    return value
 
 
 def take(value: Vector, rows: np.ndarray | slice) -> Vector:

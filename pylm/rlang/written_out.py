@@ -135,21 +135,14 @@ def written_out(expr: Expr, constants: Mapping[str, Value | Expr], is_whole: boo
         return code_for(learned)
     if isinstance(expr, Name):
         return code_for(constants[expr.name]) if expr.name in constants else expr
-    record = (
-        constants.get(expr.target.name)
-        if isinstance(expr, Member) and isinstance(expr.target, Name)
-        else None
-    )
-    if isinstance(expr, Member) and isinstance(record, Record):
-        return code_for(member(record, expr.name))
+    match expr:
+        case Member(Name(owner), name) if isinstance(record := constants.get(owner), Record):
+            return code_for(member(record, name))
     expr = with_children(expr, partial(written_out, constants=constants, is_whole=False))
     if learned is None or not isinstance(expr, Call):
         return expr
-    if (
-        is_whole
-        and getattr(learned, "func", None) is factors._to_factor
-        and learned.args[0] == learned.args[2]
-    ):
+    is_factor = getattr(learned, "func", None) is factors._to_factor
+    if is_whole and is_factor and learned.args[0] == learned.args[2]:
         return replace(expr, learned=None)  # the fit knows these levels, and can then refuse new ones
     function = FUNCTIONS[expr.function]
     return _applied(learned, row_arguments(function, matched_arguments(expr, function)))

@@ -195,7 +195,7 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
 
 
 def test_what_is_written_can_be_read(tmp_path, monkeypatch):
-    for module in ("r.storing", "sources.files.source"):
+    for module in ("r.files", "sources.files.source"):
         monkeypatch.setattr(f"pylm.{module}.ALWAYS_ALLOWED_BYTES", 0)
     saveRDS(pd.DataFrame({"x": np.zeros(10**6)}), tmp_path / "zeros.rds")
     assert len(readRDS(tmp_path / "zeros.rds")) == 10**6

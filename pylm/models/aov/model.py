@@ -61,6 +61,11 @@ class AnovaModel(LinearModel):
         return ["Call:", call, *squares_parts(self._working, data.n_columns, data.omitted_note)]
 
 
+def shown_call(fit: AnovaModel) -> Call:
+    """The call that the fit prints, which for `aov(fit)` is not the one that was fitted."""
+    return fit._call
+
+
 class StratifiedModel(Model):
     """A fit from `aov` with an `Error()` term. `fit["Within"]` is one of its `strata`."""
 

@@ -251,6 +251,11 @@ def glm(
     return GeneralizedLinearModel.of(call, call.surroundings())
 
 
+def fitting_of(fit: GeneralizedLinearModel) -> Fitted:
+    """What the fitter found, with the steps that it took."""
+    return fit._fitted
+
+
 def family(object: Model) -> Family:
     """The family of a fit, which for `lm` is `gaussian()`."""
     if isinstance(object, GeneralizedLinearModel):

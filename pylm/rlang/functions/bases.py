@@ -149,10 +149,9 @@ def _polynomial(
 
 
 def _given_recurrences(coefs: Value, n_variables: int, degree: int) -> list[tuple[float, Recurrence]]:
-    several = isinstance(coefs, Record) and "alpha" not in coefs.names
-    records = (
-        [coefs.member(i) for i in range(len(coefs))] if several and isinstance(coefs, Record) else [coefs]
-    )
+    records = [coefs]
+    if isinstance(coefs, Record) and "alpha" not in coefs.names:  # a list for each variable
+        records = list(map(coefs.member, range(len(coefs))))
     given = [(doubles(member(record, "alpha")), doubles(member(record, "norm2"))) for record in records]
     if len(given) != n_variables or any(len(a) < degree or len(n) < degree + 2 for a, n in given):
         raise PylmValueError("'coefs' does not fit the variables and the degree.")

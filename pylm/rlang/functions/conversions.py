@@ -10,7 +10,6 @@ import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.rlang.dates import format_times, parse_times
-from pylm.rlang.functions.vectors import as_codes
 from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
@@ -22,6 +21,7 @@ from pylm.rlang.values import (
     Text,
     Value,
     Vector,
+    as_codes,
     as_numeric,
     as_text,
     as_vector,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.rlang.functions.factors import few_levels
-from pylm.rlang.functions.vectors import as_codes, by_position, combine, flattened
+from pylm.rlang.functions.vectors import by_position, combine, flattened
 from pylm.rlang.operators import first_matches
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
@@ -19,6 +19,7 @@ from pylm.rlang.values import (
     Numeric,
     Value,
     Vector,
+    as_codes,
     as_factor,
     as_numeric,
     as_vector,

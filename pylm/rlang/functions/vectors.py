@@ -19,6 +19,7 @@ from pylm.rlang.values import (
     Value,
     Vector,
     arithmetic_kind,
+    as_codes,
     as_numeric,
     as_text,
     as_vector,
@@ -39,13 +40,6 @@ MAX_MATRIX_COLUMNS = 12_000
 _ONE, _SIX = numbers(1), numbers(6)
 _NUMERIC_KINDS = ("logical", "integer", "double")
 by_position = partial(r_function, reach=Reach.POSITION)
-
-
-def as_codes(value: Vector) -> Numeric | Text:
-    """A factor as its level numbers, which is what R leaves when it drops the class."""
-    if isinstance(value, Factor):
-        return Numeric(value.per_row(np.arange(1.0, len(value.levels) + 1), np.nan), "integer")
-    return value
 
 
 def repeated(values: np.ndarray, size: int, missing: float = np.nan) -> np.ndarray:
