@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from pylm.core.column_space import ColumnSpace
-from pylm.core.estimates import Estimates
+from pylm.core.estimates import Solved
 from pylm.core.model import Model, estimates_of, least_squares_of
-from pylm.core.working import LeastSquares, WorkingFit
+from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError, listed, match_arg
-from pylm.methods.wald import Covariance, CovarianceLike, RobustEstimates, read_covariance
+from pylm.methods.wald import Covariance, CovarianceLike, read_covariance
 from pylm.sandwich import vcovHC
 
 _CORRECTIONS = ("hc3", "hc0", "hc1", "hc2", "hc4")
@@ -42,7 +42,7 @@ def check_error_variance(fit: LeastSquares, any_response: bool = True) -> None:
         )
 
 
-def refuse_aliased(fit: Estimates | WorkingFit, way_out: str) -> None:
+def refuse_aliased(fit: Solved, way_out: str) -> None:
     if aliased := list(compress(fit.data.column_names, ~fit.kept)):
         raise PylmValueError(f"There are aliased coefficients in the model: {listed(aliased)}. {way_out}")
 
@@ -68,8 +68,7 @@ def chosen_covariance(
 
 def wald_tests(model: Model) -> tuple[str, str]:
     """The kinds of Wald test, the default first. Chi-squared would ignore how few the clusters are."""
-    estimates = estimates_of(model, "")
-    is_clustered = isinstance(estimates, RobustEstimates) and estimates.n_clusters is not None
+    is_clustered = estimates_of(model, "").n_clusters is not None
     return ("F", "Chisq") if is_clustered or least_squares_or_none(model) else ("Chisq", "F")
 
 

@@ -14,7 +14,7 @@ from pylm.core.distributions import t_quantile, t_two_sided
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed
 from pylm.methods.coefficients import limit_names
-from pylm.methods.wald import CovarianceLike, RobustEstimates, read_covariance
+from pylm.methods.wald import CovarianceLike, read_covariance
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.tables import Role, table_parts
@@ -246,7 +246,7 @@ def deltaMethod(
     else:
         covariance = read_covariance(object, vcov_, "deltaMethod", "vcov_")
         variance = covariance.of_rows(gradient[None]).item()
-        if isinstance(estimates, RobustEstimates) and estimates.n_clusters and used.any():
+        if estimates.n_clusters and used.any():
             df = covariance.denominator_df(gradient[None])
     error = np.sqrt(variance if variance >= 0 else np.nan)
     row = {"Estimate": value, "SE": error}

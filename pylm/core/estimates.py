@@ -12,39 +12,24 @@ from pylm.solver.blocks import Block
 from pylm.solver.root import Root
 from pylm.solver.solve import Solution
 
-__all__ = ["Estimability", "Estimates", "Root"]
+__all__ = ["Estimability", "Estimates", "Root", "Solved"]
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
-    """For p coefficients and k responses, the covariance is `scale` ⊗ S·S', with S the `root`.
-
-    Attributes
-    ----------
-    scale : (k, k)
-        The covariance of the errors, or the dispersion.
-    df : float
-        The degrees of freedom of a t test. Infinite for a z test.
-    complete : bool
-        Whether `coef`, `vcov` and `confint` keep a place for aliased coefficients by default.
-    """
+class Solved:
+    """A model's data and a solution for it, which its estimates and its working fit both rest on."""
 
     data: ModelData
     _solution: Solution
-    root: Root
-    scale: np.ndarray
-    df: float
-    complete: bool = True
-
-    @property
-    def values(self) -> np.ndarray:
-        """(p, k), zero where aliased."""
-        return self._solution.coefficients
 
     @property
     def kept(self) -> np.ndarray:
         """False for the coefficients that are aliased."""
         return self._solution.kept
+
+    @property
+    def kept_names(self) -> list[str]:
+        return list(compress(self.data.column_names, self.kept))
 
     @property
     def rank(self) -> int:
@@ -55,6 +40,39 @@ class Estimates:
         return self.data.n_counted - self.rank
 
     @property
+    def column_norms(self) -> np.ndarray:
+        """The length of each weighted column of X."""
+        return self._solution.column_norms
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates(Solved):
+    """For p coefficients and k responses, the covariance is `scale` ⊗ S·S', with S the `root`.
+
+    Attributes
+    ----------
+    scale : (k, k)
+        The covariance of the errors, or the dispersion.
+    df : float
+        The degrees of freedom of a t test. Infinite for a z test.
+    complete : bool
+        Whether `coef`, `vcov` and `confint` keep a place for aliased coefficients by default.
+    n_clusters : int or None
+        How many clusters the covariance allows for, if any.
+    """
+
+    root: Root
+    scale: np.ndarray
+    df: float
+    complete: bool = True
+    n_clusters: int | None = None
+
+    @property
+    def values(self) -> np.ndarray:
+        """(p, k), zero where aliased."""
+        return self._solution.coefficients
+
+    @property
     def values_or_na(self) -> np.ndarray:
         return np.where(self.kept[:, None], self.values, NA)
 
@@ -62,10 +80,6 @@ class Estimates:
     def errors(self) -> np.ndarray:
         """(p, k) standard errors, NA where aliased."""
         return np.where(self.kept[:, None], self.root.lengths[:, None] * np.sqrt(self.scale.diagonal()), NA)
-
-    @property
-    def kept_names(self) -> list[str]:
-        return list(compress(self.data.column_names, self.kept))
 
     @property
     def stacked_names(self) -> list[str]:
@@ -81,22 +95,15 @@ class Estimates:
         """The degrees of freedom of each linear function of the coefficients, or of each coefficient."""
         return self.df
 
-    def dependencies(self) -> np.ndarray:
-        """For each aliased column, the combination of all columns that equals it: (p, aliased)."""
-        return self._dependencies(np.flatnonzero(~self.kept))
-
-    def _dependencies(self, columns: np.ndarray) -> np.ndarray:
+    def dependencies(self, columns: np.ndarray | None = None) -> np.ndarray:
+        """For each aliased column, or those given, the combination of all that equals it: (p, aliased)."""
+        columns = np.flatnonzero(~self.kept) if columns is None else columns
         return self._solution.triangle.dependencies(self._solution.root, columns)
-
-    @property
-    def column_norms(self) -> np.ndarray:
-        """The length of each weighted column of X."""
-        return self._solution.column_norms
 
     def estimability(self, tol: float = 1e-6) -> "Estimability":
         empty = self.column_norms == 0  # as are the columns of cells without rows, of which there may be many
         scales, aliased = np.where(empty, 1, self.column_norms), np.flatnonzero(~self.kept & ~empty)
-        null = -self._dependencies(aliased)
+        null = -self.dependencies(aliased)
         null[aliased, np.arange(len(aliased))] = 1
         null *= scales[:, None]
         return Estimability(null / np.linalg.norm(null, axis=0), empty, scales, tol)

@@ -2,15 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from pylm.core.data import ModelData
-from pylm.core.estimates import Root
+from pylm.core.estimates import Root, Solved
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
 from pylm.design.matrix import ModelMatrix, grouped_terms
@@ -19,7 +16,6 @@ from pylm.rlang.column import Column
 from pylm.rlang.syntax import Expr
 from pylm.rlang.values import Numeric, Vector, take
 from pylm.solver.blocks import Block
-from pylm.solver.solve import Solution
 from pylm.sources.partitions import Merge
 from pylm.sources.scope import Surroundings
 
@@ -39,15 +35,11 @@ class Piece(NamedTuple):
         return self.residuals if self.weights is None else self.residuals * np.sqrt(self.weights)
 
 
-@dataclass(frozen=True, eq=False)
-class WorkingFit(ABC):
+class WorkingFit(Solved, ABC):
     """With W the working weights, √W·X = Q·F for an orthonormal Q, and √W·X·S = Q.
 
     Arrays run over the rows in use, as those of `ModelData` do.
     """
-
-    data: ModelData
-    _solution: Solution
 
     default_residuals: ClassVar[str] = "deviance"
 
@@ -92,22 +84,6 @@ class WorkingFit(ABC):
         return self.weighted_residuals
 
     @property
-    def kept(self) -> np.ndarray:
-        return self._solution.kept
-
-    @property
-    def kept_names(self) -> list[str]:
-        return list(compress(self.data.column_names, self.kept))
-
-    @property
-    def rank(self) -> int:
-        return self._solution.rank
-
-    @property
-    def df_residual(self) -> int:
-        return self.data.n_counted - self.rank
-
-    @property
     def coefficients(self) -> np.ndarray:
         """(p, k), zero where aliased."""
         return self._solution.coefficients
@@ -132,7 +108,7 @@ class WorkingFit(ABC):
         if self.weights is not None:
             hat *= self.weights
         # A row that has a coefficient to itself has leverage 1, whatever rounding made of it.
-        cancellation = (self._solution.column_norms @ np.abs(self.root.shared)).max(initial=1)
+        cancellation = (self.column_norms @ np.abs(self.root.shared)).max(initial=1)
         hat[hat > 1 - min(1e-7, 64 * EPSILON * cancellation)] = 1
         return hat
 

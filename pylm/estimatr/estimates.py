@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pylm.core.data import Block
+from pylm.core.data import Block, ModelData
 from pylm.core.estimates import Estimates, Root
 from pylm.core.gathered import Gathered
 from pylm.core.working import LeastSquares
@@ -18,6 +18,7 @@ from pylm.methods.robust.meat import Basis, Meat
 from pylm.methods.robust.passes import Beside, by_cluster, by_row, cluster_keys, inflated
 from pylm.methods.wald import RobustEstimates
 from pylm.printing.numbers import NA
+from pylm.rlang.syntax import Expr
 from pylm.sizes import SIZES
 
 _POWERS = {"HC2": 1, "HC3": 2}
@@ -83,9 +84,9 @@ class _LevelsRoot:
         return np.sqrt(np.maximum(self._meat.diagonal(self._basis.coefficients), 0))
 
 
-def _adjusted(fit: LeastSquares, basis: Basis) -> AdjustedClusters:
-    rows, call = Gathered(fit.data), fit.data.call
-    clusters = rows.variables[call.terms.variables.index(vars(call)["clusters"])]
+def _adjusted(fit: LeastSquares, basis: Basis, variable: Expr) -> AdjustedClusters:
+    rows = Gathered(fit.data)
+    clusters = rows.variables[fit.data.terms.variables.index(variable)]
     return AdjustedClusters(fit, basis, rows, cluster_keys([clusters]), 0.5, rescaled=False)
 
 
@@ -99,18 +100,19 @@ class _Satterthwaite(RobustEstimates):
     """CR2's estimates, of which each linear function has its own degrees of freedom."""
 
     _fit: LeastSquares
+    _variable: Expr
     _df_of_each: np.ndarray
 
     def df_of(self, rows: np.ndarray | None = None) -> np.ndarray:
         if rows is None:
             return self._df_of_each
         basis = Basis.of(self._fit)
-        clusters = _adjusted(self._fit, basis)
+        clusters = _adjusted(self._fit, basis, self._variable)
         return satterthwaite(clusters, clusters.columns_of(basis.of_rows(np.atleast_2d(rows))))
 
     def df_of_predictions(self, per_row: Callable[..., np.ndarray]) -> np.ndarray:
         basis = Basis.of(self._fit)
-        clusters = _adjusted(self._fit, basis)
+        clusters = _adjusted(self._fit, basis, self._variable)
         rows = per_row(partial(_df_columns, basis, clusters.are_crossed), clusters.width).T
         if len(rows) > clusters.width and cost_of_df(clusters, len(rows)) > _MOST_DF_WORK:
             raise PylmValueError(
@@ -128,35 +130,37 @@ def _df_of_each(clusters: AdjustedClusters, basis: Basis, kept: np.ndarray) -> n
     return df
 
 
-def _beside(fit: LeastSquares) -> Beside:
+def _beside(data: ModelData, variable: Expr) -> Beside:
     """The clusters are among the fit's variables, and what they learned of the data is kept."""
-    data, clusters = fit.data, vars(fit.data.call)["clusters"]
     if data.in_memory:
-        return Beside([data.variable(data.terms.variables.index(clusters))])
-    return Beside((), [clusters])
+        return Beside([data.variable(data.terms.variables.index(variable))])
+    return Beside((), [variable])
 
 
-def robust_estimates(fit: LeastSquares, classical: Estimates, se_type: str) -> RobustEstimates:
-    """The estimators of MacKinnon and White (1985), Liang and Zeger (1986) and Bell and McCaffrey (2002)."""
+def robust_estimates(
+    fit: LeastSquares, classical: Estimates, se_type: str, variable: Expr | None
+) -> RobustEstimates:
+    """The estimators of MacKinnon and White (1985), Liang and Zeger (1986) and Bell and McCaffrey (2002).
+
+    `variable` gives the clusters, if there are any.
+    """
+    shared = {field.name: getattr(classical, field.name) for field in fields(classical)}
+    shared |= {"classical": classical, "se_type": se_type}
+    if se_type == "classical":
+        return RobustEstimates(**shared)
     basis, n_rows, count = Basis.of(fit), fit.data.n_counted, None
     kind: Any = RobustEstimates
-    if se_type == "classical":
-        return kind(**_fields(classical), classical=classical, se_type=se_type, n_clusters=None)
-    if se_type == "CR2":
-        clusters = _adjusted(fit, basis)
-        meat, count = clusters.meat(), clusters.count
-        kind = partial(_Satterthwaite, _fit=fit, _df_of_each=_df_of_each(clusters, basis, fit.kept))
-    elif se_type in ("CR0", "stata"):
-        meat, count = by_cluster(fit, basis, _beside(fit))
-        meat *= count / (count - 1) * (n_rows - 1) / (fit.df_residual or np.nan) if se_type == "stata" else 1
-    else:
+    if variable is None:
         meat = by_row(fit, basis, partial(inflated, _POWERS.get(se_type, 0))).meat
         meat *= n_rows / (fit.df_residual or np.nan) if se_type == "HC1" else 1
+    elif se_type == "CR2":
+        clusters = _adjusted(fit, basis, variable)
+        meat, count, each = clusters.meat(), clusters.count, _df_of_each(clusters, basis, fit.kept)
+        kind = partial(_Satterthwaite, _fit=fit, _variable=variable, _df_of_each=each)
+    else:
+        meat, count = by_cluster(fit, basis, _beside(fit.data, variable))
+        meat *= count / (count - 1) * (n_rows - 1) / (fit.df_residual or np.nan) if se_type == "stata" else 1
     meat *= 1 if fit.df_residual else np.nan
     root = _LevelsRoot(basis, meat) if len(basis.levels) else Root(fit.root.shared @ _root_of(meat.shared))
-    changes = {"root": root, "scale": np.ones((1, 1)), "df": fit.df_residual if count is None else count - 1}
-    return kind(**_fields(classical) | changes, classical=classical, se_type=se_type, n_clusters=count)
-
-
-def _fields(estimates: Estimates) -> dict[str, Any]:
-    return {field.name: getattr(estimates, field.name) for field in fields(estimates)}
+    df = fit.df_residual if count is None else count - 1
+    return kind(**shared | {"root": root, "scale": np.ones((1, 1)), "df": df, "n_clusters": count})

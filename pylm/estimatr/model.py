@@ -108,18 +108,15 @@ class RobustModel(Model):
 
     _kind = "a fit from lm_robust()"
 
-    def __init__(self, plain: LinearModel, se_type: str, alpha: float) -> None:
+    def __init__(self, plain: LinearModel, se_type: str, alpha: float, clusters: syntax.Expr | None) -> None:
         super().__init__(data := data_of(plain, "lm_robust", one_response=True))
         fit = least_squares_of(plain, "lm_robust")
-        self._plain, self._robust = plain, robust_estimates(fit, estimates_of(plain, "lm_robust"), se_type)
+        self._plain = plain
+        self._robust = robust_estimates(fit, estimates_of(plain, "lm_robust"), se_type, clusters)
         self.se_type, self.alpha, self.nclusters = se_type, alpha, self._robust.n_clusters
         self.weighted, self.clustered = data.is_weighted, self.nclusters is not None
-        self.nobs, self.k, self.rank, self.df_residual = (
-            data.n_counted,
-            data.n_columns,
-            fit.rank,
-            fit.df_residual,
-        )
+        self.nobs, self.k = data.n_counted, data.n_columns
+        self.rank, self.df_residual = fit.rank, fit.df_residual
         self.outcome, self.res_var = data.terms.frame_labels[0], float(fit.dispersion[0])
         explained = float(np.square(fit.effects[int(data.terms.intercept) :]).sum())
         self.tss = explained + float(fit.rss[0])
@@ -131,7 +128,8 @@ class RobustModel(Model):
     def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Self:
         assert isinstance(call, RobustCall)
         se_type = call.chosen_type()
-        return cls(LinearModel.of(call.with_clusters_as_variable(), surroundings), se_type, call.alpha)
+        plain = LinearModel.of(call.with_clusters_as_variable(), surroundings)
+        return cls(plain, se_type, call.alpha, call.clusters)
 
     @property
     def _estimates(self) -> RobustEstimates:

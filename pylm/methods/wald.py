@@ -29,7 +29,6 @@ class RobustEstimates(Estimates):
 
     classical: Estimates
     se_type: str
-    n_clusters: int | None
 
     @property
     def errors(self) -> np.ndarray:
@@ -148,7 +147,7 @@ CovarianceLike: TypeAlias = pd.DataFrame | np.ndarray | Covariance | Callable[..
 class _Own(Covariance):
     def __init__(self, estimates: Estimates) -> None:
         self.estimates, self.is_classical = estimates, not isinstance(estimates, RobustEstimates)
-        self.n_clusters = estimates.n_clusters if isinstance(estimates, RobustEstimates) else None
+        self.n_clusters = estimates.n_clusters
 
     def _variances(self) -> np.ndarray:
         return np.square(self.estimates.errors.T.ravel())

@@ -35,6 +35,6 @@ def squares_parts(fit: LeastSquares, n_effects: int, note: str = "") -> list[Par
     if fit.rank < n_effects:
         parts.append(f"{n_effects - fit.rank} out of {n_effects} effects not estimable")
     # Only if the columns are orthogonal is each coefficient as precise as its column is long.
-    is_orthogonal = (fit.root.lengths * fit._solution.column_norms < 1 + 1e-12).all()
+    is_orthogonal = (fit.root.lengths * fit.column_norms < 1 + 1e-12).all()
     parts.append(f"Estimated effects {'are balanced' if is_orthogonal else 'may be unbalanced'}")
     return [*parts, *filter(None, [note])]
