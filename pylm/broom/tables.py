@@ -70,7 +70,7 @@ def _hypothesis(x: LinearHypothesis) -> pd.DataFrame:
 
 @tidier.register
 def _tukey(x: TukeyIntervals) -> pd.DataFrame:
-    table = pd.concat(x.tables, names=["term", "contrast"])
+    table = pd.concat(dict(x), names=["term", "contrast"])
     table.columns = ["estimate", "conf.low", "conf.high", "adj.p.value"]
     table.insert(0, "null.value", 0.0)
     return table.reset_index()

@@ -11,14 +11,6 @@ from pylm.core.model import Model
 from pylm.core.working import LeastSquares, WorkingFit
 from pylm.printing.numbers import NA
 from pylm.rlang.syntax import Argument, Call, Chain, Literal, Parenthesis
-from pylm.rlang.values import doubles
-
-
-def _single_column(data: ModelData, variable: int) -> np.ndarray | None:
-    if data.terms.frame_labels[variable] in data.factors:
-        return None
-    columns = doubles(data.variable(variable)).reshape(data.n_rows, -1)
-    return columns[:, 0] if columns.shape[1] == 1 else None
 
 
 def _curvature(fit: LeastSquares, space: ColumnSpace, x: np.ndarray, may_centre: bool) -> float:
@@ -49,11 +41,11 @@ def curvature_tests(model: Model, fit: WorkingFit, variables: list[int], fitted:
     """A row for each variable, and for a linear model one for the `fitted` values."""
     data, space, rows = fit.data, ColumnSpace(fit), dict[str, tuple]()
     for variable in variables:
-        label, x = data.terms.variable_labels[variable], _single_column(data, variable)
-        if x is None:
+        label = data.terms.variable_labels[variable]
+        if data.factor_at(variable) or (x := data.numbers(variable)).shape[1] > 1:
             rows[label] = NA, NA
         elif isinstance(fit, LeastSquares):
-            t = _curvature(fit, space, x, (variable,) in data.terms.terms)
+            t = _curvature(fit, space, x[:, 0], (variable,) in data.terms.terms)
             rows[label] = t, t_two_sided(t, fit.df_residual - 1)
         else:
             ratio = _likelihood_ratio(model, fit, variable)

@@ -5,12 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pylm.core.data import ModelData
+from pylm.core.data import INTERCEPT, ModelData
 from pylm.core.working import LeastSquares
 from pylm.errors import listed, warn
 from pylm.methods.wald import hypothesis_products
 
-INTERCEPT = "(Intercept)"
 Type = Literal["II", "III"]
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pylm.basics.pairwise import p_adjust
-from pylm.car.hypotheses import INTERCEPT, Type, hypotheses
+from pylm.car.hypotheses import Type, hypotheses
+from pylm.core.data import INTERCEPT
 from pylm.core.distributions import f_upper
 from pylm.core.results import AnovaTable
 from pylm.core.working import LeastSquares

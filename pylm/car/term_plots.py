@@ -29,7 +29,6 @@ from pylm.plots.drawing import add_lowess, scatter, set_titles
 from pylm.printing.layout import as_text, for_console
 from pylm.printing.tables import table_parts
 from pylm.rlang.syntax import Call
-from pylm.rlang.values import doubles
 
 Residuals = Literal["pearson", "working", "response", "deviance", "rstudent", "rstandard"]
 
@@ -39,17 +38,9 @@ def _fit_of(model: Model, function: str) -> WorkingFit:
     return fit if isinstance(fit, FamilyFit) else least_squares_of(model, function)
 
 
-def _is_factor(fit: WorkingFit, variable: int) -> bool:
-    return fit.data.terms.frame_labels[variable] in fit.data.factors
-
-
 def _is_call(fit: WorkingFit, variable: int, function: str) -> bool:
     expr = fit.data.terms.variables[variable]
     return isinstance(expr, Call) and expr.function == function
-
-
-def _columns(fit: WorkingFit, variable: int) -> np.ndarray:
-    return doubles(fit.data.variable(variable)).reshape(fit.data.n_rows, -1)
 
 
 def _component(fit: WorkingFit, variable: int) -> np.ndarray:
@@ -61,12 +52,9 @@ def _component(fit: WorkingFit, variable: int) -> np.ndarray:
 
 def _horizontal(fit: WorkingFit, variable: int) -> np.ndarray:
     """A numeric variable as one column: itself, or its component if it has several."""
-    columns = _columns(fit, variable)
-    return (
-        _component(fit, variable)
-        if columns.shape[1] > 1 and (variable,) in fit.data.terms.terms
-        else columns[:, 0]
-    )
+    columns = fit.data.numbers(variable)
+    is_component = columns.shape[1] > 1 and (variable,) in fit.data.terms.terms
+    return _component(fit, variable) if is_component else columns[:, 0]
 
 
 def _chosen_variables(model: Model, terms: str | Sequence[str]) -> list[int]:
@@ -103,7 +91,7 @@ def _residual_axis(model: Model, fit: WorkingFit, variable: int | None) -> tuple
         return fit.fitted[0], "Fitted values"
     label = fit.data.terms.variable_labels[variable]
     if _is_call(fit, variable, "poly"):
-        return _columns(fit, variable)[:, 0], f"Linear part of {label}"
+        return fit.data.numbers(variable)[:, 0], f"Linear part of {label}"
     return _horizontal(fit, variable), label
 
 
@@ -152,7 +140,7 @@ def residualPlots(
         rows, shown = fit.data.is_counted, [*chosen, None] if fitted else [*chosen]
         points, y = Identification.of(id, fit.data.labels).among(rows), _residuals(fit, kind)[rows]
         for variable, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
-            if variable is not None and _is_factor(fit, variable):
+            if variable is not None and fit.data.factor_at(variable):
                 x, label = (
                     draw_boxes(own, fit.data, variable, rows, y),
                     fit.data.terms.variable_labels[variable],
@@ -260,7 +248,7 @@ def crPlots(
             (_component(fit, variable) + fit.residuals[0])[rows],
         )
         sizes = [np.abs(fit.weighted_residuals[0, rows])]
-        if _is_factor(fit, variable):
+        if fit.data.factor_at(variable):
             x = draw_boxes(own, fit.data, variable, rows, y)
         else:
             x = _horizontal(fit, variable)[rows]

@@ -17,6 +17,7 @@ from pylm.core.results import AnovaTable, HypothesisTest
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.formulas.terms import Formula, parse_formula, updated
+from pylm.models.aov.error_spaces import crossed
 from pylm.models.lm.model import LinearModel, lm
 from pylm.printing.layout import Part
 from pylm.printing.numbers import NA, format_number, format_pvalue
@@ -117,11 +118,7 @@ def _crossed_groups(data: ModelData) -> np.ndarray:
         raise PylmValueError(
             'The model must be one factor, or factors completely crossed, as in "y ~ a * b".'
         )
-    cells = np.zeros(data.n_rows, dtype=np.intp)
-    for position in terms.predictors:
-        factor = as_factor(data.variable(position))
-        cells = pd.factorize(cells * len(factor.levels) + factor.codes)[0]
-    return cells
+    return crossed([as_factor(data.variable(position)).codes for position in terms.predictors], data.n_rows)
 
 
 def _centre(center: str | Callable[..., float], trim: float | None) -> tuple[Any, str]:

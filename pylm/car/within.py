@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.car.hypotheses import INTERCEPT
 from pylm.core.call import ModelCall
-from pylm.core.data import ModelData
+from pylm.core.data import INTERCEPT, ModelData
 from pylm.errors import PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import parse_formula
 from pylm.printing.labelled import RMatrix, r_matrix

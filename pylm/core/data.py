@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.call import ModelCall
-from pylm.design.columns import lay_out
+from pylm.design.columns import INTERCEPT, lay_out
 from pylm.design.frame import FrameExpressions, ModelFrame, fitting_frame
 from pylm.design.parts import FrameInMemory, FrameInParts, FrameParts
 from pylm.design.problem import DesignProblem, tally_of
@@ -31,7 +31,7 @@ from pylm.sources.frames import Table
 from pylm.sources.partitions import Merge, Partitions
 from pylm.sources.scope import Surroundings, Variables
 
-__all__ = ["Block", "ModelData"]  # a task on the rows gets a `Block`
+__all__ = ["INTERCEPT", "Block", "ModelData"]  # a task on the rows gets a `Block`
 
 T = TypeVar("T")
 
@@ -130,6 +130,10 @@ class ModelData:
     def factors(self) -> dict[str, FactorVariable]:
         """By name, the `levels`, `contrasts` and `kind` of each variable that is coded as a factor."""
         return self.problem.design.factors
+
+    def factor_at(self, position: int) -> FactorVariable | None:
+        """How one of `terms.variables` is coded, or None if it is numeric."""
+        return self.factors.get(self.terms.frame_labels[position])
 
     def fold(self, task: Callable[[Block], T], merge: Merge) -> T:
         """The task's results on all blocks of rows, merged in order. Both functions must pickle."""
@@ -242,9 +246,17 @@ class ModelData:
         """The sum of all offsets."""
         return self._gathered(_offset) if self.has_offset else None
 
+    @property
+    def response_less_offset(self) -> np.ndarray:
+        return self.response if self.offset is None else self.response - self.offset
+
     def variable(self, position: int) -> Vector:
         """One of `terms.variables`, evaluated."""
         return concatenated(list(self.problem.parts.map(partial(ModelFrame.variable, position=position))))
+
+    def numbers(self, position: int) -> np.ndarray:
+        """A numeric variable as (rows, columns)."""
+        return doubles(self.variable(position)).reshape(self.n_rows, -1)
 
     @cached_property
     def selection(self) -> tuple[pd.Index, np.ndarray]:

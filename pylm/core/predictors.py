@@ -63,7 +63,7 @@ class Predictors:
             found = self.inputs[position] = []
             rewritten = self._rewritten(expr := self._variables[position], found)
             self._variables[position] = rewritten if found else self._noted(expr, found)
-            coded = data.factors.get(data.terms.frame_labels[position])
+            coded = data.factor_at(position)
             if coded and coded.kind != "logical":
                 self.coerced.update(found)
         for label, count in self._uses_not_as_number.items():

@@ -1,8 +1,9 @@
-"""The two shapes of result that many functions share: an ANOVA table and a test."""
+"""The shapes of result that many functions share: a list, an ANOVA table and a test."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import pandas as pd
 
@@ -13,12 +14,31 @@ from pylm.printing.numbers import format_number, format_numbers, format_pvalue
 from pylm.printing.objects import value_parts
 from pylm.printing.tables import anova_table
 
+T = TypeVar("T")
+
 _WRAPPED_WIDTH = 71
 _RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 
 
 def check_digits(digits: int) -> int:
     return whole_number(digits, "digits", 1, 22)
+
+
+class NamedResults(Printable, Mapping[str, T]):
+    """R's list, whose members are found by name or by position from 0. Two may share a name."""
+
+    def __init__(self, members: Iterable[tuple[str, T]]) -> None:
+        self._members = list(members)
+        self._named = dict(self._members)
+
+    def __getitem__(self, key: str | int) -> T:
+        return self._members[key][1] if isinstance(key, int) else self._named[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

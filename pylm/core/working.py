@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from pylm.core.data import INTERCEPT
 from pylm.core.estimates import Root, Solved
 from pylm.design.columns import Design
 from pylm.design.frame import ModelFrame
@@ -247,11 +248,12 @@ class LeastSquares(WorkingFit):
         """For each response the sum of its squared effects, less the first if that is the `intercept`'s."""
         return self._solution.triangle.explained_squares(intercept)
 
-    def term_effects(self) -> dict[str, np.ndarray]:
-        """The effects of the intercept and of each term that has any."""
-        labels = ("(Intercept)", *self.data.terms.term_labels)
+    def term_effects(self, intercept: bool = True) -> dict[str, np.ndarray]:
+        """The effects of each term that has any, and unless left out those of the `intercept`."""
+        labels = (INTERCEPT, *self.data.terms.term_labels)
         numbers, starts = np.unique(self.data.assign[self.kept], return_index=True)
-        return dict(zip((labels[own] for own in numbers), np.split(self.effects, starts[1:]), strict=False))
+        each = zip(numbers, np.split(self.effects, starts[1:]), strict=False)
+        return {labels[number]: own for number, own in each if number or intercept}
 
     @property
     def is_essentially_perfect(self) -> bool:

@@ -70,8 +70,7 @@ def coded_variables(data: ModelData) -> list[Vector]:
     """The model's variables, with each factor carrying the contrasts that it was fitted with."""
     variables = list(Gathered(data).variables)
     for at, value in enumerate(variables):
-        found = data.factors.get(data.terms.frame_labels[at])
-        if found is not None:
+        if found := data.factor_at(at):
             codes = (
                 value.stored.astype(np.int8) if isinstance(value, Numeric) else value.codes_in(found.levels)
             )

@@ -1,7 +1,6 @@
 """R's `dummy.coef`: a coefficient for every level of each factor."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,11 @@ import pandas as pd
 
 from pylm.core.estimates import Estimates
 from pylm.core.model import Model, estimates_of
+from pylm.core.results import NamedResults
 from pylm.design.columns import INTERCEPT, TermColumns
 from pylm.design.schema import FactorVariable
 from pylm.printing.labelled import RMatrix, RVector
-from pylm.printing.layout import Grid, Part, Printable
+from pylm.printing.layout import Grid, Part
 from pylm.printing.numbers import NA, format_numbers
 from pylm.printing.objects import value_parts
 from pylm.rlang.contrasts import Contrasts, level_label
@@ -36,21 +36,8 @@ def list_tag(name: str) -> str:
     return f"${name}" if quoted_name(name) == name else f"$`{name}`"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class DummyCoefficients(Printable, Mapping[str, Any]):
+class DummyCoefficients(NamedResults[Any]):
     """For each term a Series over its levels, or for several responses a DataFrame with a row for each."""
-
-    terms: dict[str, Any]
-    as_list: bool = False
-
-    def __getitem__(self, term: str) -> Any:
-        return self.terms[term]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.terms)
-
-    def __len__(self) -> int:
-        return len(self.terms)
 
     def _rows(self) -> Iterator[list[str]]:
         for term, values in self.items():
@@ -65,13 +52,18 @@ class DummyCoefficients(Printable, Mapping[str, Any]):
             yield from ([label * (at == 0), *row] for at, row in enumerate(rows))
 
     def printout(self) -> list[Part]:
-        if self.as_list:
-            named = ((list_tag(name), *value_parts(own.to_numpy()), "") for name, own in self.items())
-            return [part for parts in named for part in parts] or ["list()"]
         rows = list(self._rows())
         width = max(map(len, rows), default=1)
         names, *columns = ([row[at] if at < len(row) else "" for row in rows] for at in range(width))
         return ["Full coefficients are ", Grid(names, [""] * len(columns), columns)]
+
+
+class PlainCoefficients(DummyCoefficients):
+    """Those of a model without factors, which R prints as a plain list."""
+
+    def printout(self) -> list[Part]:
+        named = ((list_tag(name), *value_parts(own.to_numpy()), "") for name, own in self.items())
+        return [part for parts in named for part in parts] or ["list()"]
 
 
 def _at_levels(values: np.ndarray, indicators: Contrasts) -> np.ndarray:
@@ -125,16 +117,17 @@ def dummy_coef(object: Model, use_na: bool = False) -> DummyCoefficients:
     responses = fit.data.response_names
     if responses is None and all(variable.kind == "logical" for variable in fit.data.factors.values()):
         pairs = zip(fit.data.column_names, fit.values_or_na, strict=True)
-        return DummyCoefficients({name: RVector(value, [name]) for name, value in pairs}, as_list=True)
+        return PlainCoefficients({name: RVector(value, [name]) for name, value in pairs}.items())
     found = {INTERCEPT: (fit.values[:1], [INTERCEPT])} if fit.data.terms.intercept else {}
     for label, term in zip(fit.data.terms.term_labels, fit.data.problem.design.term_columns, strict=True):
         values, names = _by_level(fit, term, use_na)
         found[label] = values, names or [label]
     return DummyCoefficients(
-        {
-            label: RMatrix(values.T, list(responses), names, copy=True)
+        (
+            label,
+            RMatrix(values.T, list(responses), names, copy=True)
             if responses
-            else RVector(values[:, 0], names, copy=True)
-            for label, (values, names) in found.items()
-        }
+            else RVector(values[:, 0], names, copy=True),
+        )
+        for label, (values, names) in found.items()
     )

@@ -81,8 +81,8 @@ def _linear(solved: LeastSquares, columns: pd.DataFrame, labelled: Any) -> tuple
     from statsmodels.regression import linear_model
 
     data, kept = solved.data, solved.kept
-    offset, name = (0, "") if data.offset is None else (data.offset, " - offset")
-    response = pd.Series(labelled(data.response - offset), name=data.terms.frame_labels[0] + name)
+    name = data.terms.frame_labels[0] + " - offset" * data.has_offset
+    response = pd.Series(labelled(data.response_less_offset), name=name)
     # As in R, only an intercept centres R², not a factor that stands in for one.
     options = {"hasconst": data.terms.intercept}
     if data.weights is None:

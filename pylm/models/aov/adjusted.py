@@ -17,7 +17,7 @@ from pylm.errors import PylmValueError
 from pylm.methods.dummy_coefficients import level_names
 from pylm.models.aov.error_spaces import crossed
 from pylm.printing.numbers import NA
-from pylm.rlang.values import Coded, Numeric, as_factor, doubles
+from pylm.rlang.values import Coded, Numeric, as_factor
 
 _MOST_NUMBERS = 10_000_000
 _NEGLIGIBLE = 1e-6
@@ -40,10 +40,7 @@ def _mean_columns(data: ModelData, term: TermColumns, held: tuple[int, ...], at:
     n_rows, weights = data.n_rows, data.weights_or_ones
     contrasts = dict(term.factors)
     values = {
-        own: level_codes(data, own)[0]
-        if own in contrasts
-        else doubles(data.variable(own)).reshape(n_rows, -1)
-        for own in term.variables
+        own: level_codes(data, own)[0] if own in contrasts else data.numbers(own) for own in term.variables
     }
     factors = [own for own in contrasts if own not in held]
     numbers = [own for own in term.variables if own not in held and own not in contrasts]

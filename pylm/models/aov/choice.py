@@ -9,7 +9,7 @@ from pylm.methods.coefficients import chosen_positions
 def chosen_terms(fit: LeastSquares, chosen: object, parameter: str) -> list[int]:
     """The positions of the terms named, or of all that are not wholly aliased."""
     labels = fit.data.terms.term_labels
-    estimated = [name for name in fit.term_effects() if name in labels]
+    estimated = list(fit.term_effects(intercept=False))
     for name in [chosen] if isinstance(chosen, str) else chosen if isinstance(chosen, list | tuple) else []:
         if name in labels and name not in estimated:
             raise PylmValueError(

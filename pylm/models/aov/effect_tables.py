@@ -63,9 +63,8 @@ def _labelled(cells: Cells, values: np.ndarray) -> Any:
 
 def _grand_mean(data: ModelData) -> float:
     """From the rows themselves, since a mean of rounded data is often a tie in its last printed digit."""
-    response = data.response[0] - (0 if data.offset is None else data.offset)
     weights = data.weights_or_ones
-    return math.fsum(weights * response) / math.fsum(weights)
+    return math.fsum(weights * data.response_less_offset[0]) / math.fsum(weights)
 
 
 def _projection_means(fit: LeastSquares, cells: AdjustedCells, term: int, means: bool) -> np.ndarray:

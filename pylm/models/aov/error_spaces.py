@@ -28,7 +28,7 @@ def crossed(codes: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
     """A number for each combination of codes that occurs, counted from 0."""
     cells = np.zeros(n_rows, np.intp)
     for own in codes:
-        cells = np.unique(cells * (own.max() + 1) + own, return_inverse=True)[1]
+        cells = np.unique(cells * (int(own.max()) + 1) + own, return_inverse=True)[1]
     return cells
 
 

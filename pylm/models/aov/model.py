@@ -37,11 +37,9 @@ class AnovaModel(LinearModel):
 
     @classmethod
     def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Any:
-        return (
-            StratifiedModel(*fitted_strata(call, surroundings))
-            if has_strata(call.terms)
-            else super().of(call, surroundings)
-        )
+        if has_strata(call.terms):
+            return StratifiedModel(*fitted_strata(call, surroundings))
+        return super().of(call, surroundings)
 
     def __init__(self, data: ModelData, solution: Solution, written: Call | None = None) -> None:
         """`written` is the call to show, if it is not the one that was fitted."""
@@ -98,25 +96,20 @@ class StratifiedModel(Model):
         signif_stars: bool = True,
     ) -> StrataSummary:
         """A sequential table for each stratum. The options are those of `AnovaModel.summary`."""
-        options: dict[str, Any] = {"digits": digits, "signif_stars": signif_stars}
         return StrataSummary(
-            {name: own.summary(split, expand_split, **options) for name, own in self._tested.items()}
+            (name, own.summary(split, expand_split, digits=digits, signif_stars=signif_stars))
+            for name, own in self._tested.items()
         )
 
     def printout(self) -> list[Part]:
         data = self._data
         parts: list[Part] = ["", "Call:", *data.call_lines]
         if data.terms.intercept:
-            means = [
-                math.fsum(own) / data.n_rows
-                for own in data.response - (0 if data.offset is None else data.offset)
-            ]
-            names = data.response_names
-            parts += (
-                ["\nGrand Means:", number_vector(names, means)]
-                if names
-                else [f"\nGrand Mean: {format_number(means[0])}"]
-            )
+            means = [math.fsum(own) / data.n_rows for own in data.response_less_offset]
+            if data.response_names:
+                parts += ["\nGrand Means:", number_vector(data.response_names, means)]
+            else:
+                parts.append(f"\nGrand Mean: {format_number(means[0])}")
         for number, (name, own) in enumerate(self._tested.items(), 1):
             parts += [f"\nStratum {number}: {name}", *own.printout()]
         return parts

@@ -23,7 +23,7 @@ def _grid(fit: LeastSquares, effects: Mapping[str, np.ndarray]) -> Grid:
 
 def squares_parts(fit: LeastSquares, n_effects: int, note: str = "") -> list[Part]:
     """`n_effects` is the number of columns that might have been estimated."""
-    effects = {name: own for name, own in fit.term_effects().items() if name != "(Intercept)"}
+    effects = fit.term_effects(intercept=False)
     parts: list[Part] = ["", "Terms:", _grid(fit, effects)]
     if effects or fit.df_residual:
         parts.append("")

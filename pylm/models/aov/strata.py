@@ -3,7 +3,6 @@
 The method is that of Chambers, Freeny and Heiberger (1992), Statistical Models in S, chapter 5.
 """
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.call import ModelCall
-from pylm.core.data import ModelData
+from pylm.core.data import INTERCEPT, ModelData
+from pylm.core.results import NamedResults
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.formulas.terms import Formula, Terms, terms_of
@@ -25,8 +25,6 @@ from pylm.rlang.parse import error_at
 from pylm.rlang.syntax import Call, Expr
 from pylm.rlang.values import Numeric, as_factor, doubles
 from pylm.sources.scope import Surroundings
-
-_INTERCEPT = "(Intercept)"
 
 
 def _is_error(variable: Expr) -> bool:
@@ -63,7 +61,7 @@ def _spaces(data: ModelData, strata: Terms) -> dict[str, ErrorSpace]:
         value = data.variable(position)
         is_numeric = isinstance(value, Numeric) and value.kind != "logical"
         variables.append(doubles(value).reshape(data.n_rows, -1) if is_numeric else as_factor(value).codes)
-    named = {_INTERCEPT: ()} if data.terms.intercept else {}
+    named = {INTERCEPT: ()} if data.terms.intercept else {}
     for label, term in zip(strata.term_labels, strata.terms, strict=True):
         if all(variables[own].ndim == 2 for own in term):
             name = strata.variable_labels[term[0]]
@@ -124,12 +122,8 @@ class Stratum(Printable):
     def coefficients(self) -> RVector | RMatrix:
         """Those that the stratum estimates."""
         fit, responses = self._fit, self._fit.data.response_names
-        values = fit.coefficients[fit.kept]
-        return (
-            r_matrix(values, fit.kept_names, responses)
-            if responses
-            else r_vector(values[:, 0], fit.kept_names)
-        )
+        values, names = fit.coefficients[fit.kept], fit.kept_names
+        return r_matrix(values, names, responses) if responses else r_vector(values[:, 0], names)
 
     coef = coefficients
 
@@ -152,24 +146,11 @@ class Stratum(Printable):
         return squares_parts(self._fit, int(self._fit.present.sum()))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class StrataSummary(Printable, Mapping[str, Any]):
+class StrataSummary(NamedResults[Any]):
     """A summary for each stratum, by its name, by R's "Error: name", or by position from 0."""
 
-    strata: dict[str, Any]
-
     def __getitem__(self, key: str | int) -> Any:
-        return (
-            list(self.strata.values())[key]
-            if isinstance(key, int)
-            else self.strata[key.removeprefix("Error: ")]
-        )
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.strata)
-
-    def __len__(self) -> int:
-        return len(self.strata)
+        return super().__getitem__(key.removeprefix("Error: ") if isinstance(key, str) else key)
 
     @property
     def table(self) -> pd.DataFrame:

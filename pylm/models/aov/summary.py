@@ -11,12 +11,12 @@ import pandas as pd
 from pylm.core.data import ModelData
 from pylm.core.distributions import f_upper
 from pylm.core.model import Model, least_squares_of
-from pylm.core.results import AnovaTable, check_digits
+from pylm.core.results import AnovaTable, NamedResults, check_digits
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.methods.coefficients import chosen_positions
 from pylm.models.lm.anova import sequential_table
-from pylm.printing.layout import Part, Printable, pad
+from pylm.printing.layout import Part, pad
 from pylm.printing.tables import anova_table
 
 Split = Mapping[str, Mapping[str, Any]]
@@ -34,26 +34,15 @@ class AnovaSummary(AnovaTable):
         return [*anova_table(table, self.digits, self.signif_stars), *filter(None, [self.note])]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class AnovaSummaries(Printable, Mapping[str, AnovaSummary]):
+class AnovaSummaries(NamedResults[AnovaSummary]):
     """A table for each response, by its name or by position from 0."""
 
-    summaries: list[tuple[str, AnovaSummary]]
-    note: str
-
-    def __getitem__(self, key: str | int) -> AnovaSummary:
-        return self.summaries[key][1] if isinstance(key, int) else dict(self.summaries)[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return (name for name, _ in self.summaries)
-
-    def __len__(self) -> int:
-        return len(self.summaries)
+    def __init__(self, summaries: list[tuple[str, AnovaSummary]], note: str) -> None:
+        super().__init__(summaries)
+        self.note = note
 
     def printout(self) -> list[Part]:
-        parts = [
-            part for name, own in self.summaries for part in (f" Response {name} :", *own.printout(), "")
-        ]
+        parts = [part for name, own in self._members for part in (f" Response {name} :", *own.printout(), "")]
         return [*parts, *filter(None, [self.note])]
 
 

@@ -1,13 +1,13 @@
 """Tukey's honest significant differences, with Kramer's allowance for unequal errors."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pylm.core.model import Model, least_squares_of
+from pylm.core.results import NamedResults
 from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, check_level
@@ -16,7 +16,7 @@ from pylm.models.aov.adjusted import AdjustedCells
 from pylm.models.aov.choice import chosen_terms, factor_terms, warn_unlike_r
 from pylm.plots.intervals import plot_intervals
 from pylm.printing.labelled import RMatrix
-from pylm.printing.layout import Part, Printable, number_grid
+from pylm.printing.layout import Part, number_grid
 from pylm.printing.numbers import NA, format_number, round_half_even
 
 if TYPE_CHECKING:
@@ -25,23 +25,12 @@ if TYPE_CHECKING:
 _MOST_MEANS = 2_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TukeyIntervals(Printable, Mapping[str, RMatrix]):
+class TukeyIntervals(NamedResults[RMatrix]):
     """For each term a table with the columns diff, lwr, upr and "p adj", and a row for each pair."""
 
-    tables: dict[str, RMatrix]
-    conf_level: float
-    ordered: bool
-    orig_call: str
-
-    def __getitem__(self, term: str) -> RMatrix:
-        return self.tables[term]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.tables)
-
-    def __len__(self) -> int:
-        return len(self.tables)
+    def __init__(self, tables: dict[str, RMatrix], conf_level: float, ordered: bool, orig_call: str) -> None:
+        super().__init__(tables.items())
+        self.conf_level, self.ordered, self.orig_call = conf_level, ordered, orig_call
 
     def plot(self, *, ax: Any = None) -> "Figure":
         """A panel for each term, with an interval for each pair of its levels."""

@@ -24,7 +24,7 @@ Test = Literal[
 
 def sequential_table(fit: LeastSquares, response: int = 0, intercept: bool = False) -> pd.DataFrame:
     """Each term's sum of squares given those before it, then the residuals."""
-    effects = {name: own for name, own in fit.term_effects().items() if intercept or name != "(Intercept)"}
+    effects = fit.term_effects(intercept)
     df = np.array([*map(len, effects.values()), fit.df_residual])
     squares = np.array([*(np.square(own[:, response]).sum() for own in effects.values()), fit.rss[response]])
     with np.errstate(all="ignore"):

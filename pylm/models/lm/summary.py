@@ -1,7 +1,7 @@
 """R's `summary` of a fit."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import cast
@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.distributions import f_upper, t_two_sided
-from pylm.core.model import Model, data_of, least_squares_of
-from pylm.core.results import check_digits
+from pylm.core.model import Model, least_squares_of
+from pylm.core.results import NamedResults, check_digits
 from pylm.errors import warn
 from pylm.formulas.terms import Formula, Terms
 from pylm.methods.coefficients import labelled_covariance
@@ -215,34 +215,18 @@ class Summary(Printable):
         ]
 
 
-class Summaries(Printable, Mapping[str, Summary]):
+class Summaries(NamedResults[Summary]):
     """A summary for each response, by its name, by R's "Response name", or by position from 0."""
 
-    def __init__(self, model: Model, style: _Shown) -> None:
-        names = data_of(model, "summary").response_labels
-        self._summaries = [Summary(model, style, number, name) for number, name in enumerate(names)]
-        self._keys = [f"Response {name}" for name in names]
-
     def __getitem__(self, key: str | int) -> Summary:
-        if isinstance(key, int):
-            return self._summaries[key]
-        return dict(zip(self._keys, self._summaries, strict=True))[
-            key if key in self._keys else f"Response {key}"
-        ]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
+        return super().__getitem__(key if isinstance(key, int) or key in self._named else f"Response {key}")
 
     @property
     def coef(self) -> dict[str, RMatrix]:
         return {key: summary.coefficients for key, summary in self.items()}
 
     def printout(self) -> list[Part]:
-        pairs = zip(self._keys, self._summaries, strict=True)
-        return [part for key, summary in pairs for part in (f"{key} :", *summary.printout(), "")]
+        return [part for key, summary in self._members for part in (f"{key} :", *summary.printout(), "")]
 
 
 def summarise(
@@ -267,6 +251,9 @@ def summarise(
     """
     fit = least_squares_of(model, "summary_lm")
     style = _Shown(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
-    return (
-        Summary(model, style) if fit.data.response_names is None else cast(Summary, Summaries(model, style))
+    if fit.data.response_names is None:
+        return Summary(model, style)
+    names = enumerate(fit.data.response_labels)
+    return cast(
+        Summary, Summaries((f"Response {name}", Summary(model, style, at, name)) for at, name in names)
     )
