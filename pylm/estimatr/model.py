@@ -9,14 +9,18 @@ from typing import Any, ClassVar, Literal, Self, get_args
 import numpy as np
 
 from pylm.core.call import ModelCall
-from pylm.core.distributions import t_two_sided
 from pylm.core.model import LinearPredictor, Model, data_of, estimates_of, least_squares_of, predictor_of
 from pylm.core.results import check_digits
 from pylm.errors import PylmTypeError, PylmValueError, check_level, match_arg, user_frame
 from pylm.estimatr.estimates import robust_estimates
 from pylm.estimatr.summary import COLUMNS, RobustSummary
 from pylm.formulas.terms import terms_of
-from pylm.methods.coefficients import coefficients_of, covariance_of, wald_intervals
+from pylm.methods.coefficients import (
+    coefficient_tests,
+    coefficients_of,
+    covariance_of,
+    wald_intervals,
+)
 from pylm.methods.predict.values import predict
 from pylm.methods.wald import RobustEstimates, read_covariance
 from pylm.models.lm.model import LinearModel
@@ -144,9 +148,7 @@ class RobustModel(Model):
         estimates = self._robust
         values, errors = estimates.values_or_na[:, 0], estimates.errors[:, 0]
         df = np.where(np.isnan(errors if self.se_type == "CR2" else values), NA, estimates.df_of())
-        with np.errstate(all="ignore"):
-            t = values / errors
-        numbers = np.column_stack([values, errors, t, t_two_sided(t, df), self.confint(), df])
+        numbers = np.column_stack([coefficient_tests(values, errors, df), self.confint(), df])
         return r_matrix(np.where(np.isnan(numbers), NA, numbers), estimates.stacked_names, COLUMNS)
 
     std_error: RVector = _column(1, "The robust standard errors.")

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from pylm.core.deviance import deviances_or_none
-from pylm.core.distributions import t_two_sided
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.lmtest.assumptions import BreuschGodfreyTest
-from pylm.methods.coefficients import interval_table
+from pylm.methods.coefficients import coefficient_headers, coefficient_tests, interval_table
 from pylm.methods.wald import CovarianceLike, read_covariance
 from pylm.printing.labelled import RMatrix, RVector, r_matrix
 from pylm.printing.layout import Part, Printable
@@ -101,12 +100,10 @@ def coeftest(
         names[estimates.kept], shown = x.coefficients.index, covariance.covered
     own_df = _own_df(x, shown) if df is None else df if df > 0 else math.inf
     values, errors = estimates.values_or_na.T.ravel()[shown], covariance.errors[shown]
-    with np.errstate(all="ignore"):
-        statistics = values / errors
-    numbers = np.where(np.isnan(values), NA, [values, errors, statistics, t_two_sided(statistics, own_df)])
-    letter = "z" if np.ndim(own_df) == 0 and own_df == math.inf else "t"
-    columns = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
-    return CoefficientTests(r_matrix(numbers.T, list(names[shown]), columns), own_df, x, save)
+    numbers = np.where(np.isnan(values)[:, None], NA, coefficient_tests(values, errors, own_df))
+    return CoefficientTests(
+        r_matrix(numbers, list(names[shown]), coefficient_headers(own_df)), own_df, x, save
+    )
 
 
 def coefci(

@@ -1,17 +1,19 @@
 """The coefficients of a fit, their covariance and their confidence intervals."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pylm.core.distributions import t_quantile
+from pylm.core.distributions import t_quantile, t_two_sided
 from pylm.core.estimates import Estimates
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmValueError, check_level, did_you_mean
 from pylm.printing.labelled import RMatrix, RVector, r_matrix, r_vector
 from pylm.printing.numbers import NA, format_numbers
+from pylm.threads import in_threads
 
 # The key, in a covariance's `attrs`, of its model's rank. It tells a part of it from a smaller model's whole.
 N_ESTIMATED = "_n_estimated"
@@ -64,6 +66,21 @@ def chosen_positions(chosen: Any, names: Sequence[str], parameter: str) -> list[
             hint = did_you_mean(str(item), names) or " Give names, or positions counted from 0."
             raise PylmValueError(f"{parameter} has {item!r}, which is not in the model.{hint}")
     return positions
+
+
+def coefficient_tests(values: np.ndarray, errors: np.ndarray, df: Any) -> np.ndarray:
+    """A row for each value: itself, its error, their ratio and its p-value. `df` is one, or one for each."""
+    with np.errstate(all="ignore"):
+        ratios, tails = values / errors, partial(t_two_sided, df=df)
+        return np.array(
+            [values, errors, ratios, tails(ratios) if np.ndim(df) else in_threads(tails, ratios)]
+        ).T
+
+
+def coefficient_headers(df: Any) -> tuple[str, ...]:
+    """R's names for the columns of `coefficient_tests`."""
+    letter = "z" if np.ndim(df) == 0 and df == np.inf else "t"
+    return "Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"
 
 
 def limit_names(level: float) -> list[str]:

@@ -1,13 +1,26 @@
 """The attributes and methods that users find on every model with one set of coefficients."""
 
+from itertools import compress
+
+import numpy as np
 import pandas as pd
 
+from pylm.core.data import ModelData
 from pylm.core.model import Model, estimates_of, working_fit_of
+from pylm.errors import PylmValueError, listed
 from pylm.methods.coefficients import coefficients_of
 from pylm.methods.frames import model_frame
 from pylm.methods.predict.values import predict
 from pylm.plots.generic import plot
 from pylm.printing.labelled import RVector
+
+
+def check_singular_ok(data: ModelData, kept: np.ndarray) -> None:
+    if not data.call.singular_ok and (aliased := list(compress(data.column_names, ~kept))):
+        raise PylmValueError(
+            f"singular fit encountered: {listed(aliased)} can be made from earlier columns. "
+            "Remove what is redundant, or pass singular_ok=True."
+        )
 
 
 class Regression(Model):

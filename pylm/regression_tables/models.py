@@ -13,10 +13,10 @@ from pylm.core.deviance import deviances_or_none
 from pylm.core.distributions import t_two_sided
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.methods.coefficients import interval_table, numbered
+from pylm.methods.coefficients import coefficient_headers, interval_table, numbered
 from pylm.methods.likelihood import AIC, BIC, logLik
 from pylm.methods.wald import Covariance, RobustEstimates, coefficient_places, read_covariance
-from pylm.models.lm.summary import COLUMNS, summarise
+from pylm.models.lm.summary import summarise
 from pylm.rlang.deparse import deparse
 
 _MOST_TESTED = 2_000  # coefficients in a robust F statistic, whose time grows as their cube
@@ -79,7 +79,7 @@ class ModelColumn:
         numbers[pd.Index(names).isin(self.separated), 1:] = np.nan
         if self._p_values is not None:
             numbers[:, 3] = self._p_values
-        return pd.DataFrame(numbers, numbered(names), [*COLUMNS, "lwr", "upr"])
+        return pd.DataFrame(numbers, numbered(names), [*coefficient_headers(df=1), "lwr", "upr"])
 
     @property
     def kind(self) -> tuple[str, str]:

@@ -7,15 +7,13 @@ from functools import cached_property, partial
 from itertools import compress
 from typing import Any, Self
 
-import numpy as np
-
 from pylm.core.arguments import NA_OMIT, NaAction
 from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
 from pylm.core.estimates import Estimates
 from pylm.core.model import LinearPredictor, Model, estimates_of, least_squares_of
 from pylm.core.results import check_digits
-from pylm.errors import PylmValueError, listed, warn
+from pylm.errors import listed, warn
 from pylm.methods.coefficients import chosen_positions, interval_table, limit_names
 from pylm.models.glm.anova import anova
 from pylm.models.glm.call import Control, GlmCall
@@ -23,9 +21,10 @@ from pylm.models.glm.families import Family, gaussian
 from pylm.models.glm.fitting import Fitted, fit_family
 from pylm.models.glm.likelihood import GlmLikelihood
 from pylm.models.glm.profile import profile_limits
-from pylm.models.glm.summary import GlmSummary, Style
+from pylm.models.glm.summary import GlmSummary
 from pylm.models.glm.working import ScoringFit
-from pylm.models.regression import Regression
+from pylm.models.regression import Regression, check_singular_ok
+from pylm.models.summary import SummaryStyle
 from pylm.printing.labelled import RMatrix, RVector, r_matrix
 from pylm.printing.layout import Part, number_vector
 from pylm.printing.numbers import format_number, signif
@@ -38,12 +37,7 @@ def _separated(fitted: Fitted) -> list[str]:
 
 def _remark_on(fitted: Fitted) -> None:
     data, path = fitted.data, fitted.path
-    if not data.call.singular_ok and not path.solution.kept.all():
-        aliased = np.array(data.column_names)[~path.solution.kept].tolist()
-        raise PylmValueError(
-            f"singular fit encountered: {listed(aliased)} can be made from earlier columns. "
-            "Remove what is redundant, or pass singular_ok=True."
-        )
+    check_singular_ok(data, path.solution.kept)
     if fitted.survey.n_fractional and fitted.family.family == "binomial":
         warn("non-integer #successes in a binomial glm! Give the trials as weights, or use quasibinomial.")
     elif fitted.survey.n_fractional:
@@ -166,7 +160,8 @@ class GeneralizedLinearModel(Regression):
         show_residuals : bool
             Print the quartiles of the deviance residuals.
         """
-        style = Style(correlation, symbolic_cor, check_digits(digits), signif_stars, show_residuals)
+        digits = check_digits(digits)
+        style = SummaryStyle(correlation, symbolic_cor, digits, signif_stars, show_residuals=show_residuals)
         return GlmSummary(self, dispersion, style, self._summary_ending())
 
     def _summary_ending(self) -> list[Part]:

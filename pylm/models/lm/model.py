@@ -12,13 +12,12 @@ from pylm.core.data import ModelData
 from pylm.core.estimates import Estimates
 from pylm.core.model import LinearPredictor
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, listed
 from pylm.methods.coefficients import wald_intervals
 from pylm.models.lm.anova import anova
 from pylm.models.lm.effects import effects
 from pylm.models.lm.likelihood import NormalLikelihood
 from pylm.models.lm.summary import summarise
-from pylm.models.regression import Regression
+from pylm.models.regression import Regression, check_singular_ok
 from pylm.printing.labelled import RVector
 from pylm.printing.layout import Grid, Part, number_vector
 from pylm.printing.numbers import format_numbers
@@ -39,12 +38,7 @@ class LinearModel(Regression):
     def of(cls, call: ModelCall, surroundings: Surroundings | None = None) -> Self:
         data = ModelData.of(call, surroundings)
         solution = data.problem.solved(call.tol)
-        if not call.singular_ok and not solution.kept.all():
-            aliased = np.array(data.column_names)[~solution.kept].tolist()
-            raise PylmValueError(
-                f"singular fit encountered: {listed(aliased)} can be made from earlier columns. "
-                "Remove what is redundant, or pass singular_ok=True."
-            )
+        check_singular_ok(data, solution.kept)
         return cls(data, solution)
 
     @cached_property

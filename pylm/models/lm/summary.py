@@ -2,42 +2,28 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
-import pandas as pd
 
-from pylm.core.distributions import f_upper, t_two_sided
+from pylm.core.distributions import f_upper
 from pylm.core.model import Model, least_squares_of
 from pylm.core.results import NamedResults, check_digits
+from pylm.core.working import LeastSquares
 from pylm.errors import warn
-from pylm.formulas.terms import Formula, Terms
-from pylm.methods.coefficients import labelled_covariance
-from pylm.printing.labelled import RMatrix, RVector, r_matrix
-from pylm.printing.layout import Part, Printable, number_vector
-from pylm.printing.numbers import NA, format_c, format_number, format_pvalue, signif, zapsmall
-from pylm.printing.objects import lower_triangle, row_names, symbolic_triangle
-from pylm.printing.tables import coefficient_table
+from pylm.formulas.terms import Formula
+from pylm.models.summary import MOST_DF_WITH_RESIDUALS_LISTED, QUARTILES, RegressionSummary, SummaryStyle
+from pylm.printing.labelled import RMatrix, RVector
+from pylm.printing.layout import Part, number_vector
+from pylm.printing.numbers import format_c, format_number, format_pvalue, signif, zapsmall
+from pylm.printing.objects import row_names
 from pylm.rlang.deparse import deparse, deparse_lines
 from pylm.rlang.syntax import Call, Name
-from pylm.threads import in_threads
-
-COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
-_MOST_DF_WITH_RESIDUALS_LISTED = 5
 
 
-@dataclass(frozen=True)
-class _Shown:
-    correlation: bool = False
-    symbolic_cor: bool = False
-    digits: int = 4
-    signif_stars: bool = True
-    rss: bool = False
-
-
-class Summary(Printable):
+class Summary(RegressionSummary):
     """The fields of R's `summary.lm`, with `.` as `_`, and `rss`.
 
     Attributes
@@ -53,41 +39,32 @@ class Summary(Printable):
         As in R. The residuals are weighted.
     """
 
+    _fit: LeastSquares
+
     def __init__(
-        self, model: Model, style: _Shown, response: int = 0, response_name: str | None = None
+        self, model: Model, style: SummaryStyle, response: int = 0, response_name: str | None = None
     ) -> None:
-        self.fit = model
         fit = least_squares_of(model, "summary")
-        self._fit, self._style, self._response, self._response_name = fit, style, response, response_name
-        self._data = data = fit.data
-        intercept, df_residual = int(data.terms.intercept), fit.df_residual
-        self.df = fit.rank, df_residual, len(fit.kept)
-        self.rss = float(fit.rss[response])
-        variance = self.rss / df_residual if df_residual else math.nan
-        self.sigma = math.sqrt(variance)
+        data, variance = fit.data, float(fit.dispersion[response])
+        super().__init__(model, style, variance, fit.df_residual, response)
+        self._response, self._response_name = response, response_name
+        self.rss, self.sigma = float(fit.rss[response]), math.sqrt(variance)
+        self.symbolic_cor = style.symbolic_cor
         if variance < 1e-30 * fit.explained_squares(False)[response] / data.n_counted or variance == 0:
             warn("essentially perfect fit: summary may be unreliable")
 
-        self._table = table = np.empty((4, self.df[2]))
-        with np.errstate(all="ignore"):
-            table[0], table[1] = fit.coefficients[:, response], fit.root.lengths * self.sigma
-            table[2] = table[0] / table[1]
-            table[3] = in_threads(partial(t_two_sided, df=df_residual), table[2])
-            self.r_squared = self.adj_r_squared = 0.0
-            self._f_value: float | None = None
-            if fit.rank > intercept:
-                explained = fit.explained_squares(data.terms.intercept)[response]
+        intercept = data.terms.intercept
+        self.r_squared = self.adj_r_squared = 0.0
+        self._f_value: float | None = None
+        if fit.rank > intercept:
+            with np.errstate(all="ignore"):
+                explained = fit.explained_squares(intercept)[response]
                 total = explained + self.rss
                 self.r_squared = float(explained / total)
                 self.adj_r_squared = float(1 - variance / total * (data.n_counted - intercept))
                 self._f_value = float(explained / (fit.rank - intercept) / variance)
         if not data.in_memory:
             _ = self._residual_parts  # now, so that printing never waits for the data or fails with it
-
-    @cached_property
-    def coefficients(self) -> RMatrix:
-        kept = self._fit.kept
-        return r_matrix(self._table.T[kept], self._fit.kept_names, COLUMNS)
 
     @property
     def fstatistic(self) -> RVector | None:
@@ -109,10 +86,6 @@ class Summary(Printable):
         return deparse(self._call)
 
     @property
-    def terms(self) -> Terms:
-        return self._data.terms
-
-    @property
     def residuals(self) -> RVector:
         return self._data.labelled(self._fit.weighted_residuals[self._response], padded=False)
 
@@ -121,37 +94,8 @@ class Summary(Printable):
         return None if self._data.weights is None else self._data.labelled(self._data.weights, padded=False)
 
     @property
-    def aliased(self) -> RVector:
-        return RVector(~self._fit.kept, self._data.column_names)
-
-    @property
-    def cov_unscaled(self) -> RMatrix:
-        return self._covariance(1, complete=False)
-
-    @property
     def correlation(self) -> RMatrix:
-        errors = self._fit.root.lengths[self._fit.kept]
-        return self.cov_unscaled / np.outer(errors, errors) * (1 if self.sigma > 0 else np.nan)
-
-    @property
-    def symbolic_cor(self) -> bool:
-        return self._style.symbolic_cor
-
-    @property
-    def na_action(self) -> pd.Index | None:
-        return self._data.omitted_labels
-
-    @property
-    def coef(self) -> RMatrix:
-        return self.coefficients
-
-    def vcov(self, complete: bool = True) -> RMatrix:
-        return self._covariance(self.sigma**2, complete)
-
-    def _covariance(self, variance: float, complete: bool) -> RMatrix:
-        return labelled_covariance(
-            variance * self._fit.root.squared(), self._data.column_names, self._fit.kept, complete
-        )
+        return super().correlation.mul(1 if self.sigma > 0 else np.nan)
 
     @cached_property
     def _residual_parts(self) -> list[Part]:
@@ -160,23 +104,10 @@ class Summary(Printable):
         heading = "Weighted Residuals:" if heaviest > lightest else "Residuals:"
         if fit.df_residual == 0:
             return [heading, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
-        if fit.df_residual <= _MOST_DF_WITH_RESIDUALS_LISTED:
+        if fit.df_residual <= MOST_DF_WITH_RESIDUALS_LISTED:
             return [heading, number_vector(row_names(fit.data.labels), self.residuals, digits)]
         quartiles = zapsmall(fit.residual_quartiles(self._response), digits + 1)
-        return [heading, number_vector(("Min", "1Q", "Median", "3Q", "Max"), quartiles, digits)]
-
-    def _coefficient_parts(self) -> list[Part]:
-        rank, _, n_columns = self.df
-        if not n_columns:
-            return ["No Coefficients"]
-        note = f" ({n_columns - rank} not defined because of singularities)" if rank < n_columns else ""
-        values = np.where(self._fit.kept, self._table, NA)
-        table = pd.DataFrame(values.T, self._data.column_names, COLUMNS)
-        style = self._style
-        return [
-            f"Coefficients:{note}",
-            *coefficient_table(table, style.digits, signif_stars=style.signif_stars),
-        ]
+        return [heading, number_vector(QUARTILES, quartiles, digits)]
 
     def _closing_lines(self) -> Iterator[str]:
         digits, df_residual = self._style.digits, self._fit.df_residual
@@ -193,16 +124,6 @@ class Summary(Printable):
             p_value = format_pvalue(float(f_upper(self._f_value, df_model, df_residual)), digits)
             on = f"on {format_number(df_model)} and {format_number(df_residual)} DF"
             yield f"F-statistic: {format_c(self._f_value, digits)} {on},  p-value: {p_value}"
-
-    def _correlation_parts(self) -> list[Part]:
-        if not self._style.correlation or self._fit.rank < 2:
-            return []
-        correlation = self.correlation
-        names, values = list(correlation.index), correlation.to_numpy()
-        heading = "\nCorrelation of Coefficients:"
-        if self._style.symbolic_cor:
-            return [heading, *symbolic_triangle(names, values)]
-        return [heading, lower_triangle(names, values, self._style.digits)]
 
     def printout(self) -> list[Part]:
         return [
@@ -250,7 +171,7 @@ def summarise(
         Print the residual sum of squares as one extra line.
     """
     fit = least_squares_of(model, "summary_lm")
-    style = _Shown(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
+    style = SummaryStyle(correlation, symbolic_cor, check_digits(digits), signif_stars, rss)
     if fit.data.response_names is None:
         return Summary(model, style)
     names = enumerate(fit.data.response_labels)
