@@ -8,7 +8,7 @@ import pandas as pd
 
 from pylm.car.common import chosen_covariance, least_squares_or_none, refuse_aliased, wald_tests
 from pylm.car.equations import EquationReader, left_side, written
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import wald_test
 from pylm.core.estimates import Estimates
 from pylm.core.model import Model, estimates_of
 from pylm.core.results import AnovaTable
@@ -148,13 +148,8 @@ def linearHypothesis(
     df_residual = covariance.denominator_df(rows) if chosen == "F" else estimates.df_residual
 
     formula = "\n".join(deparse_lines(model.terms.formula.expr))
-    heading = [
-        "\nLinear hypothesis test:",
-        *equations,
-        "",
-        f"Model 1: restricted model\nModel 2: {formula}",
-        "",
-    ]
+    models = f"Model 1: restricted model\nModel 2: {formula}"
+    heading = ["\nLinear hypothesis test:", *equations, "", models, ""]
     columns: dict[str, Any] = {"Res.Df": [df_residual + df, df_residual]}
     if covariance.is_classical and (fit := least_squares_or_none(model)):
         rss, squares = fit.rss[0], statistic * fit.dispersion[0]
@@ -163,10 +158,8 @@ def linearHypothesis(
         columns["Df"] = [NA, df]
     if vcov_ is not None or white_adjust:
         heading.append("Note: Coefficient covariance matrix supplied.\n")
-    if chosen == "F":
-        columns |= {"F": [NA, statistic / df], "Pr(>F)": [NA, f_upper(statistic / df, df, df_residual)]}
-    else:
-        columns |= {"Chisq": [NA, statistic], "Pr(>Chisq)": [NA, chisq_upper(statistic, df)]}
+    shown, p_value = wald_test(chosen, statistic, df, df_residual)
+    columns |= {chosen: [NA, shown], f"Pr(>{chosen})": [NA, p_value]}
     return LinearHypothesis(
         pd.DataFrame(columns, [1, 2]),
         heading,

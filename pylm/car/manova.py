@@ -10,7 +10,7 @@ import pandas as pd
 from pylm.basics.pairwise import p_adjust
 from pylm.car.hypotheses import Type, hypotheses
 from pylm.core.data import INTERCEPT
-from pylm.core.distributions import f_upper
+from pylm.core.distributions import f_test, f_upper
 from pylm.core.results import AnovaTable
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, match_arg, warn
@@ -150,8 +150,7 @@ class MultivariateSummary(Printable):
 def _by_response(terms: Mapping[str, TermProducts], adjustment: Any) -> pd.DataFrame:
     tables = {}
     for label, own in terms.items():
-        ratios = np.diag(own.SSP) / own.df / (np.diag(own.SSPE) / own.error_df)
-        p_values = f_upper(ratios, own.df, own.error_df)
+        ratios, p_values = f_test(np.diag(own.SSP), own.df, np.diag(own.SSPE), own.error_df)
         columns = {"Sum Sq": np.diag(own.SSP), "Df": own.df, "F value": ratios, "Pr(>F)": p_values}
         tables[label] = RMatrix(
             columns | ({"adjusted p": p_adjust(p_values, adjustment)} if adjustment else {}), own.SSP.columns
@@ -165,9 +164,8 @@ def _assuming_sphericity(terms: Mapping[str, TermProducts]) -> dict[str, pd.Data
     for label, own in terms.items():
         hypothesis, error = own.orthonormal()
         df, df_error = own.df * len(error), own.error_df * len(error)
-        with np.errstate(all="ignore"):
-            ratio = (hypothesis.trace() / df) / (error.trace() / df_error)
-        tests[label] = hypothesis.trace(), df, error.trace(), df_error, ratio, f_upper(ratio, df, df_error)
+        ratio, p_value = f_test(hypothesis.trace(), df, error.trace(), df_error)
+        tests[label] = hypothesis.trace(), df, error.trace(), df_error, ratio, p_value
         if len(error) > 1 and not own.is_singular:
             mauchly[label] = mauchly_test(error, own.error_df, len(np.asarray(own.P)))
             corrected[label] = [

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from pylm.car.common import message
 from pylm.car.hypotheses import Hypothesis, Type, hypotheses
 from pylm.core.deviance import deviances_of
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import chisq_upper, f_test, wald_test
 from pylm.core.model import Model, data_of, least_squares_of, refit, working_fit_of
 from pylm.core.results import AnovaTable
 from pylm.core.working import LeastSquares
@@ -30,14 +29,9 @@ def _title(model: Model, type: Type) -> list[str]:
 
 def _f_table(rows: dict[str, tuple[float, int]], rss: float, df_error: int, name: str) -> pd.DataFrame:
     squares, df = np.reshape(list(rows.values()), (-1, 2)).T
-    with np.errstate(all="ignore"):
-        ratios = np.where(df > 0, squares / df / (rss / df_error), NA)
-    columns = {
-        "Sum Sq": [*squares, rss],
-        "Df": [*df.astype(int), df_error],
-        name: [*ratios, NA],
-        "Pr(>F)": [*np.where(df > 0, f_upper(ratios, df, df_error), NA), NA],
-    }
+    ratios, p_values = f_test(squares, df, rss, df_error)
+    columns = {"Sum Sq": [*squares, rss], "Df": [*df.astype(int), df_error]}
+    columns |= {name: [*ratios, NA], "Pr(>F)": [*p_values, NA]}
     return pd.DataFrame(columns, [*rows, "Residuals"])
 
 
@@ -135,18 +129,10 @@ def by_covariance(model: Model, type: Type, covariance: Covariance, test: str) -
         statistic = covariance.statistic(rows, estimates.values[own.columns, 0], len(own.ignored))
         found[own.label] = len(own.own), statistic, covariance.denominator_df(rows[len(own.ignored) :])
     df, statistics, df_error = map(np.array, zip(*found.values(), strict=True))
-    columns: dict[str, Any]
-    if test == "Chisq":
-        columns = {"Df": df, "Chisq": statistics, "Pr(>Chisq)": chisq_upper(statistics, df)}
-    else:
-        columns = {
-            "Df": df,
-            "den Df": df_error,
-            "F": statistics / df,
-            "Pr(>F)": f_upper(statistics / df, df, df_error),
-        }
-    table = pd.DataFrame(columns, list(found))
-    if test == "F" and not np.ptp(df_error):
-        table = table.drop(columns="den Df")
+    shown, p_values = wald_test(test, statistics, df, df_error)
+    table = pd.DataFrame({"Df": df, test: shown, f"Pr(>{test})": p_values}, list(found))
+    if test == "F" and np.ptp(df_error):
+        table.insert(1, "den Df", df_error)
+    elif test == "F":
         table = pd.concat([table, pd.DataFrame({"Df": df_error[:1], "F": NA, "Pr(>F)": NA}, ["Residuals"])])
     return AnovaTable(table, _title(model, type))

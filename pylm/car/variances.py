@@ -11,7 +11,7 @@ import pandas as pd
 from pylm.car.common import check_error_variance
 from pylm.core.column_space import ColumnSpace
 from pylm.core.data import ModelData
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import chisq_upper, f_test
 from pylm.core.model import Model, data_of, least_squares_of
 from pylm.core.results import AnovaTable, HypothesisTest
 from pylm.core.working import LeastSquares
@@ -178,12 +178,7 @@ def leveneTest(
     counts = np.bincount(cells)
     means, df, df_residual = np.bincount(cells, distances) / counts, len(counts) - 1, len(cells) - len(counts)
     between, within = counts @ np.square(means - distances.mean()), np.square(distances - means[cells]).sum()
-    with np.errstate(all="ignore"):
-        ratio = (between / df) / (within / df_residual)
-    columns = {
-        "Df": [df, df_residual],
-        "F value": [ratio, NA],
-        "Pr(>F)": [f_upper(ratio, df, df_residual), NA],
-    }
+    ratio, p_value = map(float, f_test(between, df, within, df_residual))
+    columns = {"Df": [df, df_residual], "F value": [ratio, NA], "Pr(>F)": [p_value, NA]}
     heading = [f"Levene's Test for Homogeneity of Variance (center = {name})"]
     return LeveneTest(pd.DataFrame(columns, ["group", " "]), heading)

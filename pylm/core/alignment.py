@@ -12,10 +12,9 @@ from pylm.design.frame import ModelFrame, evaluate_variable
 from pylm.design.streaming import columns_used
 from pylm.errors import PylmValueError
 from pylm.formulas.terms import Formula, Terms, parse_formula, terms_of
-from pylm.rlang.collate import r_sorted
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import Numeric, Text, Vector, is_missing, take
+from pylm.rlang.values import Numeric, Vector, as_factor, is_missing, take
 from pylm.sources.columns import concatenated_labels, to_vector
 from pylm.sources.frames import Table, aligned, is_frame
 from pylm.sources.opening import Data, open_data
@@ -143,13 +142,11 @@ def _columns(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) and given and np.ndim(given[0]) else [given]
 
 
-def row_order(fit: ModelData, order_by: Any, data: Any = None) -> np.ndarray | slice:
-    """The rows in use, sorted by a variable. As in R, it is a formula's last, and ties keep their order."""
+def counted_in_order(fit: ModelData, order_by: Any, data: Any = None) -> np.ndarray:
+    """The counted rows, sorted by a variable. As in R, it is a formula's last, and ties keep their order."""
     if order_by is None:
-        return slice(None)
+        return np.flatnonzero(fit.is_counted)
     value = Alignment(fit, "order_by").variables(order_by, data)[-1]
-    if isinstance(value, Numeric):
-        return np.argsort(value.stored.ravel(), kind="stable")
-    return np.argsort(
-        value.codes_in(r_sorted(value.levels)) if isinstance(value, Text) else value.codes, kind="stable"
-    )
+    keys = value.stored.ravel() if isinstance(value, Numeric) else as_factor(value).codes
+    rows = np.argsort(keys, kind="stable")
+    return rows[fit.is_counted[rows]]

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from pylm.basics.pairwise import p_adjust
-from pylm.core.distributions import t_quantile, t_two_sided
+from pylm.core.distributions import f_upper, t_quantile, t_two_sided
 from pylm.core.studentised_range import ptukey_upper, qtukey
-from pylm.emmeans.largest_t import LargestT, squared_length_tail
+from pylm.emmeans.largest_t import LargestT
 from pylm.printing.numbers import NA, number_label
 
 Stepwise = Literal["holm", "hochberg", "hommel", "BH", "BY", "fdr"]
@@ -44,7 +44,7 @@ class Multiplicity:
             case "tukey":
                 return ptukey_upper(math.sqrt(2) * t, self.n_means, df)
             case "scheffe":
-                return squared_length_tail(t**2, self.rank, df)
+                return f_upper(t**2 / self.rank, self.rank, df)
             case "sidak":
                 return -np.expm1(self.size * np.log1p(-plain))
             case "bonferroni":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import f_upper
 from pylm.emmeans.functions import LinearFunctions, combined
 from pylm.emmeans.inference import Estimands, nulls_of
 from pylm.emmeans.summaries import EmmSummary, groups_of
@@ -80,7 +80,7 @@ def table_of_tests(labels: pd.DataFrame, tests: list[JointTest], by: tuple[str, 
         numbers = pd.DataFrame({"df1": df1, "df2": df2, "F.ratio": chisq / df1})
         if np.isinf(df2).any():
             numbers["Chisq"] = chisq
-        numbers["p.value"] = np.where(np.isinf(df2), chisq_upper(chisq, df1), f_upper(chisq / df1, df1, df2))
+        numbers["p.value"] = f_upper(chisq / df1, df1, df2)
     notes = tuple(note for flag, note in _NOTES.items() if any(flag in own.flags for own in tests))
     if notes:
         numbers["note"] = [

@@ -10,17 +10,12 @@ the result between that tail and Bonferroni's bound, however small they are.
 import numpy as np
 from scipy import special
 
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import f_upper
 from pylm.errors import PylmValueError
 
 MOST_STATISTICS = 500
 _MOST_DIRECTIONS, _DIRECTIONS_AT_ONCE, _MOST_PRODUCTS = 1 << 18, 1 << 13, 1 << 24
 _N_STEPS = 2048
-
-
-def squared_length_tail(values: np.ndarray, rank: int, df: float) -> np.ndarray:
-    """P(|z|²/s² > values), for `rank` normal values z and an estimate s of their spread."""
-    return chisq_upper(values, rank) if df == np.inf else f_upper(values / rank, rank, df)
 
 
 def _tally(cosines: np.ndarray) -> np.ndarray:
@@ -59,7 +54,7 @@ class LargestT:
     def _ratio(self, t: float, df: float) -> float:
         cosines = np.linspace(-1, 1, _N_STEPS + 1)
         with np.errstate(all="ignore"):
-            beyond = np.nan_to_num(squared_length_tail((t / cosines) ** 2, self._rank, df), nan=0.5)
+            beyond = np.nan_to_num(f_upper((t / cosines) ** 2 / self._rank, self._rank, df), nan=0.5)
         passes = np.where(cosines >= 0, beyond, 0) if t >= 0 else np.where(cosines > 0, 1, 1 - beyond)
         return float(self._largest @ passes / one) if (one := self._each @ passes) else self._count
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pylm.core.alignment import Alignment, row_order
+from pylm.core.alignment import Alignment, counted_in_order
 from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.results import HypothesisTest
@@ -109,8 +109,7 @@ def bgtest(
     order, weights = whole_number(order, "order", 1, fit.data.n_counted - 1), fit.data.weights_or_ones.copy()
     if not isinstance(fill, int | float | np.number | None):
         raise PylmValueError(f"fill must be a number, or None to leave out the first rows, not {fill!r}.")
-    rows = np.arange(len(weights))[row_order(fit.data, order_by, data)]
-    rows = rows[weights[rows] > 0]
+    rows = counted_in_order(fit.data, order_by, data)
     padded = np.concatenate([np.full(order, fill, dtype=float), fit.weighted_residuals[0][rows]])
     lagged = np.zeros((len(weights), order))
     for lag in range(1, order + 1):

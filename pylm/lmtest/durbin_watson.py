@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
-from pylm.core.alignment import row_order
+from pylm.core.alignment import counted_in_order
 from pylm.core.gathered import Gathered
 from pylm.core.model import Model
 from pylm.core.results import HypothesisTest
@@ -155,8 +155,7 @@ def dwtest(
     side = match_arg("alternative", alternative, list(_ALTERNATIVES))
     iterations = whole_number(iterations, "iterations", 1)
     fit, name = tested_fit(formula, data, "dwtest", order_by)
-    rows = np.arange(fit.data.n_rows)[row_order(fit.data, order_by, data)]
-    rows = rows[fit.data.is_counted[rows]]
+    rows = counted_in_order(fit.data, order_by, data)
     residuals = fit.weighted_residuals[0][rows]
     statistic = float(np.square(np.diff(residuals)).sum() / (residuals @ residuals or np.nan))
     lower, upper = _tails(_Columns(fit, rows), statistic, exact, iterations, tol)

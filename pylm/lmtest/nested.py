@@ -13,7 +13,7 @@ import pandas as pd
 from pylm.core.column_space import ColumnSpace
 from pylm.core.data import Block
 from pylm.core.deviance import deviances_or_none
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import chisq_upper, wald_test
 from pylm.core.model import Model, data_of, estimates_of, likelihood_of, refit, working_fit_of
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, listed, match_arg
@@ -80,12 +80,12 @@ def _not_nested(function: str, way_out: str) -> PylmValueError:
 def _column_keys(model: Model) -> list[Hashable]:
     """Keys for the kept columns, which may share a name or have their variables in another order."""
     estimates, terms = estimates_of(model, "waldtest"), (frozenset(), *model.terms.term_sets)
-    keys, seen = [], Counter[Hashable]()
+    keys, seen = list[Hashable](), Counter[Hashable]()
     for term, name in compress(zip(model.assign, estimates.data.column_names, strict=True), estimates.kept):
         key = terms[term], frozenset(name.split(":"))
         seen[key] += 1
         keys.append((key, seen[key]))
-    return list(keys)
+    return keys
 
 
 def _mixture(model: Model) -> np.ndarray:
@@ -242,8 +242,6 @@ def wald(
     model: Model, tested: np.ndarray, vcov: CovarianceLike | None, test: str, function: str
 ) -> tuple[float, float]:
     """The statistic and p-value for the hypothesis that the coefficients marked in `tested` are zero."""
-    covariance, df = read_covariance(model, vcov, function), int(tested.sum())
-    statistic, denominator_df = covariance.test_of_zeros(tested)
-    if test == "F":
-        return statistic / df, float(f_upper(statistic / df, df, denominator_df))
-    return statistic, float(chisq_upper(statistic, df))
+    chisq, df_error = read_covariance(model, vcov, function).test_of_zeros(tested)
+    statistic, p_value = wald_test(test, chisq, int(tested.sum()), df_error)
+    return statistic, float(p_value)

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from pylm.core.data import ModelData
+from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import M, data_of
 from pylm.design.frame import ModelFrame
 from pylm.errors import PylmValueError, listed, warn
+from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse_lines
 from pylm.rlang.syntax import Name
 from pylm.rlang.values import doubles
@@ -81,3 +84,16 @@ def comparable(fits: Sequence[M], function: str) -> list[M]:
     if len(kept) > 1:
         check_same_rows([data_of(fit, function) for fit in kept])
     return kept
+
+
+def add_test(table: pd.DataFrame, test: str, falls: pd.Series, scale: float, df_scale: float) -> None:
+    """Add an "F" or else a chi-squared test of the `falls` in deviance that go with the table's "Df"."""
+    df = table["Df"].to_numpy()
+    with np.errstate(all="ignore"):
+        scaled = falls.to_numpy() * np.sign(df) / scale
+        untestable, df = np.isnan(df) | (df == 0) | (scaled < 0), np.abs(df)
+        if test == "F":
+            table["F"] = np.where(untestable, NA, scaled / df)
+            table["Pr(>F)"] = np.where(untestable, NA, f_upper(scaled / df, df, df_scale))
+        else:
+            table["Pr(>Chi)"] = np.where(untestable, NA, chisq_upper(scaled, df))

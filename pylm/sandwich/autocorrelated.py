@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from pylm.core.alignment import row_order
+from pylm.core.alignment import counted_in_order
 from pylm.core.data import Block
 from pylm.core.gathered import Gathered
 from pylm.core.model import Model
@@ -44,8 +44,7 @@ class _Series:
         if not isinstance(prewhite, int | np.integer | np.bool_) or prewhite < 0:
             raise PylmValueError(f"prewhite must be True, False or the order of a VAR, not {prewhite!r}.")
         fit, self._scores, self._basis = scores.fit, scores, scores.basis
-        rows = np.arange(fit.data.n_rows)[row_order(fit.data, order_by, data)]
-        self._piece = Gathered(fit.data).pieces(fit, rows[fit.data.is_counted[rows]])
+        self._piece = Gathered(fit.data).pieces(fit, counted_in_order(fit.data, order_by, data))
         self._order, self.length = int(prewhite), scores.n_rows - int(prewhite)
         self._shape = [size * (self._order + 1) for size in self._basis.shape]
         if self._order:

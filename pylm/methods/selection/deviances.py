@@ -9,7 +9,7 @@ from pylm.core.deviance import Submodels, deviances_of
 from pylm.core.model import Model, data_of, likelihood_of, working_fit_of
 from pylm.errors import warn, without_warnings
 from pylm.formulas.terms import Terms
-from pylm.methods.selection.refits import Columns, TermSearch, chisq_test, f_test
+from pylm.methods.selection.refits import Columns, TermSearch, chisq_columns, f_columns
 from pylm.methods.selection.scopes import Candidate
 from pylm.printing.numbers import NA
 
@@ -43,7 +43,7 @@ class DevianceSearch(TermSearch):
                     warn(f"F test assumes 'quasi{family}' family")
                 larger = slice(None) if adding else 0
                 gains = np.maximum(sign * (deviances - deviances[0]), 0)
-                return columns | f_test(gains, df, deviances[larger], n - ranks[larger])
+                return columns | f_columns(gains, df, deviances[larger], n - ranks[larger])
             if self.test == "Rao":
                 pairs = zip(models[1:], masks[1:], strict=True)
                 scores = [models[0].score(mask) if adding else model.score(masks[0]) for model, mask in pairs]
@@ -52,7 +52,7 @@ class DevianceSearch(TermSearch):
             else:
                 name, values = "LRT" if dispersion == 1 else "scaled dev.", sign * (losses[1:] - losses[0])
         statistics = np.array([NA, *np.maximum(values, 0)])
-        return columns | {name: statistics} | chisq_test(statistics, df)
+        return columns | {name: statistics} | chisq_columns(statistics, df)
 
     def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
         fit = self.current(terms)

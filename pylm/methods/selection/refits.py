@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from pylm.core.data import ModelData
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import chisq_upper, f_test
 from pylm.core.model import Model, data_of, estimates_of, likelihood_of
 from pylm.errors import PylmValueError, match_arg, warn, without_warnings
 from pylm.formulas.terms import Terms
@@ -88,12 +88,10 @@ class TermSearch:
         return self._refits(terms, *(terms.changed([found.variables]) for found in candidates))
 
 
-def f_test(gains: np.ndarray, df: np.ndarray, larger_deviance: Any, larger_df: Any) -> Columns:
-    with np.errstate(all="ignore"):
-        ratios = np.where(df > 0, gains / df / np.divide(larger_deviance, larger_df), NA)
-        return {"F value": ratios, "Pr(>F)": np.where(df > 0, f_upper(ratios, df, larger_df), NA)}
+def f_columns(gains: np.ndarray, df: np.ndarray, larger_deviance: Any, larger_df: Any) -> Columns:
+    return dict(zip(("F value", "Pr(>F)"), f_test(gains, df, larger_deviance, larger_df), strict=True))
 
 
-def chisq_test(statistics: np.ndarray, df: np.ndarray) -> Columns:
+def chisq_columns(statistics: np.ndarray, df: np.ndarray) -> Columns:
     with np.errstate(all="ignore"):
         return {"Pr(>Chi)": np.where(df > 0, chisq_upper(statistics, df), NA)}

@@ -11,7 +11,7 @@ from pylm.core.model import least_squares_of
 from pylm.core.working import LeastSquares
 from pylm.errors import warn
 from pylm.formulas.terms import Terms
-from pylm.methods.selection.refits import Columns, Standing, TermSearch, chisq_test, f_test
+from pylm.methods.selection.refits import Columns, Standing, TermSearch, chisq_columns, f_columns
 from pylm.methods.selection.scopes import Candidate
 from pylm.methods.selection.submodels import (
     Change,
@@ -71,8 +71,8 @@ class SquaresSearch(TermSearch):
         if self.test == "Chisq":
             with np.errstate(all="ignore"):
                 gains = squares / self.scale if self.scale > 0 else n * np.log1p(squares / larger_rss)
-            return columns | chisq_test(np.where((n > larger_rank) | (self.scale > 0), gains, NA), df)
-        return columns | (f_test(squares, df, larger_rss, n - larger_rank) if self.test == "F" else {})
+            return columns | chisq_columns(np.where((n > larger_rank) | (self.scale > 0), gains, NA), df)
+        return columns | (f_columns(squares, df, larger_rss, n - larger_rank) if self.test == "F" else {})
 
     def _refitted(self, own: LeastSquares, terms: Terms, adding: bool) -> Change | None:
         """None unless a refit has just the rows and the columns that the factor would give it."""

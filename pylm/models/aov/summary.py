@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.data import ModelData
-from pylm.core.distributions import f_upper
+from pylm.core.distributions import f_test
 from pylm.core.model import Model, least_squares_of
 from pylm.core.results import AnovaTable, NamedResults, check_digits
 from pylm.core.working import LeastSquares
@@ -88,9 +88,7 @@ def _with_parts(
         effects = fit.effects[np.isin(np.flatnonzero(fit.kept), columns), response]
         if df := len(effects):
             squares = effects @ effects
-            with np.errstate(all="ignore"):
-                ratio = squares / df / fit.dispersion[response]
-            p_value = f_upper(ratio, df, fit.df_residual)
+            ratio, p_value = map(float, f_test(squares, df, fit.rss[response], fit.df_residual))
             rows[label].append((f"  {label}: {name}", df, squares, squares / df, ratio, p_value))
     records = [row for own in rows.values() for row in own]
     return pd.DataFrame([row[1:] for row in records], [row[0] for row in records], table.columns)

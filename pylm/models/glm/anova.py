@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.deviance import deviances_of
-from pylm.core.distributions import chisq_upper, f_upper
 from pylm.core.model import Model, data_of, estimates_of, likelihood_of, working_fit_of
 from pylm.core.results import AnovaTable, check_digits
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.methods.comparison import comparable, model_list
+from pylm.methods.comparison import add_test, comparable, model_list
 from pylm.models.glm.summary import checked_dispersion
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import bare_label, deparse
@@ -74,21 +73,6 @@ def _compared(models: Sequence[Model], with_scores: bool) -> tuple[pd.DataFrame,
     return pd.DataFrame(columns, index=range(1, len(models) + 1)), heading
 
 
-def _add_test(table: pd.DataFrame, test: str, dispersion: float, df_dispersion: float, n_rows: int) -> None:
-    if test == "Cp":
-        table["Cp"] = table["Resid. Dev"] + 2 * dispersion * (n_rows - table["Resid. Df"])
-        return
-    df = table["Df"].to_numpy()
-    with np.errstate(all="ignore"):
-        scaled = table["Rao" if test == "Rao" else "Deviance"].to_numpy() * np.sign(df) / dispersion
-        untestable, df = np.isnan(df) | (df == 0) | (scaled < 0), np.abs(df)
-        p_values = chisq_upper(scaled, df)
-        if test == "F":
-            table["F"] = np.where(untestable, NA, scaled / df)
-            p_values = p_values if df_dispersion == math.inf else f_upper(scaled / df, df, df_dispersion)
-    table["Pr(>F)" if test == "F" else "Pr(>Chi)"] = np.where(untestable, NA, p_values)
-
-
 def anova(
     model: Model,
     *others: Model,
@@ -116,7 +100,9 @@ def anova(
     if chosen == "F" and largest.df == math.inf:
         name = deviances_of(model, "anova").family.family
         warn(f"using F test with a '{name}' family is inappropriate")
-    if chosen and (chosen != "F" or largest.df):  # a saturated model leaves nothing to divide by
-        _add_test(table, chosen, scale, largest.df, largest.data.n_counted)
+    if chosen == "Cp":
+        table["Cp"] = table["Resid. Dev"] + 2 * scale * (largest.data.n_counted - table["Resid. Df"])
+    elif chosen and (chosen != "F" or largest.df):  # a saturated model leaves nothing to divide by
+        add_test(table, chosen, table["Rao" if chosen == "Rao" else "Deviance"], scale, largest.df)
     formulas = [deparse(own.terms.formula.expr) for own in models] if models[1:] else ()
     return AnovaTable(table, heading, check_digits(digits), signif_stars, models=formulas)

@@ -1,17 +1,17 @@
 """Sequential analysis of variance, and the comparison of several fits."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from pylm.core.distributions import chisq_upper, f_upper
+from pylm.core.distributions import f_test
 from pylm.core.model import Model, least_squares_of
 from pylm.core.results import AnovaTable, check_digits
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, match_arg, warn
-from pylm.methods.comparison import comparable, model_list, response_lines
+from pylm.methods.comparison import add_test, comparable, model_list, response_lines
 from pylm.methods.multivariate import TESTS, compared_multivariate, sequential_multivariate
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import deparse
@@ -27,17 +27,10 @@ def sequential_table(fit: LeastSquares, response: int = 0, intercept: bool = Fal
     effects = fit.term_effects(intercept)
     df = np.array([*map(len, effects.values()), fit.df_residual])
     squares = np.array([*(np.square(own[:, response]).sum() for own in effects.values()), fit.rss[response]])
+    ratios, p_values = f_test(squares[:-1], df[:-1], squares[-1], fit.df_residual)
     with np.errstate(all="ignore"):
-        means = squares / df
-        ratios = means[:-1] / means[-1]
-    p_values = f_upper(ratios, df[:-1], fit.df_residual)
-    columns = {
-        "Df": df,
-        "Sum Sq": squares,
-        "Mean Sq": means,
-        "F value": [*ratios, NA],
-        "Pr(>F)": [*p_values, NA],
-    }
+        columns = {"Df": df, "Sum Sq": squares, "Mean Sq": squares / df}
+    columns |= {"F value": [*ratios, NA], "Pr(>F)": [*p_values, NA]}
     return pd.DataFrame(columns, index=[*effects, "Residuals"])
 
 
@@ -53,28 +46,15 @@ def _compared(fits: Sequence[LeastSquares], test: str | None, scale: float) -> p
     df, squares = -np.diff(df_residual), -np.diff(rss)
     # A change within rounding is no change, as between two codings of one model.
     squares[np.abs(squares) < 1e-14 * rss[1:]] = 0
-    columns: dict[str, Any] = {
-        "Res.Df": df_residual,
-        "RSS": rss,
-        "Df": [NA, *df],
-        "Sum of Sq": [NA, *squares],
-    }
-    largest = df_residual.argmin()
+    columns = {"Res.Df": df_residual, "RSS": rss, "Df": [NA, *df], "Sum of Sq": [NA, *squares]}
+    table, largest = pd.DataFrame(columns, range(1, len(fits) + 1)), df_residual.argmin()
     with np.errstate(all="ignore"):
         scale = scale if scale > 0 else rss[largest] / df_residual[largest]
-        ratios = squares / df / scale
-    untestable = (df == 0) | (ratios < 0)
-    if test == "F":
-        columns["F"] = [NA, *np.where(untestable, NA, ratios)]
-        columns["Pr(>F)"] = [NA, *np.where(untestable, NA, f_upper(ratios, abs(df), df_residual[largest]))]
-    elif test == "Cp":
-        columns["Cp"] = rss + 2 * scale * (fits[0].data.n_rows - df_residual)
+    if test == "Cp":
+        table["Cp"] = rss + 2 * scale * (fits[0].data.n_rows - df_residual)
     elif test is not None:
-        columns["Pr(>Chi)"] = [
-            NA,
-            *np.where(untestable, NA, chisq_upper(squares * np.sign(df) / scale, abs(df))),
-        ]
-    return pd.DataFrame(columns, index=range(1, len(fits) + 1))
+        add_test(table, test, table["Sum of Sq"], scale, df_residual[largest])
+    return table
 
 
 def anova(
