@@ -13,7 +13,7 @@ from pylm.core.deviance import deviances_or_none
 from pylm.core.distributions import t_two_sided
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError, PylmValueError
-from pylm.methods.coefficients import coefficient_headers, interval_table, numbered
+from pylm.methods.coefficients import interval_table, numbered
 from pylm.methods.likelihood import AIC, BIC, logLik
 from pylm.methods.wald import Covariance, RobustEstimates, coefficient_places, read_covariance
 from pylm.models.lm.summary import summarise
@@ -79,7 +79,9 @@ class ModelColumn:
         numbers[pd.Index(names).isin(self.separated), 1:] = np.nan
         if self._p_values is not None:
             numbers[:, 3] = self._p_values
-        return pd.DataFrame(numbers, numbered(names), [*coefficient_headers(df=1), "lwr", "upr"])
+        return pd.DataFrame(
+            numbers, numbered(names), ["Estimate", "Std. Error", "t value", "Pr(>|t|)", "lwr", "upr"]
+        )
 
     @property
     def kind(self) -> tuple[str, str]:
