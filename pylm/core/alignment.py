@@ -40,7 +40,7 @@ class Alignment:
     @cached_property
     def in_data(self) -> tuple[pd.Index, np.ndarray]:
         """The labels of all rows of the data, and the positions of those in use."""
-        labels, positions = zip(*self.fit.problem.parts.map(_places), strict=True)
+        labels, positions = zip(*self.fit.problem.parts.map(_places, predictors=False), strict=True)
         starts = np.cumsum([0, *map(len, labels[:-1])])
         every = concatenated_labels(labels)
         return every, np.concatenate([own + start for own, start in zip(positions, starts, strict=True)])
