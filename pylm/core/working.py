@@ -121,7 +121,7 @@ class WorkingFit(Solved, ABC):
     @property
     def _pieces(self) -> "_Pieces":
         # Short pieces stay in the cache, but sums by level need long ones to be worth their tables.
-        width = self.root.width * (32 if self.root.own is None else 1)
+        width = self.root.width * (20 if self.root.own is None else 1)
         return _Pieces(self.data.problem.design, self.data.n_rows, self._piece_at, width)
 
     def fold(

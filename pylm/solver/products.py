@@ -13,8 +13,8 @@ import numpy as np
 from pylm.threads import mapped
 
 MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
-_TILE_VECTORS = 48
-_TILE_PRODUCTS = 200_000
+_TILE_VECTORS = 64
+_TILE_PRODUCTS = 400_000
 _TILE_LENGTH = 2048
 _FEWEST_UNPADDED = 16
 _CELLS_FOR_A_THREAD = 1 << 19

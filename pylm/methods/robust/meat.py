@@ -17,7 +17,7 @@ from pylm.core.estimates import Root
 from pylm.core.working import Piece, WorkingFit
 from pylm.printing.numbers import EPSILON
 from pylm.sizes import SIZES
-from pylm.solver.products import combined, dots
+from pylm.solver.products import dots
 
 NO_ROOM = EPSILON**0.5  # a leverage that is nearer to 1 than this counts as 1
 
@@ -102,15 +102,6 @@ class Basis:
         rotated = self.of_block(piece.block) if rotated is None else rotated
         *others, last = piece.residuals if piece.weights is None else piece.residuals * piece.weights
         return Rotated.side_by_side([*map(rotated.scaled, others), rotated.scaled(last, rotated.shared)])
-
-    def summed_scores(self, piece: Piece, groups: np.ndarray, n_groups: int) -> np.ndarray:
-        """For a basis without levels. To sum first and turn afterwards is as exact, and far less work."""
-        columns, starts = piece.block.columns()[: len(self.root.shared)].T, np.arange(len(groups) + 1)
-        sums = (
-            sparse.csc_array((own, groups, starts), shape=(n_groups, len(groups))) @ columns
-            for own in (piece.residuals if piece.weights is None else piece.residuals * piece.weights)
-        )
-        return np.hstack([combined(self.root.shared.T, own.T).T for own in sums])
 
     @cached_property
     def coefficients(self) -> Rotated:

@@ -13,7 +13,7 @@ from pylm.core.working import Piece, WorkingFit
 from pylm.errors import PylmValueError
 from pylm.methods.robust.meat import NO_ROOM, Basis, Meat, Rotated, add_product
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import Numeric, Vector, is_missing, take
+from pylm.rlang.values import Numeric, Vector, as_numeric, is_missing, take
 from pylm.sources.scope import Surroundings
 
 T = TypeVar("T")
@@ -116,17 +116,16 @@ def cluster_keys(values: Sequence[Vector]) -> np.ndarray:
     return reduce(lambda keys, more: pd.util.hash_array(keys) + more, map(_key, values))
 
 
-def _tally(ways: Sequence[int], values: Sequence[Vector], weights: np.ndarray | None) -> np.ndarray:
-    keys = cluster_keys([values[way] for way in ways])
+def _tally(keys: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return _at_most_twice(keys if weights is None else keys[weights > 0])
 
 
 def _tally_piece(ways: Sequence[int], piece: Piece) -> np.ndarray:
-    return _tally(ways, piece.beside, piece.weights)
+    return _tally(cluster_keys([piece.beside[way] for way in ways]), piece.weights)
 
 
 def _at_most_twice(*keys: np.ndarray) -> np.ndarray:
-    joined = np.concatenate(keys)
+    joined = np.concatenate(keys) if len(keys) > 1 else keys[0]
     if joined.max(initial=0) < len(joined):  # codes and most IDs need no hashing
         places, distinct = joined.view(np.int64), np.arange(joined.max() + 1, dtype=np.uint64)
     else:
@@ -136,7 +135,10 @@ def _at_most_twice(*keys: np.ndarray) -> np.ndarray:
 
 @dataclass
 class _ClusterSums:
-    """A row that is a cluster by itself goes straight into `meat`. Each other cluster has a sum."""
+    """A row that is a cluster by itself goes straight into `meat`. Each other cluster has a sum.
+
+    Without levels, the sums are in X's own basis: to turn them afterwards is as exact, and far less work.
+    """
 
     meat: Meat
     sums: Rotated
@@ -145,29 +147,54 @@ class _ClusterSums:
     def start(cls, basis: Basis, size: int) -> "_ClusterSums":
         n_own, n_shared = basis.shape
         own = sparse.csr_array((size, n_own)) if n_own else np.empty((size, 0))
-        return cls(Meat(n_own, n_shared), Rotated(own, np.zeros((size, n_shared))))
+        width = n_shared if n_own else basis.n_responses * len(basis.root.shared)
+        return cls(Meat(n_own, n_shared), Rotated(own, np.zeros((size, width))))
 
     def merged(self, other: "_ClusterSums") -> "_ClusterSums":
         sums = Rotated(self.sums.own + other.sums.own, self.sums.shared + other.sums.shared)
         return _ClusterSums(self.meat + other.meat, sums)
 
+    def finished(self, basis: Basis) -> Meat:
+        return self.meat.add(self.sums if len(basis.levels) else basis.of_rows(self.sums.shared), apart=True)
+
+
+def _places_by_key(ways: Sequence[int], shared_keys: pd.Index, piece: Piece) -> np.ndarray:
+    return shared_keys.get_indexer(cluster_keys([piece.beside[way] for way in ways]))
+
+
+def _places_beside(piece: Piece) -> np.ndarray:
+    return as_numeric(piece.beside[0]).stored
+
 
 def _add_clusters(
-    basis: Basis, ways: Sequence[int], shared_keys: pd.Index, total: _ClusterSums, piece: Piece
+    basis: Basis, places_of: Callable[[Piece], np.ndarray], total: _ClusterSums, piece: Piece
 ) -> None:
-    places = shared_keys.get_indexer(cluster_keys([piece.beside[way] for way in ways]))
+    """`places_of` gives each row's place among the sums, or -1."""
+    places, n_sums = places_of(piece), len(total.sums.shared)
     is_shared = places >= 0
-    if not len(basis.levels) and is_shared.all() and len(shared_keys) <= len(places):
-        total.sums.shared[:] += basis.summed_scores(piece, places, len(shared_keys))
-        return
-    scores = basis.scores(piece)
+    shared: slice | np.ndarray = slice(None)
+    starts = np.arange(len(places) + 1)
     if not is_shared.all():
-        total.meat.add(scores.at(~is_shared))
-    entries = np.ones(is_shared.sum()), places[is_shared], np.append(0, np.cumsum(is_shared))
-    members = sparse.csr_array(entries, shape=(len(places), len(shared_keys)))
-    add_product(total.sums.shared, members, scores.shared)
-    if scores.own.shape[1]:
-        total.sums = total.sums._replace(own=total.sums.own + members.T.tocsr() @ scores.own)
+        shared, starts, alone = is_shared, np.append(0, np.cumsum(is_shared)), np.flatnonzero(~is_shared)
+        weights = None if piece.weights is None else piece.weights[alone]
+        total.meat.add(basis.scores(Piece(piece.block.at(alone), weights, piece.residuals[:, alone])))
+
+    def members(values: np.ndarray) -> Any:
+        return sparse.csc_array((values[shared], places[shared], starts), shape=(n_sums, len(places)))
+
+    if len(basis.levels):
+        scores, ones = basis.scores(piece), members(np.ones(len(places)))
+        add_product(total.sums.shared, ones.T, scores.shared)
+        total.sums = total.sums._replace(own=total.sums.own + ones.tocsr() @ scores.own)
+        return
+    columns = piece.block.columns()[: len(basis.root.shared)].T
+    for number, residuals in enumerate(piece.residuals):
+        sums = total.sums.shared[:, number * columns.shape[1] : (number + 1) * columns.shape[1]]
+        factors = members(residuals if piece.weights is None else residuals * piece.weights)
+        if n_sums <= len(places):
+            sums += factors @ columns
+        else:
+            add_product(sums, factors.T, columns)
 
 
 def check_cluster_count(count: int) -> int:
@@ -184,15 +211,16 @@ def by_cluster(fit: WorkingFit, basis: Basis, beside: Beside, ways: Sequence[int
     if beside.expressions:
         keys = fit.fold(partial(_tally_piece, ways), _at_most_twice, beside.expressions, beside.surroundings)
     else:
-        # Labels are turned into keys once, not in each piece.
-        beside, ways = Beside([Numeric(cluster_keys([beside.values[way] for way in ways]), "integer")]), (0,)
-        keys = _tally(ways, beside.values, fit.data.weights)
+        of_rows = cluster_keys([beside.values[way] for way in ways])
+        keys = _tally(of_rows, fit.data.weights)
     shared_keys = pd.Index(keys[1:][keys[1:] == keys[:-1]])
-    shared_keys.get_indexer(keys[:1])  # builds its hash table before threads share it
     count = check_cluster_count(len(keys) - len(shared_keys))
-    start, add = (
-        partial(_ClusterSums.start, basis, len(shared_keys)),
-        partial(_add_clusters, basis, ways, shared_keys),
-    )
+    if beside.expressions:
+        shared_keys.get_indexer(keys[:1])  # builds its hash table before threads share it
+        add = partial(_add_clusters, basis, partial(_places_by_key, ways, shared_keys))
+    else:
+        beside = Beside([Numeric(shared_keys.get_indexer(of_rows), "integer")])
+        add = partial(_add_clusters, basis, _places_beside)
+    start = partial(_ClusterSums.start, basis, len(shared_keys))
     total = _accumulated(fit, start, add, _ClusterSums.merged, beside, _size(basis, len(shared_keys)))
-    return total.meat.add(total.sums, apart=True), count
+    return total.finished(basis), count
