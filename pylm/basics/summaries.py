@@ -1,7 +1,7 @@
 """R's `summary` of a column, of a data frame and of a table of counts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from pylm.basics.counts import expected_counts, pearson_statistic
 from pylm.basics.inputs import as_column
 from pylm.basics.tables import Counts, CrossTable
 from pylm.core.distributions import chisq_upper
-from pylm.core.results import check_digits
+from pylm.core.results import NamedResults, check_digits
 from pylm.errors import PylmTypeError, whole_number
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Grid, NamedVector, Part, Printable, display_width, pad_all
@@ -71,34 +71,25 @@ class ColumnSummary(RVector):
         return [*heading, NamedVector(list(self.index), cells)]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FrameSummary(Printable, Mapping[str, ColumnSummary]):
+class FrameSummary(NamedResults[ColumnSummary]):
     """The summary of each column, by its name: `result["mpg"]["Mean"]`."""
 
-    summaries: list[tuple[str, ColumnSummary]]
-    digits: int = _DIGITS
-
-    def __getitem__(self, name: str) -> ColumnSummary:
-        return dict(self.summaries)[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return (name for name, _ in self.summaries)
-
-    def __len__(self) -> int:
-        return len(self.summaries)
+    def __init__(self, summaries: list[tuple[str, ColumnSummary]], digits: int) -> None:
+        super().__init__(summaries)
+        self.digits = digits
 
     @property
     def table(self) -> RMatrix:
         """The summaries of the columns of numbers, side by side."""
-        numeric = {name: {_MISSING: 0, **own} for name, own in self.summaries if own.dtype.kind == "f"}
+        numeric = {name: {_MISSING: 0, **own} for name, own in self._members if own.dtype.kind == "f"}
         return RMatrix(numeric, [*_STATISTICS, _MISSING], dtype=float)
 
     def printout(self) -> list[Part]:
-        if not self.summaries:
+        if not self._members:
             return ["< table of extent 0 x 0 >"]
-        height = max(len(own) for _, own in self.summaries)
+        height = max(len(own) for _, own in self._members)
         names, columns = [], []
-        for name, own in self.summaries:
+        for name, own in self._members:
             labels, cells = pad_all(own.index), own.cells(self.digits, _KEPT_IN_A_FRAME)
             if "units" in own.attrs:
                 cells[: len(_STATISTICS)] = [f"{x} {own.attrs['units']}" for x in cells[: len(_STATISTICS)]]

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pylm.broom.verbs import tidier
-from pylm.core.distributions import t_two_sided
 from pylm.core.model import estimates_of
 from pylm.estimatr import RobustModel, RobustSummary
 from pylm.lmtest import CoefficientTests
+from pylm.methods.coefficients import coefficient_tests
 from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.glm.summary import GlmSummary
 from pylm.models.lm.model import LinearModel
@@ -39,14 +39,12 @@ def _fit(
 ) -> pd.DataFrame:
     estimates = estimates_of(x, "tidy")
     data, values, errors = estimates.data, estimates.values_or_na.T.ravel(), estimates.errors.T.ravel()
-    with np.errstate(all="ignore"):
-        columns = [values, errors, values / errors, t_two_sided(values / errors, estimates.df_of())]
-        names = data.column_names * len(estimates.scale)
-        table = _tidied(
-            pd.DataFrame(np.transpose(columns), names), x.confint(level=conf_level) if conf_int else None
-        )
-        if exponentiate:
-            scaled = table.columns.intersection(["estimate", *_LIMITS])
+    tests = coefficient_tests(values, errors, estimates.df_of())
+    limits = x.confint(level=conf_level) if conf_int else None
+    table = _tidied(pd.DataFrame(tests, data.column_names * len(estimates.scale)), limits)
+    if exponentiate:
+        scaled = table.columns.intersection(["estimate", *_LIMITS])
+        with np.errstate(all="ignore"):
             table[scaled] = np.exp(table[scaled])
     if data.response_names is not None:
         table.insert(0, "response", np.repeat(data.response_labels, data.n_columns))

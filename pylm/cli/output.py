@@ -12,8 +12,9 @@ import pandas as pd
 
 from pylm.cli.analysis import Analysis
 from pylm.core.deviance import deviances_or_none
-from pylm.core.distributions import f_upper, t_two_sided
+from pylm.core.distributions import f_upper
 from pylm.core.model import estimates_of, least_squares_of
+from pylm.methods.coefficients import coefficient_headers, coefficient_tests
 from pylm.methods.wald import RobustEstimates
 from pylm.printing.layout import Grid, NamedVector
 from pylm.printing.numbers import format_numbers
@@ -78,15 +79,8 @@ def _coefficients(analysis: Analysis, number: int) -> pd.DataFrame:
     """Aliased ones keep their place."""
     estimates = estimates_of(analysis.fit, "json")
     names, df = estimates.data.column_names, estimates.df_of()
-    values, errors = estimates.values_or_na[:, number], estimates.errors[:, number]
-    with np.errstate(all="ignore"):
-        ratios = values / errors
-    columns = {
-        "estimate": values,
-        "std_error": errors,
-        "z_value" if estimates.df == math.inf else "t_value": ratios,
-    }
-    table = pd.DataFrame(columns | {"p_value": t_two_sided(ratios, df)}, names)
+    tests = coefficient_tests(estimates.values_or_na[:, number], estimates.errors[:, number], df)
+    table = pd.DataFrame(tests, names, list(coefficient_headers(estimates.df)))
     if isinstance(estimates, RobustEstimates):
         table["df"] = np.where(estimates.kept, df, np.nan)
     if analysis.confint is not None:

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pylm.core.data import INTERCEPT
 from pylm.errors import PylmValueError, did_you_mean, listed, match_arg, warn, without_warnings
 from pylm.methods.coefficients import chosen_positions
 from pylm.regression_tables.contents import Cell, Row, Span, label_of, plain
 from pylm.regression_tables.models import ModelColumn
-
-INTERCEPT = "(Intercept)"
 
 
 def several(given: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from pylm.core.data import INTERCEPT
 from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, whole_number
 from pylm.printing.labelled import RMatrix
@@ -18,7 +19,6 @@ from pylm.regression_tables.frames import SUMMARY_OPTIONS, frame_rows
 from pylm.regression_tables.models import ModelColumn, transformed
 from pylm.regression_tables.result import ModelTable, save
 from pylm.regression_tables.rows import (
-    INTERCEPT,
     added_rows,
     chosen_codes,
     chosen_rows,
