@@ -127,3 +127,10 @@ def whole_number(value: Any, name: str, least: int = 0, most: float = math.inf) 
         bounds = f", {least} or more" if most == math.inf else f" from {least} to {most:,}"
         raise PylmValueError(f"{name} must be a whole number{bounds}, not {value!r}.")
     return int(value)
+
+
+def positive_number(value: Any, name: str, finite: bool = False) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and value > 0) or (finite and value == math.inf):
+        raise PylmValueError(f"{name} must be a positive number, not {value!r}.")
+    return float(value)

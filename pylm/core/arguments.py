@@ -1,8 +1,8 @@
 """Readers of a fitter's arguments, each of which gives a checked value and its form in the Call line."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_args
 from typing import Literal as Choice
 
 import numpy as np
@@ -21,7 +21,8 @@ from pylm.sources.scope import Captured
 
 DEFAULT_TOL = 1e-7
 NaAction = Choice["na.omit", "na.exclude", "na.fail"]
-NA_ACTIONS = ("na.omit", "na.exclude", "na.fail")
+NA_ACTIONS: tuple[str, ...] = get_args(NaAction)
+Readers = Mapping[str, Callable[[Any], tuple[Any, Expr]]]
 
 
 class _Default(str):

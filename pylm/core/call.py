@@ -1,11 +1,11 @@
 """What a user asked to be fitted: the arguments of a fitter, checked and in R's terms."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-from pylm.core.arguments import DEFAULT_TOL, NA_OMIT, READERS, row_array, row_expression
+from pylm.core.arguments import DEFAULT_TOL, NA_OMIT, READERS, Readers, row_array, row_expression
 from pylm.core.call_line import shown_as
 from pylm.core.keywords import check_keywords
 from pylm.design.frame import FrameExpressions
@@ -52,7 +52,7 @@ class ModelCall:
     )
     N_POSITIONAL: ClassVar[int] = 8
     ROW_ARGUMENTS: ClassVar[tuple[str, ...]] = ("subset", "weights", "offset")
-    READERS: ClassVar[Mapping[str, Callable[[Any], tuple[Any, Expr]]]] = READERS
+    READERS: ClassVar[Readers] = READERS
 
     @classmethod
     def of(

@@ -23,12 +23,11 @@ from pylm.emmeans.options import (
     SummaryOptions,
     level_text,
     names_in,
-    positive,
 )
 from pylm.emmeans.results import EmmGrid, estimands_of, with_options
 from pylm.emmeans.scales import Scale
 from pylm.emmeans.summaries import EmmSummary, groups_of
-from pylm.errors import PylmTypeError, PylmValueError, listed
+from pylm.errors import PylmTypeError, PylmValueError, listed, positive_number
 from pylm.printing.numbers import format_number, signif
 
 
@@ -50,8 +49,8 @@ def _contrasted(
     method: Any,
     by: Sequence[str],
     options: Mapping[str, Any],
-    name: str = "contrast",
-    ratios: bool = True,
+    name: str,
+    ratios: bool,
     with_names: bool = True,
 ) -> Estimands:
     """One family of contrasts within each group."""
@@ -239,7 +238,8 @@ def eff_size(
     >>> eff_size(emmeans(fit, "group"), sigma(fit), df_residual(fit))["effect.size"].round(2).tolist()
     [0.6, -0.79, -1.39]
     """
-    means, sigma, edf = estimands_of(object, "eff_size"), positive(sigma, "sigma"), positive(edf, "edf")
+    means = estimands_of(object, "eff_size")
+    sigma, edf = positive_number(sigma, "sigma"), positive_number(edf, "edf")
     if object.emmeans is not object:
         if not (isinstance(method, str) and method in ("pairwise", "identity")):
             raise PylmValueError("These means came with contrasts. For others, pass their .emmeans.")

@@ -21,10 +21,10 @@ from pylm.emmeans.hypotheses import (
 )
 from pylm.emmeans.inference import Estimands
 from pylm.emmeans.means import Margins, Weights
-from pylm.emmeans.options import Names, names_in, positive
+from pylm.emmeans.options import Names, names_in
 from pylm.emmeans.results import EmmGrid, estimands_of, with_options
 from pylm.emmeans.summaries import EmmSummary, groups_of
-from pylm.errors import PylmTypeError, PylmValueError
+from pylm.errors import PylmTypeError, PylmValueError, positive_number
 from pylm.methods.wald import CovarianceLike
 from pylm.rlang.values import doubles
 
@@ -135,7 +135,7 @@ def joint_tests(
         columns, groups = margins.chosen([], names_in(by, "by"))
         effects, df = (
             _effects_of_model(margins, columns, at or {}),
-            None if df is None else positive(df, "df"),
+            None if df is None else positive_number(df, "df"),
         )
     if not effects:
         raise PylmValueError("There is nothing to test: no predictor varies within the groups.")

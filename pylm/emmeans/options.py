@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pylm.core.keywords import check_keywords
 from pylm.emmeans.adjustments import METHODS, Adjustment
-from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg
+from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, positive_number
 from pylm.printing.numbers import number_label
 
 Names = str | Sequence[str] | None
@@ -110,12 +110,6 @@ def in_order_of(levels: pd.DataFrame, given: Any, name: str) -> np.ndarray:
     return values.to_numpy()[list(map({label: at for at, label in enumerate(have)}.__getitem__, wanted))]
 
 
-def positive(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not (isinstance(value, int | float | np.number) and value > 0):
-        raise PylmValueError(f"{name} must be a positive number, not {value!r}.")
-    return float(value)
-
-
 @dataclass(frozen=True)
 class SummaryOptions:
     """What a summary shows. Results hold their own defaults."""
@@ -155,7 +149,7 @@ class SummaryOptions:
                 raise PylmValueError(f'side must be "=", "<" or ">", not {new["side"]!r}.')
             new["side"] = _SIDES[new["side"]]
         if "df" in new:
-            new["df"] = positive(new["df"], "df")
+            new["df"] = positive_number(new["df"], "df")
         return replace(self, **new)
 
 

@@ -1,6 +1,6 @@
 """`lm_robust`, and the object that it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
+from pylm.core.arguments import Readers
 from pylm.core.call import ModelCall
 from pylm.core.model import LinearPredictor, Model, data_of, estimates_of, least_squares_of, predictor_of
 from pylm.core.results import check_digits
@@ -54,10 +55,7 @@ class RobustCall(ModelCall):
     ARGUMENTS: ClassVar[tuple[str, ...]] = ("data", "weights", "subset", "clusters", "se_type", "alpha")
     N_POSITIONAL: ClassVar[int] = 4
     ROW_ARGUMENTS: ClassVar[tuple[str, ...]] = ("weights", "subset", "clusters")
-    READERS: ClassVar[Mapping[str, Callable[[Any], tuple[Any, syntax.Expr]]]] = {
-        "se_type": _se_type,
-        "alpha": _alpha,
-    }
+    READERS: ClassVar[Readers] = {"se_type": _se_type, "alpha": _alpha}
 
     @property
     def call(self) -> syntax.Call:

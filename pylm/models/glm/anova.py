@@ -11,9 +11,8 @@ import pandas as pd
 from pylm.core.deviance import deviances_of
 from pylm.core.model import Model, data_of, estimates_of, likelihood_of, working_fit_of
 from pylm.core.results import AnovaTable, check_digits
-from pylm.errors import PylmValueError, match_arg, warn
+from pylm.errors import PylmValueError, match_arg, positive_number, warn
 from pylm.methods.comparison import add_test, comparable, model_list
-from pylm.models.glm.summary import checked_dispersion
 from pylm.printing.numbers import NA
 from pylm.rlang.deparse import bare_label, deparse
 
@@ -92,7 +91,9 @@ def anova(
     """
     models = comparable((model, *others), "anova")
     largest = min((estimates_of(own, "anova") for own in models), key=lambda own: own.df_residual)
-    scale = float(largest.scale[0, 0]) if dispersion is None else checked_dispersion(dispersion)
+    scale = float(largest.scale[0, 0])
+    if dispersion is not None:
+        scale = positive_number(dispersion, "dispersion", finite=True)
     default = "F" if dispersion is None and largest.df < math.inf else "Chisq"
     tests = ("Chisq", "LRT", "Rao", "F", "Cp")
     chosen = match_arg("test", default if test == "default" else test, tests) if test else None

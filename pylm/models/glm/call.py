@@ -1,6 +1,6 @@
 """The arguments of `glm`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pylm.core.arguments import READERS
+from pylm.core.arguments import READERS, Readers
 from pylm.core.call import ModelCall
 from pylm.core.keywords import check_keywords
 from pylm.design.frame import FrameExpressions
@@ -128,9 +128,11 @@ class GlmCall(ModelCall):
         *("family", "data", "weights", "subset", "na_action", "start", "offset", "control"),
         *("singular_ok", "contrasts", *_SETTINGS),
     )
-    READERS: ClassVar[Mapping[str, Callable[[Any], tuple[Any, Expr]]]] = {
+    READERS: ClassVar[Readers] = {
         **READERS,
-        **{"family": _family, "start": _start, "control": _control},
+        "family": _family,
+        "start": _start,
+        "control": _control,
         **{name: partial(_setting, name) for name in _SETTINGS},
     }
 

@@ -77,6 +77,7 @@ class GeneralizedLinearModel(Regression):
     """
 
     _kind = "a fit from glm()"
+    _summary_class: type[GlmSummary] = GlmSummary
 
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted.data)
@@ -162,10 +163,7 @@ class GeneralizedLinearModel(Regression):
         """
         digits = check_digits(digits)
         style = SummaryStyle(correlation, symbolic_cor, digits, signif_stars, show_residuals=show_residuals)
-        return GlmSummary(self, dispersion, style, self._summary_ending())
-
-    def _summary_ending(self) -> list[Part]:
-        return []
+        return self._summary_class(self, dispersion, style)
 
     anova = anova
 

@@ -1,7 +1,6 @@
 """The negative binomial family, and the model whose theta is estimated (Lawless, 1987)."""
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from pylm.core.arguments import Readers
 from pylm.core.data import Block, ModelData
 from pylm.core.distributions import chisq_upper
 from pylm.core.model import Model
 from pylm.core.results import AnovaTable
-from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
+from pylm.errors import PylmTypeError, PylmValueError, match_arg, positive_number, warn
 from pylm.methods.comparison import check_same_rows
 from pylm.models.glm.anova import anova
 from pylm.models.glm.call import Control, GlmCall
@@ -33,6 +33,7 @@ from pylm.models.glm.model import GeneralizedLinearModel
 from pylm.models.glm.newton import descend
 from pylm.models.glm.rows import Means, deviance_at
 from pylm.models.glm.starts import estimable
+from pylm.models.glm.summary import GlmSummary
 from pylm.models.glm.variances import VARIANCES, Overdispersed
 from pylm.printing.layout import Grid, Part, Printable
 from pylm.printing.numbers import NA, format_number, format_numbers, signif
@@ -76,16 +77,15 @@ def _family(kind: type[_NegativeBinomial], theta: float, link: Link) -> _Negativ
     return kind(f"Negative Binomial({format_number(round(theta, 4))})", link, variance, theta=theta)
 
 
-def _theta(value: Any, name: str = "init_theta") -> tuple[float, Expr]:
-    if not (isinstance(value, int | float | np.number) and value > 0):
-        raise PylmValueError(f"{name} must be a number above 0, not {value!r}.")
-    return float(value), Literal(float(value))
+def _init_theta(value: Any) -> tuple[float, Expr]:
+    theta = positive_number(value, "init_theta")
+    return theta, Literal(theta)
 
 
 @family_maker
 def negative_binomial(theta: float, link: LinkName | Link = "log") -> Family:
     """The family for `glm` of counts whose variance is mu + mu²/theta, for a known theta."""
-    return _family(_NegativeBinomial, _theta(theta, "theta")[0], make_link(link))
+    return _family(_NegativeBinomial, positive_number(theta, "theta"), make_link(link))
 
 
 def _link(value: Any) -> tuple[str, Expr]:
@@ -102,10 +102,7 @@ class NegativeBinomialCall(GlmCall):
         *("data", "weights", "subset", "na_action", "start", "control", "contrasts"),
         *("epsilon", "maxit", "trace", "init_theta", "link"),
     )
-    READERS: ClassVar[Mapping[str, Callable[[Any], tuple[Any, Expr]]]] = {
-        **GlmCall.READERS,
-        **{"init_theta": _theta, "link": _link},
-    }
+    READERS: ClassVar[Readers] = {**GlmCall.READERS, "init_theta": _init_theta, "link": _link}
 
     @property
     def call(self) -> Call:
@@ -198,6 +195,24 @@ class LikelihoodRatios(Printable):
         return ["Likelihood ratio tests of Negative Binomial Models\n", f"Response: {self.response}", grid]
 
 
+class NegativeBinomialSummary(GlmSummary):
+    """It also has the fit's `theta`, `SE_theta` and `twologlik`."""
+
+    def __init__(self, fit: "NegativeBinomialModel", *arguments: Any) -> None:
+        super().__init__(fit, *arguments)
+        self.theta, self.SE_theta, self.twologlik = fit.theta, fit.SE_theta, fit.twologlik
+
+    def printout(self) -> list[Part]:
+        error = self.SE_theta
+        decimals = max(2 - math.floor(math.log10(error)), 0) if 0 < error < math.inf else 0
+        theta, shown_error = (format_number(round(own, decimals), 7, decimals) for own in (self.theta, error))
+        return [
+            *super().printout(),
+            *("", f"              Theta:  {theta} ", f"          Std. Err.:  {shown_error} ", ""),
+            f" 2 x log-likelihood:  {format_number(round(self.twologlik, 3), 7, decimals)} ",
+        ]
+
+
 class NegativeBinomialModel(GeneralizedLinearModel):
     """A fit from `mass.glm_nb`.
 
@@ -210,6 +225,7 @@ class NegativeBinomialModel(GeneralizedLinearModel):
     """
 
     _kind = "a fit from glm_nb()"
+    _summary_class = NegativeBinomialSummary
 
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(fitted)
@@ -227,12 +243,8 @@ class NegativeBinomialModel(GeneralizedLinearModel):
         best = poisson = fit_family(quiet, _family(_WithEstimatedTheta, math.inf, link), call.start)
         theta = math.inf
         if poisson.survey.highest > 0 and poisson.data.n_counted > poisson.path.solution.rank:
-            first = _best_theta(
-                data.problem,
-                poisson.family,
-                poisson.path.coefficients,
-                min(call.init_theta or 1, _LARGEST_THETA),
-            )
+            guess = min(call.init_theta or 1, _LARGEST_THETA)
+            first = _best_theta(data.problem, poisson.family, poisson.path.coefficients, guess)
             # Where the Poisson fit is a local maximum, a small theta with other means may still do better.
             first = 1 if first == math.inf else first
             found, coefficients, settled = _alternated(replace(poisson, control=call.settings), first)
@@ -246,15 +258,6 @@ class NegativeBinomialModel(GeneralizedLinearModel):
         shown = dict(call.shown, init_theta=Literal(float(signif(theta, 10))), link=Name(call.link))
         recorded = replace(data.call, shown=shown, family=best.family)  # type: ignore[call-arg]
         return cls(replace(best, data=replace(best.data, call=recorded)))
-
-    def _summary_ending(self) -> list[Part]:
-        error = self.SE_theta
-        decimals = max(2 - math.floor(math.log10(error)), 0) if 0 < error < math.inf else 0
-        theta, shown_error = (format_number(round(own, decimals), 7, decimals) for own in (self.theta, error))
-        return [
-            *("", f"              Theta:  {theta} ", f"          Std. Err.:  {shown_error} ", ""),
-            f" 2 x log-likelihood:  {format_number(round(self.twologlik, 3), 7, decimals)} ",
-        ]
 
     def anova(self, *others: Model, **options: Any) -> AnovaTable | LikelihoodRatios:  # type: ignore[override]
         """For one fit, the analysis of deviance at its theta. For several, likelihood-ratio tests."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pylm.core.model import estimates_of
-from pylm.errors import PylmValueError
+from pylm.errors import positive_number
 from pylm.models.summary import MOST_DF_WITH_RESIDUALS_LISTED, QUARTILES, RegressionSummary, SummaryStyle
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, number_vector
@@ -15,14 +15,6 @@ from pylm.printing.objects import row_names
 
 if TYPE_CHECKING:
     from pylm.models.glm.model import GeneralizedLinearModel
-
-
-def checked_dispersion(dispersion: float) -> float:
-    if isinstance(dispersion, bool) or not (
-        isinstance(dispersion, int | float) and 0 < dispersion < math.inf
-    ):
-        raise PylmValueError(f"dispersion must be a number above 0, not {dispersion!r}.")
-    return float(dispersion)
 
 
 class GlmSummary(RegressionSummary):
@@ -42,15 +34,12 @@ class GlmSummary(RegressionSummary):
 
     fit: "GeneralizedLinearModel"
 
-    def __init__(
-        self, fit: "GeneralizedLinearModel", dispersion: float | None, style: SummaryStyle, ending: list[Part]
-    ) -> None:
+    def __init__(self, fit: "GeneralizedLinearModel", dispersion: float | None, style: SummaryStyle) -> None:
         own = estimates_of(fit, "summary")
-        self.dispersion = float(own.scale[0, 0]) if dispersion is None else checked_dispersion(dispersion)
-        super().__init__(fit, style, self.dispersion, own.df if dispersion is None else math.inf)
-        self._ending = ending
-        for name in vars(fit).keys() & {"theta", "SE_theta", "twologlik"}:
-            setattr(self, name, getattr(fit, name))
+        self.dispersion, df = float(own.scale[0, 0]), own.df
+        if dispersion is not None:
+            self.dispersion, df = positive_number(dispersion, "dispersion", finite=True), math.inf
+        super().__init__(fit, style, self.dispersion, df)
         self.family, self.iter, self.aic = fit.family, fit.iter, fit.aic
         self.deviance, self.null_deviance = fit.deviance, fit.null_deviance
         self.df_residual, self.df_null = own.df_residual, fit.df_null
@@ -104,5 +93,4 @@ class GlmSummary(RegressionSummary):
             *self._closing_lines(),
             *self._correlation_parts(),
             "",
-            *self._ending,
         ]
