@@ -48,7 +48,7 @@ def hypotheses(data: ModelData, type: Type, intercept: bool) -> Iterator[Hypothe
         )
 
 
-def warn_of_reference_levels(data: ModelData, intercept_matters: bool = False) -> None:
+def warn_of_reference_levels(data: ModelData, intercept_matters: bool) -> None:
     """A type III test of a term is made where the factors that it interacts with are coded as zero."""
     terms = {frozenset(term) for term in data.terms.terms}
     tested = terms | {frozenset()} if intercept_matters and data.terms.intercept else terms

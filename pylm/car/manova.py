@@ -42,10 +42,8 @@ class TermProducts(NamedTuple):
     def test(self, name: str) -> list[float]:
         if self.P is not None and self.is_singular:
             return [self.df, *[NA] * 5]
-        return [
-            self.df,
-            *multivariate_test(name, self.SSP.to_numpy(), self.SSPE.to_numpy(), self.df, self.error_df),
-        ]
+        found = multivariate_test(name, self.SSP.to_numpy(), self.SSPE.to_numpy(), self.df, self.error_df)
+        return [self.df, *found]
 
     def orthonormal(self) -> list[np.ndarray]:
         """`SSP` and `SSPE` for contrasts that are orthonormal."""
@@ -228,12 +226,10 @@ class MultivariateAnova(AnovaTable):
                 label: RMatrix(list(map(own.test, names)), names, _COLUMNS)
                 for label, own in self.terms.items()
             }
-        if univariate:
-            found |= (
-                _assuming_sphericity(self.terms)
-                if self.repeated
-                else {"univariate_tests": _by_response(self.terms, adjustment)}
-            )
+        if univariate and self.repeated:
+            found |= _assuming_sphericity(self.terms)
+        elif univariate:
+            found["univariate_tests"] = _by_response(self.terms, adjustment)
         return MultivariateSummary(self, **found, p_adjust_method=adjustment)
 
 

@@ -227,7 +227,7 @@ class ModelData:
     @cached_property
     def response(self) -> np.ndarray:
         """The response, offset and all."""
-        return self._gathered(_response)
+        return self._gathered(response_of)
 
     @cached_property
     def weights(self) -> np.ndarray | None:
@@ -315,7 +315,7 @@ def _columns(n_columns: int, block: Block) -> np.ndarray:
     return block.columns()[:n_columns]
 
 
-def _response(frame: ModelFrame) -> np.ndarray:
+def response_of(frame: ModelFrame) -> np.ndarray:
     return np.atleast_2d(doubles(frame.variable(0)).T)
 
 

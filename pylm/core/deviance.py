@@ -13,7 +13,7 @@ from pylm.errors import PylmTypeError
 from pylm.rlang.syntax import Expr
 
 
-class Family(Protocol):
+class FamilyLike(Protocol):
     """Under R's names: `family` is such as "inverse.gaussian", and `link` such as "logit"."""
 
     @property
@@ -38,7 +38,7 @@ class Family(Protocol):
 class FamilyFit(WorkingFit):
     """The working fit of a glm."""
 
-    family: Family
+    family: FamilyLike
 
 
 class Submodel(Protocol):
@@ -53,8 +53,8 @@ class Submodel(Protocol):
     def pearson_residuals(self, data: ModelData) -> np.ndarray:
         """For each row of the data that its columns come from."""
 
-    def score(self, columns: np.ndarray | None = None) -> float:
-        """Rao's statistic, at dispersion 1, for going on to these of the model's columns, or to all."""
+    def score(self, columns: np.ndarray) -> float:
+        """Rao's statistic, at dispersion 1, for going on to these of the model's columns."""
 
 
 class Submodels(Protocol):
@@ -64,7 +64,7 @@ class Submodels(Protocol):
 class Deviances(ABC):
     """The `Likelihood` of a glm. Columns are chosen by a mask or by positions."""
 
-    family: Family
+    family: FamilyLike
     dispersion_is_fixed: bool  # at 1, so that tests are z and chi-squared rather than t and F
     null_deviance: float
     df_null: int

@@ -45,7 +45,7 @@ class Likelihood(Protocol):
         """The equivalent degrees of freedom, and the AIC that selection uses, with `k` for each."""
 
 
-class Link(Protocol):
+class LinkLike(Protocol):
     """From the mean to the linear predictor and back, under R's names."""
 
     @property
@@ -69,7 +69,7 @@ class LinearPredictor:
     estimates: Estimates
     fitted: Callable[[], np.ndarray]
     dispersion: np.ndarray
-    link: Link | None = None
+    link: LinkLike | None = None
 
 
 class Model(Printable, ABC):
@@ -187,6 +187,6 @@ def least_squares_of(model: object, function: str, one_response: bool = False) -
     return _part(model, function, one_response, "_working", LeastSquares, "the least squares of lm()")
 
 
-def refit(model: M, terms: Terms, surroundings: Surroundings | None = None) -> M:
+def refit(model: M, terms: Terms) -> M:
     """The same kind of model, with the same arguments and other terms."""
-    return type(model).of(model._data.call.with_terms(terms), surroundings)
+    return type(model).of(model._data.call.with_terms(terms))

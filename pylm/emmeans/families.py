@@ -137,12 +137,8 @@ def _unit_polynomials(
     levels: list[str], max_degree: int = 6, scores: ArrayLike | None = None
 ) -> NamedContrasts:
     labels = _degrees(len(levels), max_degree)
-    return NamedContrasts(
-        contr_poly(len(levels), None if scores is None else _numbers(scores, levels, "scores", np.nan))
-        .to_numpy()
-        .T[: len(labels)],
-        labels,
-    )
+    places = None if scores is None else _numbers(scores, levels, "scores", np.nan)
+    return NamedContrasts(contr_poly(len(levels), places).to_numpy().T[: len(labels)], labels)
 
 
 def _helmert(levels: list[str]) -> NamedContrasts:
@@ -220,11 +216,7 @@ def contrasts_for(method: Any, levels: list[str], options: Mapping[str, Any]) ->
         )
     if options.keys() >= {"exclude", "include"}:
         raise PylmValueError("Give either exclude or include, not both.")
-    kept = (
-        sorted(_places(options.pop("include"), levels, "include"))
-        if "include" in options
-        else range(len(levels))
-    )
+    kept = _places(options.pop("include"), levels, "include") if "include" in options else range(len(levels))
     kept = np.setdiff1d(kept, _places(options.pop("exclude", []), levels, "exclude")).astype(int).tolist()
     if len(kept) < (1 if name == "identity" else 2) and name in _FAMILIES:
         return NamedContrasts(sparse.csr_array((1, len(levels))), [("(nothing)",)])

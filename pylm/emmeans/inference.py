@@ -53,6 +53,7 @@ class Inference:
     def __init__(self, result: Estimands) -> None:
         self._result, self._options, functions = result, result.options, result.functions
         self._scale = result.scale.for_type(result.options.type)
+        self._undoes = self._scale.can_be_undone
         self._estimates, self._errors = functions.estimates, functions.errors
         self._df = functions.df if self._options.df is None else np.full(len(result.grid), self._options.df)
         self._groups = groups_of(result.grid, self._options.by)
@@ -106,10 +107,6 @@ class Inference:
         notes += self._adjustment_note("Conf-level", method, "estimates")
         notes += [f"Intervals are back-transformed from the {self._scale.name} scale"] * self._undoes
         return {"lower.CL": lower, "upper.CL": upper}, notes
-
-    @property
-    def _undoes(self) -> bool:
-        return self._scale.can_be_undone
 
     def _tests(self) -> _Columns:
         nulls, side = nulls_of(self._result, self._groups), self._options.side

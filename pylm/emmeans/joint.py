@@ -90,11 +90,8 @@ def _contrasts(effect: _Effect, members: np.ndarray) -> tuple[np.ndarray, np.nda
     for left_out in set(names) - set(groupers):
         for rows in groups_of(table, [name for name in names if name != left_out]):
             lower.append(np.isin(np.arange(len(table)), rows) * 1.0)
-    basis = (
-        linalg.null_space(np.array(sorted(lower, key=np.ndarray.tobytes))).T
-        if len(table)
-        else np.zeros((0, 0))
-    )
+    ordered = np.array(sorted(lower, key=np.ndarray.tobytes))
+    basis = linalg.null_space(ordered).T if len(table) else np.zeros((0, 0))
     weights = sparse.csr_array(basis) @ own.combinations[members]
     return combined(weights, own.rows), weights @ own.means
 

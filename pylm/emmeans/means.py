@@ -98,12 +98,8 @@ class Margins:
         }
         if offset is not None:
             given = np.ravel(in_order_of(pd.DataFrame(labels), offset, "offset"))
-            if (
-                given.dtype.kind not in "fiu"
-                or not given.size
-                or len(rows) % given.size
-                or not np.isfinite(given).all()
-            ):
+            are_finite = given.dtype.kind in "fiu" and np.isfinite(given).all()
+            if not (are_finite and given.size and len(rows) % given.size == 0):
                 raise PylmValueError(
                     f"offset must be one number, or numbers that repeat to fill {len(rows)} rows."
                 )

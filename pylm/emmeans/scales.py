@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from pylm.core.deviance import Family
-from pylm.core.model import Link
+from pylm.core.deviance import FamilyLike
+from pylm.core.model import LinkLike
 from pylm.errors import PylmValueError
 
 Kind = Literal["line", "log", "logit", "exp", "asin", "power", "odd power"]
@@ -60,7 +60,7 @@ class Scale:
     """
 
     steps: tuple[Monotone, ...] = ()
-    link: tuple[Link, Family] | None = None
+    link: tuple[LinkLike, FamilyLike] | None = None
     label: str | None = None
     name: str | None = None
     heading: str = "response"

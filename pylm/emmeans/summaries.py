@@ -145,14 +145,8 @@ class EmmSummary(Printable):
 
     def printout(self) -> list[Part]:
         if self._members:
-            return [
-                f"${self._members[0]}",
-                *self.emmeans.printout(),
-                "",
-                "$contrasts",
-                *self.contrasts.printout(),
-                "",
-            ]
+            own, contrasts = self.emmeans.printout(), self.contrasts.printout()
+            return [f"${self._members[0]}", *own, "", "$contrasts", *contrasts, ""]
         labels, numbers = self.table.iloc[:, : self.n_labels], self.table.iloc[:, self.n_labels :]
         digits = _digits(numbers)
         if "model term" in labels and "Chisq" in numbers:  # R's table of terms multiplies the rounded F

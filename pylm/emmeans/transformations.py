@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pylm.core.data import ModelData
-from pylm.core.deviance import Family
-from pylm.core.model import Link
+from pylm.core.deviance import FamilyLike
+from pylm.core.model import LinkLike
 from pylm.core.predictors import extent
 from pylm.emmeans.scales import Monotone, Scale
 from pylm.errors import PylmError
@@ -226,7 +226,7 @@ def _of_response(data: ModelData) -> Scale:
     return Scale(steps, label=label, name=_name(response, label, steps) if steps else None)
 
 
-def scale_of(data: ModelData, link: Link | None, family: Family | None) -> Scale:
+def scale_of(data: ModelData, link: LinkLike | None, family: FamilyLike | None) -> Scale:
     """The scale of a model's linear predictor."""
     kind = "" if family is None else family.family
     # What is written for these families is how the shares or the counts were made.

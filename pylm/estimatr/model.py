@@ -120,7 +120,7 @@ class RobustModel(Model):
         self.nobs, self.k = data.n_counted, data.n_columns
         self.rank, self.df_residual = fit.rank, fit.df_residual
         self.outcome, self.res_var = data.terms.frame_labels[0], float(fit.dispersion[0])
-        explained = float(np.square(fit.effects[int(data.terms.intercept) :]).sum())
+        explained = float(fit.explained_squares(data.terms.intercept)[0])
         self.tss = explained + float(fit.rss[0])
         self.r_squared = explained / (self.tss or np.nan)
         growth = (self.nobs - data.terms.intercept) / (self.df_residual or np.nan)

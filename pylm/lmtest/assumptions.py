@@ -63,7 +63,7 @@ def bptest(
             "The auxiliary variance regression requires at least an intercept and a regressor. "
             'Name one, as in varformula="~ x".'
         )
-    explained, df = np.square(auxiliary.effects).sum(), auxiliary.rank - 1
+    explained, df = auxiliary.explained_squares(False)[0], auxiliary.rank - 1
     with np.errstate(all="ignore"):
         statistic = float(explained / (excess @ excess / n_rows if studentize else 2 * variance**2))
     method = "studentized " * bool(studentize) + "Breusch-Pagan test"
@@ -120,7 +120,7 @@ def bgtest(
     )
 
     auxiliary = least_squares_of(model, "bgtest")
-    explained, df = np.square(auxiliary.effects).sum(), auxiliary.df_residual
+    explained, df = auxiliary.explained_squares(False)[0], auxiliary.df_residual
     with np.errstate(all="ignore"):
         if is_f:
             statistic = float(explained / order / auxiliary.dispersion[0])

@@ -63,12 +63,9 @@ def _models(first: Model, others: Sequence[Any], function: str) -> list[Model]:
 def _table(
     title: str, fits: list[Model], name: Callable[[Model], Any] | None, columns: dict[str, Any]
 ) -> AnovaTable:
-    numbers = range(1, len(fits) + 1)
-    lines = model_list([data_of(fit, title) for fit in fits])
     models = [str(name(fit)) if name else deparse(fit.terms.formula.expr) for fit in fits]
-    if name is not None:
-        lines = "\n".join(f"Model {number:{len(str(len(fits)))}}: {models[number - 1]}" for number in numbers)
-    return AnovaTable(pd.DataFrame(columns, index=numbers), [f"{title}\n", lines], models=models)
+    lines = model_list([data_of(fit, title) for fit in fits], models if name else None)
+    return AnovaTable(pd.DataFrame(columns, range(1, len(fits) + 1)), [f"{title}\n", lines], models=models)
 
 
 def _not_nested(function: str, way_out: str) -> PylmValueError:

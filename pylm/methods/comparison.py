@@ -19,10 +19,8 @@ from pylm.rlang.values import doubles
 def response_lines(data: ModelData) -> list[str]:
     """The line "Response: y" above a table, which R repeats for each line of a long response."""
     response = data.terms.variables[0]
-    return [
-        f"Response: {line}"
-        for line in ([response.name] if isinstance(response, Name) else deparse_lines(response))
-    ]
+    lines = [response.name] if isinstance(response, Name) else deparse_lines(response)
+    return [f"Response: {line}" for line in lines]
 
 
 def _response_sums(frame: ModelFrame) -> np.ndarray:
@@ -67,11 +65,11 @@ def check_same_rows(each: Sequence[ModelData]) -> None:
         )
 
 
-def model_list(each: Sequence[ModelData]) -> str:
-    """The lines "Model 1: y ~ x" above a comparison."""
-    formulas = ("\n".join(deparse_lines(data.terms.formula.expr)) for data in each)
+def model_list(each: Sequence[ModelData], names: Sequence[str] | None = None) -> str:
+    """The lines "Model 1: y ~ x" above a comparison. `names` take the place of the formulas."""
+    texts = names or ["\n".join(deparse_lines(data.terms.formula.expr)) for data in each]
     width = len(str(len(each)))
-    return "\n".join(f"Model {number:{width}}: {text}" for number, text in enumerate(formulas, 1))
+    return "\n".join(f"Model {number:{width}}: {text}" for number, text in enumerate(texts, 1))
 
 
 def comparable(fits: Sequence[M], function: str) -> list[M]:

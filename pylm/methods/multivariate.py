@@ -17,11 +17,9 @@ TESTS = ("Pillai", "Wilks", "Hotelling-Lawley", "Roy", "Spherical")
 def residual_rank(error: np.ndarray) -> int:
     """That of the residuals' sums of squares and products, whatever their units."""
     norms = np.sqrt(np.abs(error.diagonal()))
-    return int(
-        np.linalg.matrix_rank(error / np.outer(norms, norms), tol=1e-7)
-        if norms.all()
-        else np.count_nonzero(norms)
-    )
+    if not norms.all():
+        return int(np.count_nonzero(norms))
+    return int(np.linalg.matrix_rank(error / np.outer(norms, norms), tol=1e-7))
 
 
 def _roots(hypothesis: np.ndarray, error: np.ndarray) -> np.ndarray:
@@ -58,13 +56,8 @@ def multivariate_test(
         statistic = ratio = roots.max()
         numerator_df, denominator_df = larger, df_error - larger + df
     f_value = ratio * denominator_df / numerator_df
-    return [
-        statistic,
-        f_value,
-        numerator_df,
-        denominator_df,
-        float(f_upper(f_value, numerator_df, denominator_df)),
-    ]
+    p_value = float(f_upper(f_value, numerator_df, denominator_df))
+    return [statistic, f_value, numerator_df, denominator_df, p_value]
 
 
 def sphericity(error: np.ndarray, df_error: int) -> tuple[float, float]:
@@ -113,9 +106,8 @@ def _tests(
     return pd.DataFrame(rows, columns=columns), notes
 
 
-def sequential_multivariate(
-    fit: LeastSquares, effects: dict[str, np.ndarray], test: str
-) -> tuple[pd.DataFrame, list[str]]:
+def sequential_multivariate(fit: LeastSquares, test: str) -> tuple[pd.DataFrame, list[str]]:
+    effects = fit.term_effects()
     hypotheses = [(own.T @ own, len(own)) for own in effects.values()]
     table, notes = _tests(test, [*hypotheses, (np.empty(0), 0)], fit)
     table.insert(0, "Df", [*(df for _, df in hypotheses), fit.df_residual])

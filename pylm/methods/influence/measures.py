@@ -185,21 +185,21 @@ def dfbetas(model: Model) -> RMatrix:
         return _by_coefficient(fit, Diagnostics(fit).dfbeta(scaled=True))
 
 
-def _listed(result: object) -> list[Part]:
-    return list_parts({name.replace("_", "."): value for name, value in vars(result).items()})
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Influence(Printable):
-    """R's `lm.influence`. `sigma` is the residual standard error without each row."""
-
+class _LeftOut(Printable):
     hat: RVector
     coefficients: RMatrix | None
     sigma: RVector
-    wt_res: RVector
 
     def printout(self) -> list[Part]:
-        return _listed(self)
+        return list_parts({name.replace("_", "."): value for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Influence(_LeftOut):
+    """R's `lm.influence`. `sigma` is the residual standard error without each row."""
+
+    wt_res: RVector
 
 
 def lm_influence(model: Model, do_coef: bool = True) -> Influence:
@@ -215,17 +215,11 @@ def lm_influence(model: Model, do_coef: bool = True) -> Influence:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GlmInfluence(Printable):
+class GlmInfluence(_LeftOut):
     """R's `influence` of a glm, with its deviance and Pearson residuals."""
 
-    hat: RVector
-    coefficients: RMatrix | None
-    sigma: RVector
     dev_res: RVector
     pear_res: RVector
-
-    def printout(self) -> list[Part]:
-        return _listed(self)
 
 
 def influence(model: Model, do_coef: bool = True) -> Influence | GlmInfluence:

@@ -36,11 +36,8 @@ class InfluentialRows(Printable):
             return [*heading, "NONE"]
         numbers = np.reshape(format_numbers(round_half_even(self.table, 2), 2), self.table.shape)
         cells = np.char.add(numbers, np.where(self.is_inf, "_*", ""))
-        return [
-            *heading,
-            "",
-            Grid(row_names(self.table.index), list(self.table), cells.T.tolist(), right=False),
-        ]
+        grid = Grid(row_names(self.table.index), list(self.table), cells.T.tolist(), right=False)
+        return [*heading, "", grid]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

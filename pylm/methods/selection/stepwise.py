@@ -68,9 +68,8 @@ def _best_move(
     if (best := order[0]) == 0:
         return None
     term = [*leaving, *entering][best - 1]
-    return names[best], terms.changed(dropped=term.key) if term in leaving else terms.changed(
-        [term.variables]
-    )
+    moved = terms.changed(dropped=term.key) if term in leaving else terms.changed([term.variables])
+    return names[best], moved
 
 
 def _announce(title: str, terms: Terms, standing: Standing) -> None:
@@ -89,11 +88,8 @@ def walk(
     terms = search.first.terms
     names, path = [""], [search.standing(terms)]
     if not np.isfinite(path[0].criterion):
-        cause = (
-            "is not defined for this model"
-            if np.isnan(path[0].criterion)
-            else "is infinite, as for an exact fit"
-        )
+        is_undefined = np.isnan(path[0].criterion)
+        cause = "is not defined for this model" if is_undefined else "is infinite, as for an exact fit"
         raise PylmValueError(
             f"AIC {cause}, so the search cannot proceed. Compare models with anova() or drop1()."
         )

@@ -12,7 +12,7 @@ import scipy
 
 from pylm.core.keywords import keywords_checked
 from pylm.errors import PylmValueError, did_you_mean
-from pylm.models.glm.links import Link, LinkName, make_link
+from pylm.models.glm.links import Link, LinkName, Power, make_link
 from pylm.models.glm.variances import VARIANCES, Variance
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
@@ -89,12 +89,9 @@ class Family(Printable):
         """The least and the greatest valid mean within `reach` of each linear predictor."""
         link, variance = self.link_function, self.variance
         first, last = link.branch(eta)
-        ends = link.linkinv(
-            [
-                np.where(eta - reach > first, eta - reach, first),
-                np.where(eta + reach < last, eta + reach, last),
-            ]
-        )
+        lower = np.where(eta - reach > first, eta - reach, first)
+        upper = np.where(eta + reach < last, eta + reach, last)
+        ends = link.linkinv([lower, upper])
         limits = np.clip(np.sort(ends, axis=0), variance.lowest, variance.highest)
         if link.name == "inverse" and variance.lowest < 0:  # the means beyond the pole are valid too
             limits = np.where(
@@ -222,8 +219,8 @@ def _exponent(value: float) -> Expr:
 
 
 def _written(value: Any) -> Expr:
-    if isinstance(value, Link) and value.name.startswith("mu^"):
-        return Call("power", (Argument(_exponent(vars(value)["exponent"])),))
+    if isinstance(value, Power) and value.name.startswith("mu^"):
+        return Call("power", (Argument(_exponent(value.exponent)),))
     value = value.name if isinstance(value, Link) else value
     return syntax.Literal(value, "character") if isinstance(value, str) else syntax.Literal(float(value))
 

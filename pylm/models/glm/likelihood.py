@@ -108,12 +108,11 @@ class _Submodel:
             return np.full(data.n_rows, math.nan)
         return data.per_row(partial(_pearson, self.family, self.columns.widened(self.path.coefficients)))
 
-    def score(self, columns: np.ndarray | None = None) -> float:
+    def score(self, columns: np.ndarray) -> float:
         path, problem = self.path, self.problem
         if path is None:
             return math.nan
-        everything = np.arange(problem.n_columns)
-        larger = SomeColumns(problem, _mask(everything if columns is None else columns, len(everything)))
+        larger = SomeColumns(problem, _mask(columns, problem.n_columns))
         if (self.columns.mask > larger.mask).any():
             raise PylmValueError("A score test needs one model to be nested in the other.")
         before, after = (
@@ -179,9 +178,8 @@ class GlmLikelihood(Deviances):
         chosen = SomeColumns(data.problem, _mask(columns, data.n_columns))
         if chosen.mask.all():
             return _Submodel(data.problem, self.family, chosen, self._fitted.path)
-        return _Submodels(data.problem, self.family, self._fitted.control, self.null_deviance).on_columns(
-            columns
-        )
+        submodels = _Submodels(data.problem, self.family, self._fitted.control, self.null_deviance)
+        return submodels.on_columns(columns)
 
     def on_data(self, data: ModelData) -> _Submodels:
         return _Submodels(data.problem, self.family, self._fitted.control, math.inf)

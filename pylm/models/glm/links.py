@@ -166,7 +166,7 @@ class _Identity(Link):
 
 
 @dataclass(frozen=True)
-class _Power(Link):
+class Power(Link):
     exponent: float
 
     def linkfun(self, mu: Any) -> np.ndarray:
@@ -186,7 +186,7 @@ class _Power(Link):
         return np.where(eta < 0, -np.inf, 0.0), np.where(eta < 0, -0.0, np.inf)
 
 
-class _InverseSquare(_Power):
+class _InverseSquare(Power):
     mean_at_infinity = 0
 
 
@@ -203,7 +203,7 @@ _LINKS = {
     link.name: link
     for link in (
         *(_Logit("logit"), _Probit("probit"), _Cauchit("cauchit"), _Cloglog("cloglog")),
-        *(_Identity("identity"), _Log("log"), _Power("sqrt", 0.5)),
+        *(_Identity("identity"), _Log("log"), Power("sqrt", 0.5)),
         *(_InverseSquare("1/mu^2", -2), _Inverse("inverse", -1)),
     )
 }
@@ -227,4 +227,4 @@ def power(lambda_: float = 1) -> Link:
         raise PylmValueError(f"lambda_ must be a number, not {lambda_!r}.")
     if lambda_ <= 0 or lambda_ == 1:
         return _LINKS["log" if lambda_ <= 0 else "identity"]
-    return _Power(f"mu^{format_number(round(lambda_, 3))}", lambda_)
+    return Power(f"mu^{format_number(round(lambda_, 3))}", lambda_)

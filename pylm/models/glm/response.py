@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pylm.core.data import Block, ModelData
+from pylm.core.data import Block, ModelData, response_of
 from pylm.design.frame import ModelFrame
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.models.glm.call import GlmCall
 from pylm.models.glm.families import Family, Observed, Totals
 from pylm.models.glm.links import ToShare
 from pylm.printing.numbers import format_number
-from pylm.rlang.values import doubles
 
 # How far a count may be from a whole number before R says so, as trials show.
 _SUCCESSES_SLACK, _COUNT_SLACK = 1e-3, 1e-7
@@ -34,7 +33,7 @@ def observed(block: Block) -> Observed:
 
 def _columns(frame: ModelFrame) -> tuple[np.ndarray, np.ndarray | None]:
     weights = None if frame.weights is None else frame.used(frame.weights)
-    return np.atleast_2d(doubles(frame.variable(0)).T), weights
+    return response_of(frame), weights
 
 
 def _y(frame: ModelFrame) -> np.ndarray:
@@ -79,14 +78,11 @@ def _n_fractional(family: Family, rows: Observed) -> int:
     elif family.family == "binomial":
         trials = rows.weights if rows.trials is None else rows.trials
         counts = rows.y if trials is None else np.concatenate([trials * rows.y, trials * (1 - rows.y)])
-        slack = _COUNT_SLACK
+        slack = _SUCCESSES_SLACK
     else:
         return 0
     gaps = np.rint(counts) - counts
-    if not gaps.any():
-        return 0
-    warned = _SUCCESSES_SLACK if family.family == "binomial" else slack
-    return int(np.count_nonzero(np.abs(gaps) > warned))
+    return int(np.count_nonzero(np.abs(gaps) > slack)) if gaps.any() else 0
 
 
 @np.errstate(all="ignore")

@@ -34,12 +34,6 @@ def sequential_table(fit: LeastSquares, response: int = 0, intercept: bool = Fal
     return pd.DataFrame(columns, index=[*effects, "Residuals"])
 
 
-def _sequential(fit: LeastSquares) -> tuple[pd.DataFrame, list[str]]:
-    if fit.is_essentially_perfect:
-        warn("ANOVA F-tests on an essentially perfect fit are unreliable")
-    return sequential_table(fit), [TITLE, *response_lines(fit.data)]
-
-
 def _compared(fits: Sequence[LeastSquares], test: str | None, scale: float) -> pd.DataFrame:
     df_residual = np.array([fit.df_residual for fit in fits])
     rss = np.array([fit.rss[0] for fit in fits])
@@ -80,17 +74,19 @@ def anova(
     if fit.data.response_names is not None:
         chosen = match_arg("test", TESTS[0] if test == "default" else test, TESTS)
         if len(fits) == 1:
-            table, notes = sequential_multivariate(fit, fit.term_effects(), chosen)
-            heading = [TITLE, *notes]
+            table, notes = sequential_multivariate(fit, chosen)
         else:
             table, notes = compared_multivariate(fits, chosen)
-            heading = [TITLE, names, *notes]
     else:
         kind = test and match_arg("test", "F" if test == "default" else test, ("F", "Chisq", "LRT", "Cp"))
-        if len(fits) == 1 and (kind != "F" or scale):
+        if len(fits) > 1:
+            table, notes = _compared(fits, kind, scale), []
+        elif kind != "F" or scale:
             raise PylmValueError("test and scale are for comparing fits. For one fit, anova() gives F tests.")
-        table, heading = (
-            _sequential(fit) if len(fits) == 1 else (_compared(fits, kind, scale), [TITLE, names])
-        )
+        else:
+            if fit.is_essentially_perfect:
+                warn("ANOVA F-tests on an essentially perfect fit are unreliable")
+            table, notes = sequential_table(fit), response_lines(fit.data)
+    heading = [TITLE, names, *notes] if fits[1:] else [TITLE, *notes]
     models = [deparse(own.data.terms.formula.expr) for own in fits] if fits[1:] else ()
     return AnovaTable(table, heading, check_digits(digits), signif_stars, models=models)
