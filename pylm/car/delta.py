@@ -91,10 +91,8 @@ def _differentiated(expr: Expr, value_of: Callable[[Name], _Smooth]) -> _Smooth:
                 result = _OPERATORS[sign](*result, *_differentiated(operand, value_of))
             return result
         case Call(arguments=[only]) if expr.function in _FUNCTIONS and only.value is not None:
-            (function, slope), (value, gradient) = (
-                _FUNCTIONS[expr.function],
-                _differentiated(only.value, value_of),
-            )
+            function, slope = _FUNCTIONS[expr.function]
+            value, gradient = _differentiated(only.value, value_of)
             return function(value), slope(value) * gradient if np.any(gradient) else gradient
     raise error_at(
         expr,

@@ -141,10 +141,8 @@ def residualPlots(
         points, y = Identification.of(id, fit.data.labels).among(rows), _residuals(fit, kind)[rows]
         for variable, own in zip(shown, car_panels(len(shown), ax, grid, main)[1], strict=True):
             if variable is not None and fit.data.factor_at(variable):
-                x, label = (
-                    draw_boxes(own, fit.data, variable, rows, y),
-                    fit.data.terms.variable_labels[variable],
-                )
+                x = draw_boxes(own, fit.data, variable, rows, y)
+                label = fit.data.terms.variable_labels[variable]
             else:
                 x, label = _residual_axis(model, fit, variable)
                 x = x[rows]
@@ -234,19 +232,15 @@ def crPlots(
     if any(len(term) > 1 for term in fit.data.terms.terms):
         raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
     refuse_aliased(fit, "The components are ambiguous until they are removed.")
-    chosen, response, rows = (
-        _chosen_variables(model, terms),
-        fit.data.terms.frame_labels[0],
-        fit.data.is_counted,
-    )
+    chosen = _chosen_variables(model, terms)
+    response = fit.data.terms.frame_labels[0]
+    rows = fit.data.is_counted
     points = Identification.of(id, fit.data.labels).among(rows)
     main = "Component + Residual Plots" if main is None and ax is None else main
     found.figure, axes = car_panels(len(chosen), ax, grid, main)
     for variable, own in zip(chosen, axes, strict=True):
-        label, y = (
-            fit.data.terms.variable_labels[variable],
-            (_component(fit, variable) + fit.residuals[0])[rows],
-        )
+        label = fit.data.terms.variable_labels[variable]
+        y = (_component(fit, variable) + fit.residuals[0])[rows]
         sizes = [np.abs(fit.weighted_residuals[0, rows])]
         if fit.data.factor_at(variable):
             x = draw_boxes(own, fit.data, variable, rows, y)

@@ -94,11 +94,9 @@ def ncvTest(
         other = _variance_fit(data, formula := parse_formula(var_formula), env)
         space, scaled = ColumnSpace(other), scaled[other.data.selection[1][data.selection[1]]]
         centred = space.roots * (scaled - scaled[other.data.is_counted].mean())
-        explained, df, name = (
-            np.square(centred - space.rest(centred)).sum(),
-            other.rank - 1,
-            deparse(formula.right),
-        )
+        explained = np.square(centred - space.rest(centred)).sum()
+        df = other.rank - 1
+        name = deparse(formula.right)
     statistic = float(explained / 2)
     if df == 0:
         raise PylmValueError("var_formula has no term that varies. Name one, or leave var_formula out.")

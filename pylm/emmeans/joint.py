@@ -130,10 +130,8 @@ def joint_tests(
     else:
         margins = Margins(object, "joint_tests", at, weights, vcov_)
         columns, groups = margins.chosen([], names_in(by, "by"))
-        effects, df = (
-            _effects_of_model(margins, columns, at or {}),
-            None if df is None else positive_number(df, "df"),
-        )
+        effects = _effects_of_model(margins, columns, at or {})
+        df = None if df is None else positive_number(df, "df")
     if not effects:
         raise PylmValueError("There is nothing to test: no predictor varies within the groups.")
     first = effects[0][2]

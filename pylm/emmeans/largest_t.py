@@ -36,11 +36,9 @@ class LargestT:
         if sizes[0] < -1e-6 * sizes[-1]:
             raise PylmValueError('The covariance gives negative variances. Use adjust="bonferroni".')
         loadings = (axes * np.sqrt(sizes.clip(0)))[:, sizes > 1e-9 * sizes[-1]][:, ::-1]
-        self._rank, self._largest, self._each = (
-            loadings.shape[1],
-            np.zeros(_N_STEPS + 1),
-            np.zeros(_N_STEPS + 1),
-        )
+        self._rank = loadings.shape[1]
+        self._largest = np.zeros(_N_STEPS + 1)
+        self._each = np.zeros(_N_STEPS + 1)
         n_directions = min(_MOST_DIRECTIONS, 1 << (_MOST_PRODUCTS // len(sizes)).bit_length() - 1)
         points = qmc.Sobol(self._rank, scramble=False)
         for _ in range(n_directions // _DIRECTIONS_AT_ONCE):

@@ -16,12 +16,7 @@ from pylm.errors import PylmTypeError, PylmValueError, check_level, match_arg, u
 from pylm.estimatr.estimates import robust_estimates
 from pylm.estimatr.summary import COLUMNS, RobustSummary
 from pylm.formulas.terms import terms_of
-from pylm.methods.coefficients import (
-    coefficient_tests,
-    coefficients_of,
-    covariance_of,
-    wald_intervals,
-)
+from pylm.methods.coefficients import coefficient_tests, coefficients_of, covariance_of, wald_intervals
 from pylm.methods.predict.values import predict
 from pylm.methods.wald import RobustEstimates, read_covariance
 from pylm.models.lm.model import LinearModel

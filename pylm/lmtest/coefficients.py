@@ -92,10 +92,8 @@ def coeftest(
     model, given = x.auxiliary if isinstance(x, BreuschGodfreyTest) else x, vcov if vcov_ is None else vcov_
     covariance = read_covariance(model, given, "coeftest", "vcov", options, partial=True)
     estimates = covariance.estimates
-    names, shown = (
-        np.array(estimates.stacked_names, object),
-        covariance.covered | (given is None and estimates.complete),
-    )
+    names = np.array(estimates.stacked_names, object)
+    shown = covariance.covered | (given is None and estimates.complete)
     if isinstance(x, BreuschGodfreyTest):
         names[estimates.kept], shown = x.coefficients.index, covariance.covered
     own_df = _own_df(x, shown) if df is None else df if df > 0 else math.inf

@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pylm.core.estimates import Estimates
-from pylm.core.model import (
-    Model,
-    estimates_of,
-)
+from pylm.core.model import Model, estimates_of
 from pylm.printing.labelled import RMatrix
 from pylm.printing.layout import Grid, Part, Printable, number_grid, pad_all
 from pylm.printing.numbers import EPSILON, format_number

@@ -86,10 +86,8 @@ def _by_level(fit: Estimates, term: TermColumns, use_na: bool) -> tuple[np.ndarr
         elif contrasts and not (variable.kind == "logical" and contrasts.labels == ("TRUE",)):
             values, unknown = (np.moveaxis(own, axis, 0) for own in (values, unknown))
             if contrasts.kept is None:
-                values, unknown = (
-                    np.tensordot(contrasts.matrix, values, 1),
-                    np.tensordot(contrasts.matrix != 0, unknown, 1),
-                )
+                values = np.tensordot(contrasts.matrix, values, 1)
+                unknown = np.tensordot(contrasts.matrix != 0, unknown, 1)
             else:
                 values, unknown = (_at_levels(own, contrasts) for own in (values, unknown))
             values, unknown = (np.moveaxis(own, 0, axis) for own in (values, unknown))

@@ -81,10 +81,8 @@ def mauchly_test(error: np.ndarray, df_error: int, n_responses: int) -> tuple[fl
 
 
 def _spherical_test(hypothesis: np.ndarray, error: np.ndarray, df: int, df_error: int) -> list[float]:
-    f_value, dfs = (
-        (np.trace(hypothesis) / df) / (np.trace(error) / df_error),
-        len(error) * np.array([df, df_error]),
-    )
+    f_value = (np.trace(hypothesis) / df) / (np.trace(error) / df_error)
+    dfs = len(error) * np.array([df, df_error])
     corrections = 1, *(min(1, epsilon) for epsilon in sphericity(error, df_error))
     return [f_value, *dfs, *(float(f_upper(f_value, *(dfs * epsilon))) for epsilon in corrections)]
 

@@ -72,10 +72,8 @@ class Covariance(ABC):
     @property
     def errors(self) -> np.ndarray:
         """The standard errors. NaN where aliased, negative, or zero but for rounding."""
-        variances, usual = (
-            self._variances(),
-            np.fmax(self._classical._variances(), self._squares_if_saturated),
-        )
+        variances = self._variances()
+        usual = np.fmax(self._classical._variances(), self._squares_if_saturated)
         is_known = self.covered & ~(variances < _NOISE * usual)
         return np.sqrt(np.where(is_known, variances, NA))
 

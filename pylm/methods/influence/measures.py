@@ -13,10 +13,7 @@ import pandas as pd
 
 from pylm.core.deviance import FamilyFit
 from pylm.core.estimates import Root
-from pylm.core.model import (
-    Model,
-    working_fit_of,
-)
+from pylm.core.model import Model, working_fit_of
 from pylm.core.working import WorkingFit
 from pylm.errors import match_arg
 from pylm.printing.labelled import RMatrix, RVector

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from pylm.core.model import (
-    Model,
-    working_fit_of,
-)
+from pylm.core.model import Model, working_fit_of
 from pylm.errors import PylmValueError
 from pylm.methods.influence.measures import Diagnostics
 from pylm.printing.labelled import RMatrix

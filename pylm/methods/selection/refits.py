@@ -42,10 +42,8 @@ class TermSearch:
         self.function, self.scale, self.k = function, scale, k
         self.test = match_arg("test", test, self.tests)
         self.data = data_of(fit, function)
-        self.call, self.surroundings = (
-            self.data.call.with_arguments({}, function),
-            self.data.call.surroundings(env),
-        )
+        self.call = self.data.call.with_arguments({}, function)
+        self.surroundings = self.data.call.surroundings(env)
 
     def check_rows(self, data: ModelData) -> None:
         """Criteria compare only on the same rows. `add1` alone has one table, which can be on fewer."""

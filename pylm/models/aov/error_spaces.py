@@ -49,10 +49,8 @@ def _pseudo_inverse(products: csr_array) -> tuple[csr_array, int]:
         values, vectors = np.linalg.eigh(np.asarray(products[rows, columns]).reshape(-1, size, size))
         kept = values > _LEAST_EIGENVALUE
         own = vectors * (kept / np.where(kept, values, 1))[:, None] @ vectors.swapaxes(1, 2)
-        inverse, rank = (
-            inverse + sparse.csr_array((own.ravel(), (rows, columns)), products.shape),
-            rank + int(kept.sum()),
-        )
+        inverse = inverse + sparse.csr_array((own.ravel(), (rows, columns)), products.shape)
+        rank = rank + int(kept.sum())
     return inverse, rank
 
 

@@ -149,11 +149,9 @@ def _best_theta(problem: Problem, family: Family, coefficients: np.ndarray, thet
 
 def _alternated(poisson: Fitted, theta: float) -> tuple[float, np.ndarray, bool]:
     """Theta, the coefficients, and whether they settled, from fitting each in turn."""
-    problem, link, coefficients = (
-        poisson.data.problem,
-        poisson.family.link_function,
-        poisson.path.coefficients,
-    )
+    problem = poisson.data.problem
+    link = poisson.family.link_function
+    coefficients = poisson.path.coefficients
     control = Control(min(poisson.control.epsilon, Control.epsilon) / 1e4)
     for number in range(1, max(poisson.control.maxit, _MOST_STEPS) + 1):
         family = _family(_WithEstimatedTheta, theta, link)

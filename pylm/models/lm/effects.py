@@ -5,11 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pylm.core.model import (
-    Model,
-    least_squares_of,
-    working_fit_of,
-)
+from pylm.core.model import Model, least_squares_of, working_fit_of
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.models.lm.reflections import reflected_effects
@@ -68,11 +64,9 @@ def proj(object: Model, onedf: bool = False, unweighted_scale: bool = False) -> 
     names = fit.kept_names if onedf else list(fit.term_effects())
     values, df = projected(fit, masks), masks.sum(axis=1).tolist()
     if fit.df_residual:
-        values, names, df = (
-            np.vstack([values, fit.residuals]),
-            [*names, "Residuals"],
-            [*df, fit.df_residual],
-        )
+        values = np.vstack([values, fit.residuals])
+        names = [*names, "Residuals"]
+        df = [*df, fit.df_residual]
     if fit.data.weights is not None and not unweighted_scale:
         values *= np.sqrt(fit.data.weights)
     table = fit.data.labelled(values, names, weighted_only=True, padded=False)
