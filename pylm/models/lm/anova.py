@@ -45,7 +45,7 @@ def _compared(fits: Sequence[LeastSquares], test: str | None, scale: float) -> p
     with np.errstate(all="ignore"):
         scale = scale if scale > 0 else rss[largest] / df_residual[largest]
     if test == "Cp":
-        table["Cp"] = rss + 2 * scale * (fits[0].data.n_rows - df_residual)
+        table["Cp"] = rss + 2 * scale * (fits[0].data.n_counted - df_residual)
     elif test is not None:
         add_test(table, test, table["Sum of Sq"], scale, df_residual[largest])
     return table

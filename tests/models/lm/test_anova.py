@@ -50,3 +50,17 @@ def test_a_model_of_another_response_is_left_out():
     a, b, c = several("mpg ~ wt", "log(mpg) ~ wt", "mpg ~ wt + hp")
     with pytest.warns(PylmWarning, match="response differs from model 1"):
         assert_prints(anova(a, b, c), "anova(a, b, c)")
+
+
+def test_cp_leaves_out_rows_of_zero_weight():
+    fit_both("mpg ~ wt", "subset(mtcars, carb > 1)", "small", weights="carb - 1")
+    fit_both("mpg ~ wt + hp", "subset(mtcars, carb > 1)", weights="carb - 1")
+    fits = [lm(formula, data("mtcars"), weights="carb - 1") for formula in ("mpg ~ wt", "mpg ~ wt + hp")]
+    assert_numbers(anova(*fits, test="Cp").table, "anova(small, fit, test = 'Cp')")
+
+
+@pytest.mark.parametrize("weights", [None, "1000/disp", "1/hp"])
+def test_fits_with_different_weights_are_not_compared(weights):
+    cars = data("mtcars")
+    with pytest.raises(PylmError, match="different weights"):
+        anova(lm("mpg ~ wt", cars, weights=weights), lm("mpg ~ wt + hp", cars, weights="1/disp"))
