@@ -48,7 +48,8 @@ class Files(Partitions):
                 if isinstance(labels, pd.RangeIndex) and labels.step == 1 and labels.name is None:
                     # Rows count from 0 in most files, and from 1 in R's.
                     shift = {rows.start: self._first_row + n_before, rows.start + 1: n_before}
-                    frame.index = labels + shift.get(labels.start, 0)
+                    start = labels.start + shift.get(labels.start, 0)
+                    frame.index = pd.RangeIndex(start, start + len(rows))
                 if keys:
                     files = (
                         np.searchsorted(table.file_starts, np.arange(rows.start, rows.stop), "right")

@@ -28,6 +28,8 @@ def merge_present(merge: Merge, first: Any, second: Any) -> Any:
 
 
 def _in_common_type(name: str, value: Vector, model: Vector) -> Vector:
+    if isinstance(value, Numeric) and isinstance(model, Numeric) and value.kind == model.kind == "double":
+        return value
     same_family = type(value) is type(model) or {type(value), type(model)} == {Text, Factor}
     result = conformed(value, model) if same_family or is_missing(value).all() else None
     if result is None:
