@@ -163,11 +163,6 @@ class FrameInParts:
     def _for_tables(self, task: Callable[[ModelFrame], T]) -> Callable[[Table], T]:
         return partial(_on_part, self.expressions, self.captured, partial(_on_frame, self.beside, task))
 
-    def map_evaluating(self, task: Callable[[Evaluator, ModelFrame], T | None]) -> Iterable[T]:
-        """`map`, for a task that evaluates other expressions of the same columns in each part."""
-        self.data.rely_on_order()
-        return self.data.map(self.columns, partial(_on_part, self.expressions, self.captured, task))
-
     def map(self, task: Callable[[ModelFrame], T | None], predictors: bool = True) -> Iterable[T]:
         self.data.rely_on_order()
         return self.collect(task)

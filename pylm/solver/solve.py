@@ -74,10 +74,6 @@ class Solution:
         return self.root.matrix
 
     @property
-    def unscaled_errors(self) -> np.ndarray:
-        return self.root.lengths
-
-    @property
     def effects(self) -> np.ndarray:
         """Q'√W·y, (rank, k)."""
         return self.triangle.effects

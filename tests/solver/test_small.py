@@ -1,5 +1,7 @@
 """The short way for small fits gives the results of the general way."""
 
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,8 +25,8 @@ def test_the_short_way_agrees_with_the_general_one(seed, monkeypatch):
     short = lm(formula, frame, weights=weights).solution
     monkeypatch.setattr(SmallProblem, "decomposition", lambda *_: None)
     general = lm(formula, frame, weights=weights).solution
-    for name in ("coefficients", "unscaled_errors", "rss"):
-        np.testing.assert_allclose(getattr(short, name), getattr(general, name), rtol=1e-13, err_msg=name)
+    for name in ("coefficients", "root.lengths", "rss"):
+        np.testing.assert_allclose(*map(attrgetter(name), (short, general)), rtol=1e-13, err_msg=name)
     np.testing.assert_allclose(
         short.residuals, general.residuals, atol=1e-12 * np.abs(general.residuals).max()
     )
