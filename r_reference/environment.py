@@ -42,7 +42,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pylm
 PREFIX = CACHE / ("r-" + hashlib.sha256(" ".join(PACKAGES).encode()).hexdigest()[:8])
 
 INSTALL_WITH_RATTLER = """
-import asyncio, sys
+import asyncio, os, sys
 from rattler import VirtualPackage, install, solve
 
 async def main(prefix, *specs):
@@ -50,6 +50,7 @@ async def main(prefix, *specs):
     await install(records, target_prefix=prefix, show_progress=False)
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # the work is done, and rattler can crash while Python shuts down
 """
 
 
