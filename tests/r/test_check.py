@@ -118,7 +118,7 @@ def test_fails_on_a_wrong_exact_fit():
 
 
 def test_fails_on_a_wrong_printout(monkeypatch):
-    monkeypatch.setattr("pylm.models.lm.summary.t_two_sided", lambda t, df: np.full_like(t, 0.5))
+    monkeypatch.setattr("pylm.methods.coefficients.t_two_sided", lambda t, df: np.full_like(t, 0.5))
     report = crosscheck(lm("Y ~ X", data("heights")))
     assert list(report.table.index[~report.table["ok"]]) == ["printout"]
     assert report.notes[0].startswith("The first line that differs") and "Pr(>|t|)" in report.notes[0]
