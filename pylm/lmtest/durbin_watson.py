@@ -113,13 +113,16 @@ def _tails(columns: _Columns, statistic: float, exact: bool | None, n_nodes: int
         return math.nan, math.nan
     if columns.n_rows < _FEWEST_ROWS_APPROXIMATED and (exact or exact is None):
         basis = columns.whole()
-        tails = _by_pan(basis, statistic, n_nodes, tol)
-        if 0 <= min(tails) <= 1:
-            # Pan's sums give R's digits and resolve tiny tails, but from about 70 rows they can be far off.
-            check = _by_inversion(basis, statistic)
-            return tails if np.allclose(tails, check, _PAN_TOLERANCE, 1e-11) else check
-        if not exact:
+        tails, check = _by_pan(basis, statistic, n_nodes, tol), _by_inversion(basis, statistic)
+        failed = not 0 <= min(tails) <= 1
+        if failed:
+            tails = check if exact else _by_moments(columns, statistic)
+        # These give R's digits and resolve tiny tails, but they can be far off.
+        if not np.allclose(tails, check, _PAN_TOLERANCE, 1e-11):
+            return check
+        if failed and not exact:
             warn("Pan's method failed, so the p-value is the normal approximation. exact=True uses Imhof's.")
+        return tails
     return _by_inversion(columns.whole(), statistic) if exact else _by_moments(columns, statistic)
 
 

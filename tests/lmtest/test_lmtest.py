@@ -162,6 +162,18 @@ def test_durbin_watson_falls_back_where_r_does():
         assert_prints(dwtest(fit), "lmtest::dwtest(fit)")
 
 
+@pytest.mark.filterwarnings("error")
+def test_durbin_watson_is_exact_where_the_fallback_is_off():
+    random = np.random.default_rng(2771)  # Pan's method fails on these rows
+    n = int(random.integers(70, 100))
+    y = random.normal(size=n)
+    y[1:] += random.uniform(-0.3, 0.8) * y[:-1]
+    fit = lm("y ~ x + z", {"x": random.normal(size=n), "z": random.normal(size=n), "y": y})
+    exact = dwtest(fit, exact=True).p_value
+    assert dwtest(fit, exact=False).p_value != pytest.approx(exact, rel=0.01)
+    assert dwtest(fit).p_value == exact
+
+
 SAME_MODELS = {
     "unit of the weights": ({"weights": "1/disp"}, {"weights": "1000/disp"}),
     "offset": ({"formula": "mpg ~ wt + hp + offset(qsec)"}, {"formula": "I(mpg - qsec) ~ wt + hp"}),
