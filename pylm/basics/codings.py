@@ -69,10 +69,7 @@ def contr_poly(n: Any, scores: Any = None, contrasts: bool = True) -> RMatrix:
     """Orthogonal polynomials in the levels' `scores`, which are evenly spaced unless given."""
     check_flags(contrasts=contrasts)
     n_levels = len(_levels(n))
-    values = np.arange(1.0, n_levels + 1) if scores is None else as_numbers(scores, "scores")
-    if not 1 < n_levels == len(values) == len(np.unique(values[np.isfinite(values)])):
-        raise PylmValueError("There must be 2 or more levels, and scores needs a distinct number for each.")
-    coding = polynomial(values)
+    coding = polynomial(n_levels, None if scores is None else as_numbers(scores, "scores"))
     if contrasts:
         return r_matrix(coding.matrix, None, coding.column_names)
     return r_matrix(np.insert(coding.matrix, 0, 1, axis=1), None, [f"^{power}" for power in range(n_levels)])

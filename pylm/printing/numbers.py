@@ -73,9 +73,8 @@ def number_label(value: float) -> str:
 
 def format_c(value: float, digits: int, width: int | None = None) -> str:
     """R's `formatC` in its default, %g format."""
-    if math.isfinite(value):
-        return f"{value + 0.0:.{digits}g}".rjust(digits + 1 if width is None else width)
-    return _special(value).rjust(digits + 1 if width is None else width)
+    text = f"{value + 0.0:.{digits}g}" if math.isfinite(value) else _special(value)
+    return text.rjust(digits + 1 if width is None else width)
 
 
 def leading_power(values: ArrayLike) -> np.ndarray:
@@ -108,7 +107,7 @@ def round_half_even(values: ArrayLike, digits: float = 0) -> np.ndarray:
     return np.where(has_more_digits & np.isfinite(nearer), nearer, numbers)
 
 
-def signif(values: ArrayLike, digits: int = 6) -> np.ndarray:
+def signif(values: ArrayLike, digits: float = 6) -> np.ndarray:
     """R's `signif`."""
     numbers = np.asarray(values, dtype=float)
     places = round(min(max(1, digits), 22)) - 1 - leading_power(numbers)

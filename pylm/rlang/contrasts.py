@@ -54,9 +54,11 @@ def indicators(levels: Sequence[Any], without: int | None = None) -> Contrasts:
     return Contrasts(len(levels), tuple(labels), kept=kept)
 
 
-def polynomial(scores: np.ndarray) -> Contrasts:
-    """Orthonormal polynomials in the scores, without the constant one."""
-    n_levels = len(scores)
+def polynomial(n_levels: int, scores: np.ndarray | None = None) -> Contrasts:
+    """Orthonormal polynomials in the scores, by default evenly spaced, without the constant one."""
+    scores = np.arange(1.0, n_levels + 1) if scores is None else scores
+    if not 1 < n_levels == len(scores) == len(np.unique(scores[np.isfinite(scores)])):
+        raise PylmValueError("There must be 2 or more levels, and scores needs a distinct number for each.")
     if n_levels > MAX_POLYNOMIAL_LEVELS:
         raise PylmValueError(
             f"Polynomial contrasts are limited to {MAX_POLYNOMIAL_LEVELS} levels, and this ordered factor "
@@ -89,7 +91,7 @@ def named_contrasts(name: str, levels: Sequence[Any], base: int = 1) -> Contrast
     if name in ("contr.treatment", "contr.SAS"):
         return indicators(levels, n_levels - 1 if name == "contr.SAS" else base - 1)
     if name == "contr.poly":
-        return polynomial(np.arange(1.0, n_levels + 1))
+        return polynomial(n_levels)
     if n_levels > SIZES.most_dense_columns:
         raise PylmValueError(
             f"{name} is limited to {SIZES.most_dense_columns:,} levels, and this factor has {n_levels:,}. "

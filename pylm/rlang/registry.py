@@ -9,9 +9,12 @@ from typing import Any, TypeVar
 
 from pylm.errors import PylmTypeError, listed
 from pylm.rlang.syntax import Argument, Expr, Name
+from pylm.rlang.values import count, flag, scalar, string
 
 F = TypeVar("F", bound=Callable[..., Any])
 DOTS = "..."
+_READERS: dict[Any, Callable[[Any, str], Any]] = {bool: flag, int: count, float: scalar, str: string}
+_READERS |= {kind | None: read for kind, read in _READERS.items()}
 
 
 class Reach(Enum):
@@ -27,8 +30,9 @@ class Reach(Enum):
 class Function:
     """An R function. Its parameters are those of `body`, where `_` stands for `.` too.
 
-    `settings` are parameters that do not run along the rows, such as the table of `%in%`. For
-    STATEFUL and SUMMARY functions all but the first parameter and the dots are settings.
+    A parameter annotated bool, int (a count), float or str gets its argument checked and converted.
+    It does not run along the rows, and nor do the `settings`, such as the table of `%in%`. For
+    STATEFUL and SUMMARY functions only the first parameter and the dots do.
     `symbols` maps a parameter to bare names that it takes as strings, as `C(f, sum)` does.
     With `named_dots`, the dots arrive as (name, value) pairs.
     """
@@ -53,7 +57,7 @@ class Function:
     def runs_along_rows(self, parameter: str) -> bool:
         if self.reach in (Reach.STATEFUL, Reach.SUMMARY):
             return parameter in (DOTS, next(iter(self.parameters)))
-        return parameter not in self.settings
+        return parameter not in self.settings and self.parameters[parameter].annotation not in _READERS
 
     def match(self, arguments: Sequence[Argument]) -> list[str]:
         """The parameter that each argument fills: by exact name, then by prefix, then by position."""
@@ -96,12 +100,15 @@ class Function:
         by_name = dict(given)
         positional, keywords = [], {}
         for name, parameter in self.parameters.items():
+            argument = by_name.get(name, parameter.default)
+            if argument is not parameter.default and parameter.annotation in _READERS:
+                argument = _READERS[parameter.annotation](argument, name)
             if name == DOTS:
                 positional += [value for filled, value in given if filled == DOTS]
             elif parameter.kind is parameter.KEYWORD_ONLY:
-                keywords[parameter.name] = by_name.get(name, parameter.default)
+                keywords[parameter.name] = argument
             else:
-                positional.append(by_name.get(name, parameter.default))
+                positional.append(argument)
         return self.body(*positional, **keywords)
 
 

@@ -67,7 +67,7 @@ TABLES = {
         levels(f)[2] ; median(k) ; ave(p, g) ; ave(x, g) ; ave(p, f) ; ave(p) ; ave(p, g, b)
         ave(p, k, FUN = median) ; ave(p, g, FUN = length) ; ave(p, g, FUN = sd) ; ave(p, g, FUN = var)
         ave(p, g, FUN = max) ; ave(p, g, FUN = sum) ; ave(p, g, FUN = min) ; na.omit(x) ; drop(scale(p))
-        identity(p) ; unname(p)
+        identity(p) ; unname(p) ; head(p, -2.5) ; head(p, 2.5) ; tail(p, 2.5) ; tail(p, -2.5) ; tail(p, Inf)
     """,
     "text": """
         as.numeric(n) ; as.integer(n) ; as.logical(n)

@@ -14,7 +14,6 @@ from pylm.rlang.operators import power
 from pylm.rlang.registry import Reach, r_function
 from pylm.rlang.subscripts import member
 from pylm.rlang.values import (
-    FALSE,
     TRUE,
     Numeric,
     Record,
@@ -164,8 +163,8 @@ def poly(
     *more: Column,
     degree: Value = _ONE,
     coefs: Value = None,
-    raw: Value = FALSE,
-    simple: Value = FALSE,
+    raw: bool = False,
+    simple: bool = False,
 ) -> Transform:
     if degree is _ONE and len(more) == 1 and more[0].parts is None and len(more[0].sample) == 1:
         degree, more = more[0].sample, ()
@@ -180,7 +179,7 @@ def poly(
         raise PylmValueError(
             f"poly() needs a degree of at least 1, and is limited to {MAX_BASIS_COLUMNS:,} columns."
         )
-    if flag(raw, "raw"):
+    if raw:
         return partial(_polynomial, highest, [partial(_raw_powers, highest)] * len(columns))
     if coefs is None:
         learned = [_learn_recurrence(column, highest) for column in columns]
@@ -271,22 +270,21 @@ def bs(
     df: Value = None,
     knots: Value = None,
     degree: Value = _THREE,
-    intercept: Value = FALSE,
+    intercept: bool = False,
     Boundary_knots: Value = None,
 ) -> Transform:
-    order, constant = count(degree, "degree", MAX_DEGREE), flag(intercept, "intercept")
+    order = count(degree, "degree", MAX_DEGREE)
     if order < 1:
         raise PylmValueError("bs() needs a degree of at least 1.")
-    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, order, order + constant, natural=False)
-    return partial(_bs, sequence, order, boundary, constant)
+    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, order, order + intercept, natural=False)
+    return partial(_bs, sequence, order, boundary, intercept)
 
 
 @r_function("ns", reach=Reach.STATEFUL, package="splines")
 def ns(
-    x: Column, df: Value = None, knots: Value = None, intercept: Value = FALSE, Boundary_knots: Value = None
+    x: Column, df: Value = None, knots: Value = None, intercept: bool = False, Boundary_knots: Value = None
 ) -> Transform:
-    constant = flag(intercept, "intercept")
-    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, 3, 1 + constant, natural=True)
+    sequence, boundary = _spline_knots(x, df, knots, Boundary_knots, 3, 1 + intercept, natural=True)
     if sequence[-5] == boundary[1]:
         raise PylmValueError(f"The knots of ns() must lie below the upper boundary, {boundary[1]:g}.")
-    return partial(_ns, sequence, boundary, constant)
+    return partial(_ns, sequence, boundary, intercept)

@@ -4,8 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from pylm.errors import PylmValueError, warn
 from pylm.rlang.column import Column
 from pylm.rlang.contrasts import CONTRAST_NAMES, Contrasts, matrix_contrasts, named_contrasts, polynomial
@@ -26,11 +24,10 @@ from pylm.rlang.values import (
 )
 
 MAX_CONTRAST_LEVELS = 5_000
-_ONE = numbers(1)
 _SHORT_CONTRAST_NAMES = tuple(name.removeprefix("contr.") for name in CONTRAST_NAMES)
 
 
-def _chosen_contrasts(original: Factor, contr: Value, how_many: Value, base: Value) -> str | Contrasts:
+def _chosen_contrasts(original: Factor, contr: Value, how_many: Value, base: int | None) -> str | Contrasts:
     n_levels = len(original.levels)
     if n_levels > MAX_CONTRAST_LEVELS:
         raise PylmValueError(f"C() is limited to {MAX_CONTRAST_LEVELS:,} levels, not {n_levels:,}.")
@@ -43,7 +40,7 @@ def _chosen_contrasts(original: Factor, contr: Value, how_many: Value, base: Val
     name = f"contr.{name}" if name in _SHORT_CONTRAST_NAMES else name
     if base is not None and name != "contr.treatment":
         raise PylmValueError("'base' goes only with contr.treatment.")
-    chosen = named_contrasts(name, original.levels, 1 if base is None else count(base, "base"))
+    chosen = named_contrasts(name, original.levels, 1 if base is None else base)
     if n_columns is not None:
         chosen = matrix_contrasts(chosen.matrix, chosen.column_names, n_levels, n_columns)
     return chosen if base is not None or n_columns is not None else name
@@ -55,7 +52,7 @@ def _with_contrasts(to_factor: Transform, contrasts: str | Contrasts, x: Vector)
 
 @stateful("C", package="stats", symbols=("contr", (*CONTRAST_NAMES, *_SHORT_CONTRAST_NAMES)))
 def set_contrasts(
-    object_: Column, contr: Value = None, how_many: Value = None, *, base: Value = None
+    object_: Column, contr: Value = None, how_many: Value = None, *, base: int | None = None
 ) -> Transform:
     if isinstance(object_.sample, Numeric) and contr is None and base is None:
         warn("C() makes a factor of these numbers. R's usual spelling is factor(x); C() is for contrasts.")
@@ -84,15 +81,11 @@ for _name in ("contr.sum", "contr.helmert", "contr.SAS"):
 
 
 @r_function("contr.treatment", reach=Reach.POSITION, package="stats")
-def contr_treatment(n: Value, base: Value = _ONE) -> Numeric:
-    return _as_matrix(named_contrasts("contr.treatment", _levels_argument(n), count(base, "base")))
+def contr_treatment(n: Value, base: int = 1) -> Numeric:
+    return _as_matrix(named_contrasts("contr.treatment", _levels_argument(n), base))
 
 
 @r_function("contr.poly", reach=Reach.POSITION, package="stats")
 def contr_poly(n: Value, scores: Value = None) -> Numeric:
-    if scores is None:
-        return _contrast_matrix("contr.poly", n)
-    values = doubles(scores).ravel()
-    if not 1 < len(values) == len(np.unique(values[np.isfinite(values)])) == len(_levels_argument(n)):
-        raise PylmValueError("'scores' must be one distinct number for each level.")
-    return _as_matrix(polynomial(values))
+    values = None if scores is None else doubles(scores).ravel()
+    return _as_matrix(polynomial(len(_levels_argument(n)), values))

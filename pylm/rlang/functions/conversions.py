@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.errors import PylmTypeError, PylmValueError, warn
+from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
 from pylm.rlang.dates import format_times, parse_times
 from pylm.rlang.operators import DURATION_HINT
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
-    FALSE,
     SECONDS,
     Coded,
     Factor,
@@ -27,7 +26,6 @@ from pylm.rlang.values import (
     as_vector,
     check_label_count,
     distinct_numbers,
-    flag,
     logical,
     moment,
     recycled,
@@ -43,14 +41,6 @@ _TRUTH = dict.fromkeys(("TRUE", "true", "True", "T"), 1.0) | dict.fromkeys(
 )
 
 
-def _seconds_in(units: Value) -> float:
-    name = string(units, "units")
-    found = [seconds for unit, seconds in SECONDS.items() if name and unit.startswith(name)]
-    if len(found) != 1:
-        raise PylmValueError(f"'units' must be one of {', '.join(SECONDS)}.")
-    return found[0]
-
-
 def _read_number(label: str) -> float | None:
     """The number that R reads in a string, or None if it would warn."""
     spelling = label.strip().lower()
@@ -59,8 +49,8 @@ def _read_number(label: str) -> float | None:
     return np.nan if label.strip() in ("", "NA") else None
 
 
-@r_function("as.numeric", "as.double", settings=("units",))
-def as_double(x: Value, units: Value = None) -> Numeric:
+@r_function("as.numeric", "as.double")
+def as_double(x: Value, units: str | None = None) -> Numeric:
     value = as_codes(as_vector(x))
     if isinstance(value, Text):
         parsed = [_read_number(label) for label in value.levels]
@@ -69,7 +59,8 @@ def as_double(x: Value, units: Value = None) -> Numeric:
         return Numeric(value.per_row(parsed, np.nan, float))
     values = value.values.ravel(order="F")
     if value.kind in ("difftime", "timedelta") and units is not None:
-        return Numeric(values * SECONDS[value.unit or "secs"] / _seconds_in(units))
+        wanted = match_arg("units", units, list(SECONDS))
+        return Numeric(values * SECONDS[value.unit or "secs"] / SECONDS[wanted])
     if value.kind == "timedelta":
         raise PylmTypeError(f"A duration has no unit of its own. {DURATION_HINT}")
     return Numeric(values)
@@ -117,17 +108,16 @@ def unclass(x: Value) -> Vector:
     return as_codes(value) if isinstance(value, Factor) else as_plain_vector(value)
 
 
-def _zone(tz: Value) -> Any:
-    name = "" if tz is None else string(tz, "tz")
-    if name in ("", "UTC", "GMT"):
+def _zone(name: str | None) -> Any:
+    if name is None or name in ("", "UTC", "GMT"):
         return None
     if name not in zoneinfo.available_timezones():
         raise PylmValueError(f"'{name}' is not a time zone. Use a name such as \"Europe/Lisbon\".")
     return zoneinfo.ZoneInfo(name)
 
 
-@r_function("as.Date", settings=("format", "origin", "tz"))
-def as_date(x: Value, format: Value = None, *, origin: Value = None, tz: Value = None) -> Numeric:
+@r_function("as.Date", settings=("format", "origin"))
+def as_date(x: Value, format: Value = None, *, origin: Value = None, tz: str | None = None) -> Numeric:
     value = as_vector(x)
     if isinstance(value, Coded):
         return parse_times(as_text(value), "Date", None if format is None else string(format, "format"))
@@ -144,48 +134,42 @@ def as_date(x: Value, format: Value = None, *, origin: Value = None, tz: Value =
     return Numeric(value.values + shift, "Date")
 
 
-@r_function("as.POSIXct", settings=("tz", "format"))
-def as_posixct(x: Value, tz: Value = None, *, format: Value = None) -> Numeric:
+@r_function("as.POSIXct")
+def as_posixct(x: Value, tz: str | None = None, *, format: str | None = None) -> Numeric:
     value = as_vector(x)
     if isinstance(value, Coded):
-        layout = None if format is None else string(format, "format")
-        return parse_times(as_text(value), "POSIXct", layout, _zone(tz))
+        return parse_times(as_text(value), "POSIXct", format, _zone(tz))
     seconds = value.values * (SECONDS["days"] if value.kind == "Date" else 1)
     return Numeric(seconds, "POSIXct", unit=_zone(tz) if tz is not None else value.unit)
 
 
-@r_function("difftime", settings=("units",))
-def difftime(time1: Value, time2: Value, *, units: Value) -> Numeric:
+@r_function("difftime")
+def difftime(time1: Value, time2: Value, *, units: str) -> Numeric:
     later, earlier = recycled(as_posixct(time1).values, as_posixct(time2).values)
-    seconds = _seconds_in(units)
-    unit = next(name for name in SECONDS if SECONDS[name] == seconds)
-    return Numeric((later - earlier) / seconds, "difftime", unit=unit)
+    unit = match_arg("units", units, list(SECONDS))
+    return Numeric((later - earlier) / SECONDS[unit], "difftime", unit=unit)
 
 
-def _format_times(x: Value, layout: str) -> Text:
+@r_function("format", "strftime")
+def format_(x: Value, format: str) -> Text:
     value = as_numeric(x)
     if value.kind not in ("Date", "POSIXct"):
         raise PylmTypeError("Dates or date-times are needed. Convert text with as.Date().")
     codes, distinct = distinct_numbers(value)
     check_label_count(len(distinct))
     moments = [moment(value, number) for number in distinct.tolist()]
-    return relabelled(Coded(codes, ()), format_times(moments, layout))
+    return relabelled(Coded(codes, ()), format_times(moments, format))
 
 
-@r_function("format", "strftime", settings=("format",))
-def format_(x: Value, format: Value) -> Text:
-    return _format_times(x, string(format, "format"))
+def _name_of(code: str, x: Value, abbreviate: bool = False) -> Text:
+    return format_(x, code.lower() if abbreviate else code)
 
 
-def _name_of(code: str, x: Value, abbreviate: Value = FALSE) -> Text:
-    return _format_times(x, code.lower() if flag(abbreviate, "abbreviate") else code)
-
-
-r_function("months", settings=("abbreviate",))(partial(_name_of, "%B"))
-r_function("weekdays", settings=("abbreviate",))(partial(_name_of, "%A"))
+r_function("months")(partial(_name_of, "%B"))
+r_function("weekdays")(partial(_name_of, "%A"))
 
 
 @r_function("quarters")
 def quarters(x: Value) -> Text:
-    months = _format_times(x, "%m")
+    months = format_(x, "%m")
     return relabelled(months, (f"Q{(int(month) + 2) // 3}" for month in months.levels))

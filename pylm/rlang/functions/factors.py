@@ -15,8 +15,6 @@ from pylm.rlang.column import Column
 from pylm.rlang.operators import cross
 from pylm.rlang.registry import Reach, r_function
 from pylm.rlang.values import (
-    FALSE,
-    TRUE,
     Coded,
     Factor,
     Numeric,
@@ -25,7 +23,6 @@ from pylm.rlang.values import (
     as_text,
     as_vector,
     count,
-    flag,
     numbers,
     relabelled,
     string,
@@ -96,7 +93,7 @@ def _as_labels_of(x: Vector, levels: Numeric) -> tuple[Any, ...]:
 
 @stateful("factor")
 def factor(
-    x: Column, levels: Value = None, labels: Value = None, exclude: Value = _NA, ordered: Value = None
+    x: Column, levels: Value = None, labels: Value = None, exclude: Value = _NA, ordered: bool | None = None
 ) -> Transform:
     excluded = {None} if exclude is _NA else set(as_text(exclude).strings())
     if levels is None:
@@ -118,13 +115,13 @@ def factor(
         if len(names) != 1:
             raise PylmValueError(f"There are {len(names)} labels for the {len(kept)} levels {listed(kept)}.")
         names = tuple(f"{names[0]}{number + 1}" for number in range(len(kept)))
-    is_ordered = _is_ordered(x.sample) if ordered is None else flag(ordered, "ordered")
+    is_ordered = _is_ordered(x.sample) if ordered is None else ordered
     return partial(_to_factor, kept, known, names, is_ordered)
 
 
 @stateful("ordered")
 def ordered_(x: Column, levels: Value = None, labels: Value = None, exclude: Value = _NA) -> Transform:
-    return factor(x, levels, labels, exclude, TRUE)
+    return factor(x, levels, labels, exclude, True)
 
 
 def _all_levels(x: Column) -> tuple[Any, ...]:
@@ -164,9 +161,9 @@ def droplevels(x: Column) -> Transform:
 
 
 @stateful("addNA")
-def add_na(x: Column, ifany: Value = FALSE) -> Transform:
+def add_na(x: Column, ifany: bool = False) -> Transform:
     levels = _all_levels(x)
-    if None not in levels and (not flag(ifany, "ifany") or x.any_missing()):
+    if None not in levels and (not ifany or x.any_missing()):
         levels = (*levels, None)
     return _with_levels(levels, _is_ordered(x.sample))
 
@@ -205,15 +202,12 @@ def _interact(levels: list[tuple[Any, ...]], separator: str, lexical: bool, *val
 
 
 @stateful("interaction")
-def interaction(
-    *columns: Column, drop: Value = FALSE, sep: Value = None, lex_order: Value = FALSE
-) -> Transform:
+def interaction(*columns: Column, drop: bool = False, sep: str = ".", lex_order: bool = False) -> Transform:
     if not columns:
         raise PylmValueError("interaction() needs at least one factor.")
-    separator = "." if sep is None else string(sep, "sep")
     levels = [_all_levels(column) for column in columns]
-    crossing = partial(_interact, levels, separator, flag(lex_order, "lex.order"))
-    if not flag(drop, "drop"):
+    crossing = partial(_interact, levels, sep, lex_order)
+    if not drop:
         return crossing
     if len({column.parts is None for column in columns}) > 1:
         raise PylmValueError("interaction() needs vectors of one length.")

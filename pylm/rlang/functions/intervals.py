@@ -11,8 +11,6 @@ from pylm.rlang.column import Column
 from pylm.rlang.functions.factors import MAX_LEVELS, Transform, stateful
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
-    FALSE,
-    TRUE,
     Coded,
     Factor,
     Numeric,
@@ -22,7 +20,6 @@ from pylm.rlang.values import (
     as_text,
     count,
     doubles,
-    flag,
     numbers,
     relabelled,
 )
@@ -85,10 +82,10 @@ def cut(
     x: Column,
     breaks: Value,
     labels: Value = None,
-    include_lowest: Value = FALSE,
-    right: Value = TRUE,
+    include_lowest: bool = False,
+    right: bool = True,
     dig_lab: Value = _THREE,
-    ordered_result: Value = FALSE,
+    ordered_result: bool = False,
 ) -> Transform:
     if as_numeric(x.sample).kind in ("Date", "POSIXct"):
         raise PylmTypeError('cut() of dates is not supported. Use format(x, "%Y-%m") or as.numeric(x).')
@@ -102,15 +99,14 @@ def cut(
     )
     if limits.size < 2 or (limits[1:] == limits[:-1]).any():
         raise PylmValueError("The breaks of cut() must be 2 or more distinct numbers. Try unique() on them.")
-    closed = flag(right, "right"), flag(include_lowest, "include.lowest")
     names: tuple[str, ...] | None
     if labels is None:
-        names = _interval_labels(limits, *closed, count(dig_lab, "dig.lab", 22))
+        names = _interval_labels(limits, right, include_lowest, count(dig_lab, "dig.lab", 22))
     elif isinstance(labels, Numeric) and labels.kind == "logical" and labels.values.tolist() == [0]:
         names = None
     elif len(names := tuple(as_text(labels).strings())) != limits.size - 1:
         raise PylmValueError(f"There are {len(names)} labels for {limits.size - 1} intervals.")
-    return partial(_cut, limits, *closed, names, flag(ordered_result, "ordered_result"))
+    return partial(_cut, limits, right, include_lowest, names, ordered_result)
 
 
 @r_function("findInterval", settings=("vec",))

@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from importlib import import_module
 
 import numpy as np
+import scipy
 
 from pylm.errors import PylmTypeError, warn
 from pylm.printing.numbers import round_half_even, signif
 from pylm.rlang.operators import binary, is_in, shaped_like, unary
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
-    FALSE,
-    TRUE,
     Numeric,
     Record,
     Value,
@@ -21,19 +19,17 @@ from pylm.rlang.values import (
     as_numeric,
     as_vector,
     doubles,
-    flag,
     is_missing,
     logical,
     numbers,
     recycled,
-    scalar,
 )
 
-_ZERO, _ONE, _SIX = numbers(0), numbers(1), numbers(6)
+_ZERO, _ONE = numbers(0), numbers(1)
 
 
 def _special(name: str, *values: np.ndarray) -> np.ndarray:
-    return getattr(import_module("scipy.special"), name)(*values)
+    return getattr(scipy.special, name)(*values)
 
 
 def _off_poles(name: str, x: np.ndarray) -> np.ndarray:
@@ -88,54 +84,47 @@ for _name, _function in _ELEMENTWISE.items():
     r_function(_name)(partial(elementwise, _function))
 
 
-def _probability(
-    name: str, q: Value, centre: Value, spread: Value, lower_tail: Value, log_p: Value
-) -> Numeric:
+def _probability(name: str, q: Value, centre: Value, spread: Value, lower_tail: bool, log_p: bool) -> Numeric:
     at, middle, width = recycled(doubles(q), doubles(centre), doubles(spread))
-    score = (at - middle) / np.where(width < 0, np.nan, width) * (1 if flag(lower_tail, "lower.tail") else -1)
-    return _warning_of_nans(
-        _special(f"log_{name}" if flag(log_p, "log.p") else name, score), q, centre, spread
-    )
+    score = (at - middle) / np.where(width < 0, np.nan, width) * (1 if lower_tail else -1)
+    return _warning_of_nans(_special(f"log_{name}" if log_p else name, score), q, centre, spread)
 
 
-def _quantile(name: str, p: Value, centre: Value, spread: Value, lower_tail: Value) -> Numeric:
+def _quantile(name: str, p: Value, centre: Value, spread: Value, lower_tail: bool) -> Numeric:
     share, middle, width = recycled(doubles(p), doubles(centre), doubles(spread))
-    score = _special(name, share) * (1 if flag(lower_tail, "lower.tail") else -1)
+    score = _special(name, share) * (1 if lower_tail else -1)
     return _warning_of_nans(middle + np.where(width < 0, np.nan, width) * score, p, centre, spread)
 
 
-distribution = partial(r_function, package="stats", settings=("lower.tail", "log.p", "log"))
-
-
-@distribution("pnorm")
+@r_function("pnorm", package="stats")
 def pnorm(
-    q: Value, mean: Value = _ZERO, sd: Value = _ONE, lower_tail: Value = TRUE, log_p: Value = FALSE
+    q: Value, mean: Value = _ZERO, sd: Value = _ONE, lower_tail: bool = True, log_p: bool = False
 ) -> Numeric:
     return _probability("ndtr", q, mean, sd, lower_tail, log_p)
 
 
-@distribution("plogis")
+@r_function("plogis", package="stats")
 def plogis(
-    q: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: Value = TRUE, log_p: Value = FALSE
+    q: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: bool = True, log_p: bool = False
 ) -> Numeric:
     return _probability("expit", q, location, scale, lower_tail, log_p)
 
 
-@distribution("qnorm")
-def qnorm(p: Value, mean: Value = _ZERO, sd: Value = _ONE, lower_tail: Value = TRUE) -> Numeric:
+@r_function("qnorm", package="stats")
+def qnorm(p: Value, mean: Value = _ZERO, sd: Value = _ONE, lower_tail: bool = True) -> Numeric:
     return _quantile("ndtri", p, mean, sd, lower_tail)
 
 
-@distribution("qlogis")
-def qlogis(p: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: Value = TRUE) -> Numeric:
+@r_function("qlogis", package="stats")
+def qlogis(p: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: bool = True) -> Numeric:
     return _quantile("logit", p, location, scale, lower_tail)
 
 
-@distribution("dnorm")
-def dnorm(x: Value, mean: Value = _ZERO, sd: Value = _ONE, log: Value = FALSE) -> Numeric:
+@r_function("dnorm", package="stats")
+def dnorm(x: Value, mean: Value = _ZERO, sd: Value = _ONE, log: bool = False) -> Numeric:
     at, middle, width = recycled(doubles(x), doubles(mean), doubles(sd))
     logged = -np.square((at - middle) / width) / 2 - np.log(width * np.sqrt(2 * np.pi))
-    return _warning_of_nans(logged if flag(log, "log") else np.exp(logged), x, mean, sd)
+    return _warning_of_nans(logged if log else np.exp(logged), x, mean, sd)
 
 
 @r_function("I", "identity", "unname")
@@ -160,27 +149,27 @@ def atan2(y: Value, x: Value) -> Numeric:
     return Numeric(np.arctan2(*recycled(doubles(y), doubles(x))))
 
 
-@r_function("round", settings=("digits",))
-def round_(x: Value, digits: Value = _ZERO) -> Numeric:
-    return _keeping_unit(partial(round_half_even, digits=scalar(digits, "digits")), x)
+@r_function("round")
+def round_(x: Value, digits: float = 0) -> Numeric:
+    return _keeping_unit(partial(round_half_even, digits=digits), x)
 
 
-@r_function("signif", settings=("digits",))
-def signif_(x: Value, digits: Value = _SIX) -> Numeric:
-    return _keeping_unit(partial(signif, digits=round(min(22, max(1, scalar(digits, "digits"))))), x)
+@r_function("signif")
+def signif_(x: Value, digits: float = 6) -> Numeric:
+    return _keeping_unit(partial(signif, digits=digits), x)
 
 
-def _parallel(keeping_na: np.ufunc, skipping_na: np.ufunc, *values: Value, na_rm: Value = FALSE) -> Numeric:
+def _parallel(keeping_na: np.ufunc, skipping_na: np.ufunc, *values: Value, na_rm: bool = False) -> Numeric:
     if not values:
         raise PylmTypeError("At least one vector is needed.")
     first = as_numeric(values[0])
-    result = reduce(skipping_na if flag(na_rm, "na.rm") else keeping_na, recycled(*map(doubles, values)))
+    result = reduce(skipping_na if na_rm else keeping_na, recycled(*map(doubles, values)))
     kind = first.kind if len(values) == 1 else arithmetic_kind(*map(as_numeric, values))
     return shaped_like(Numeric(result, kind, unit=first.unit), first)
 
 
-r_function("pmin", settings=("na.rm",))(partial(_parallel, np.minimum, np.fmin))
-r_function("pmax", settings=("na.rm",))(partial(_parallel, np.maximum, np.fmax))
+r_function("pmin")(partial(_parallel, np.minimum, np.fmin))
+r_function("pmax")(partial(_parallel, np.maximum, np.fmax))
 
 
 @r_function("is.na")
@@ -211,13 +200,13 @@ def xor(x: Value, y: Value) -> Value:
     return binary("!=", unary("!", x), unary("!", y))
 
 
-def _across_columns(function: Callable[..., np.ndarray], x: Value, na_rm: Value = FALSE) -> Numeric:
+def _across_columns(function: Callable[..., np.ndarray], x: Value, na_rm: bool = False) -> Numeric:
     values = as_numeric(x).values
     if values.ndim != 2:
         raise PylmTypeError("A matrix is needed, such as cbind(a, b).")
-    counted = ~np.isnan(values) if flag(na_rm, "na.rm") else np.ones(values.shape, dtype=bool)
+    counted = ~np.isnan(values) if na_rm else np.ones(values.shape, dtype=bool)
     return Numeric(function(np.where(counted, values, 0).sum(axis=1), counted.sum(axis=1)))
 
 
-r_function("rowSums", settings=("na.rm",))(partial(_across_columns, lambda total, _: total))
-r_function("rowMeans", settings=("na.rm",))(partial(_across_columns, np.divide))
+r_function("rowSums")(partial(_across_columns, lambda total, _: total))
+r_function("rowMeans")(partial(_across_columns, np.divide))

@@ -12,7 +12,6 @@ from pylm.rlang.functions.vectors import by_position, combine, flattened
 from pylm.rlang.operators import first_matches
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
-    FALSE,
     TRUE,
     Coded,
     Factor,
@@ -41,9 +40,8 @@ def _sort_values(x: Value) -> np.ndarray:
 
 
 @by_position("rank")
-def rank(x: Value, na_last: Value = TRUE, ties_method: Value = None) -> Numeric:
-    method = "average" if ties_method is None else string(ties_method, "ties.method")
-    method = match_arg("ties.method", method, ("average", "min", "max", "first"))
+def rank(x: Value, na_last: Value = TRUE, ties_method: str = "average") -> Numeric:
+    method = match_arg("ties.method", ties_method, ("average", "min", "max", "first"))
     values = _sort_values(x)
     ranks, missing = pd.Series(values).rank(method=method).to_numpy(copy=True), np.isnan(values)
     if isinstance(na_last, Coded):
@@ -55,19 +53,19 @@ def rank(x: Value, na_last: Value = TRUE, ties_method: Value = None) -> Numeric:
     return Numeric(ranks, "double" if method == "average" else "integer")
 
 
-def _ordering(keys: list[np.ndarray], decreasing: Value) -> np.ndarray:
+def _ordering(keys: list[np.ndarray], decreasing: bool) -> np.ndarray:
     if len({len(key) for key in keys}) != 1:
         raise PylmValueError("order() needs vectors of one length.")
-    return np.lexsort([-key if flag(decreasing, "decreasing") else key for key in reversed(keys)])
+    return np.lexsort([-key if decreasing else key for key in reversed(keys)])
 
 
 @by_position("order")
-def order(*keys: Value, decreasing: Value = FALSE) -> Numeric:
+def order(*keys: Value, decreasing: bool = False) -> Numeric:
     return Numeric(_ordering([_sort_values(key) for key in keys], decreasing) + 1, "integer")
 
 
 @by_position("sort")
-def sort(x: Value, decreasing: Value = FALSE) -> Vector:
+def sort(x: Value, decreasing: bool = False) -> Vector:
     values = _sort_values(x)
     rows = _ordering([values], decreasing)
     return take(flattened(x), rows[~np.isnan(values[rows])])
@@ -124,22 +122,21 @@ GROUP_SUMMARIES |= {"sd": "std", "length": "size"}
 by_group = partial(by_position, package="stats", symbols=("FUN", tuple(GROUP_SUMMARIES)))
 
 
-def _group_summaries(x: Value, groups: np.ndarray, function: Value, na_rm: Value = FALSE) -> pd.Series:
+def _group_summaries(x: Value, groups: np.ndarray, name: str, na_rm: bool = False) -> pd.Series:
     """One summary of `x` for each group, NA where the group has a missing value."""
-    name = "mean" if function is None else string(function, "FUN")
     values = pd.Series(doubles(x).ravel())
     if name not in GROUP_SUMMARIES or len(values) != len(groups):
         raise PylmValueError(
             f"The vectors must be of one length, and FUN one of {', '.join(GROUP_SUMMARIES)}."
         )
     result = values.groupby(groups).agg(GROUP_SUMMARIES[name]).astype(float)
-    if name == "length" or flag(na_rm, "na.rm"):
+    if name == "length" or na_rm:
         return result
     return result.mask(values.isna().groupby(groups).any())
 
 
 @by_group("ave")
-def ave(x: Value, *by: Value, FUN: Value = None) -> Numeric:
+def ave(x: Value, *by: Value, FUN: str = "mean") -> Numeric:
     values = doubles(x).ravel()
     groups, unknown = np.zeros(len(values), np.intp), np.zeros(len(values), bool)
     for key in by:
@@ -152,7 +149,7 @@ def ave(x: Value, *by: Value, FUN: Value = None) -> Numeric:
 
 @by_group("reorder")
 def reorder(
-    x: Value, X: Value, FUN: Value = None, *, na_rm: Value = FALSE, decreasing: Value = FALSE
+    x: Value, X: Value, FUN: str = "mean", *, na_rm: bool = False, decreasing: bool = False
 ) -> Factor:
     factor = as_factor(few_levels(as_vector(x)))
     scores = _group_summaries(X, factor.codes, FUN, na_rm).reindex(range(len(factor.levels)))

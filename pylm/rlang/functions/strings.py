@@ -13,7 +13,6 @@ from pylm.errors import PylmValueError
 from pylm.rlang.functions.vectors import repeated
 from pylm.rlang.registry import Reach, r_function
 from pylm.rlang.values import (
-    FALSE,
     Coded,
     Numeric,
     Text,
@@ -22,16 +21,14 @@ from pylm.rlang.values import (
     check_cells,
     check_label_count,
     doubles,
-    flag,
     logical,
     numbers,
     relabelled,
-    string,
     text,
 )
 
 MAX_TEXT_SIZE = 200_000_000
-_SPACE, _NOTHING, _FAR = text([" "]), text([""]), numbers(1e6)
+_NOTHING, _FAR = text([""]), numbers(1e6)
 # R's classes take in all alphabets, and those of RE2 only ASCII.
 _CLASSES = {"alpha": r"\pL", "alnum": r"\pL\pN", "upper": r"\p{Lu}", "lower": r"\p{Ll}"}
 
@@ -98,61 +95,58 @@ def _per_string(measure: Callable[[str], float], kind: str, x: Value) -> Numeric
 r_function("nchar")(partial(_per_string, len, "integer"))
 
 
-@r_function("startsWith", settings=("prefix",))
-def starts_with(x: Value, prefix: Value) -> Numeric:
-    return _per_string(methodcaller("startswith", string(prefix, "prefix")), "logical", x)
+@r_function("startsWith")
+def starts_with(x: Value, prefix: str) -> Numeric:
+    return _per_string(methodcaller("startswith", prefix), "logical", x)
 
 
-@r_function("endsWith", settings=("suffix",))
-def ends_with(x: Value, suffix: Value) -> Numeric:
-    return _per_string(methodcaller("endswith", string(suffix, "suffix")), "logical", x)
+@r_function("endsWith")
+def ends_with(x: Value, suffix: str) -> Numeric:
+    return _per_string(methodcaller("endswith", suffix), "logical", x)
 
 
-@r_function("paste", settings=("sep",))
-def paste(*values: Value, sep: Value = _SPACE) -> Text:
+@r_function("paste")
+def paste(*values: Value, sep: str = " ") -> Text:
     if not values:
         return text([])
     # R also takes an empty vector as "", but here that is a column with no rows.
-    separator, parts = string(sep, "sep"), [_NOTHING if value is None else as_text(value) for value in values]
+    parts = [_NOTHING if value is None else as_text(value) for value in values]
     rows, distinct = _combinations(*(part.codes for part in parts))
     labels = [(*part.levels, "NA") for part in parts]
-    _check_size(len(distinct[0]) * sum(len(separator) + max(map(len, own)) for own in labels))
+    _check_size(len(distinct[0]) * sum(len(sep) + max(map(len, own)) for own in labels))
     pieces = (map(own.__getitem__, codes) for own, codes in zip(labels, distinct, strict=True))
-    return relabelled(rows, map(separator.join, zip(*pieces, strict=True)))
+    return relabelled(rows, map(sep.join, zip(*pieces, strict=True)))
 
 
-r_function("paste0")(lambda *values: paste(*values, sep=_NOTHING))
+r_function("paste0")(lambda *values: paste(*values, sep=""))
 
 
 def _with_regex(
-    function: str, strings: Text, pattern: Value, ignore_case: Value, fixed: Value, **options: Any
+    function: str, strings: Text, pattern: str, ignore_case: bool, fixed: bool, **options: Any
 ) -> list[Any]:
     """Run one of Arrow's functions on the distinct strings. Its engine, RE2, takes linear time."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    regex = given = string(pattern, "pattern")
-    if flag(fixed, "fixed"):
-        regex = "".join(f"\\x{{{ord(character):x}}}" for character in given)
+    regex = pattern
+    if fixed:
+        regex = "".join(f"\\x{{{ord(character):x}}}" for character in pattern)
     else:
         for name, letters in _CLASSES.items():
             regex = regex.replace(f"[:{name}:]", letters)
-        regex = f"(?i){regex}" if flag(ignore_case, "ignore.case") else regex
+        regex = f"(?i){regex}" if ignore_case else regex
     try:
         return getattr(pc, function)(pa.array(strings.levels, pa.string()), regex, **options).to_pylist()
     except pa.ArrowException as error:
         raise PylmValueError(
-            f"The pattern '{given[:60]}' cannot be used ({str(error)[:200]}). Look-arounds and "
+            f"The pattern '{pattern[:60]}' cannot be used ({str(error)[:200]}). Look-arounds and "
             "back-references are not supported. For plain text, add fixed = TRUE."
         ) from None
 
 
-with_pattern = partial(r_function, settings=("pattern", "replacement", "ignore.case", "perl", "fixed"))
-
-
-@with_pattern("grepl")
+@r_function("grepl")
 def grepl(
-    pattern: Value, x: Value, ignore_case: Value = FALSE, perl: Value = FALSE, fixed: Value = FALSE
+    pattern: str, x: Value, ignore_case: bool = False, perl: bool = False, fixed: bool = False
 ) -> Numeric:
     strings = as_text(x)
     found = _with_regex("match_substring_regex", strings, pattern, ignore_case, fixed)
@@ -161,29 +155,29 @@ def grepl(
 
 @r_function("grep", reach=Reach.POSITION)
 def grep(
-    pattern: Value, x: Value, ignore_case: Value = FALSE, perl: Value = FALSE, *, fixed: Value = FALSE
+    pattern: str, x: Value, ignore_case: bool = False, perl: bool = False, *, fixed: bool = False
 ) -> Numeric:
     return Numeric(np.flatnonzero(grepl(pattern, x, ignore_case, perl, fixed).stored) + 1, "integer")
 
 
 def _substitute(
     every: bool,
-    pattern: Value,
-    replacement: Value,
+    pattern: str,
+    replacement: str,
     x: Value,
-    ignore_case: Value = FALSE,
-    perl: Value = FALSE,
-    fixed: Value = FALSE,
+    ignore_case: bool = False,
+    perl: bool = False,
+    fixed: bool = False,
 ) -> Text:
-    strings, new = as_text(x), string(replacement, "replacement")
-    _check_size(sum(len(label) + 1 for label in strings.levels) * (len(new) + 1))
+    strings = as_text(x)
+    _check_size(sum(len(label) + 1 for label in strings.levels) * (len(replacement) + 1))
     # R drops a backslash that stands before anything but a digit or another backslash.
-    new = new.replace("\\", "\\\\") if flag(fixed, "fixed") else re.sub(r"(\\[\\0-9])|\\", r"\1", new)
+    new = replacement.replace("\\", "\\\\") if fixed else re.sub(r"(\\[\\0-9])|\\", r"\1", replacement)
     options = {"replacement": new, "max_replacements": None if every else 1}
     return relabelled(
         strings, _with_regex("replace_substring_regex", strings, pattern, ignore_case, fixed, **options)
     )
 
 
-with_pattern("sub")(partial(_substitute, False))
-with_pattern("gsub")(partial(_substitute, True))
+r_function("sub")(partial(_substitute, False))
+r_function("gsub")(partial(_substitute, True))

@@ -7,24 +7,10 @@ import numpy as np
 from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.rlang.column import Column
 from pylm.rlang.registry import Reach, r_function
-from pylm.rlang.values import (
-    FALSE,
-    TRUE,
-    Numeric,
-    Value,
-    Vector,
-    arithmetic_kind,
-    as_numeric,
-    doubles,
-    flag,
-    numbers,
-    scalar,
-    take,
-)
+from pylm.rlang.values import Numeric, Value, Vector, arithmetic_kind, as_numeric, doubles, numbers, take
 
 MAX_QUANTILES = 100_000
-_NORMAL_SPREAD = numbers(1.4826)
-_QUARTILES, _SEVEN, _ZERO = numbers([0, 0.25, 0.5, 0.75, 1]), numbers(7), numbers(0)
+_QUARTILES = numbers([0, 0.25, 0.5, 0.75, 1])
 
 
 def _deviation_sums(centre: float, values: np.ndarray) -> np.ndarray:
@@ -63,44 +49,44 @@ def _combined(columns: tuple[Column, ...], values: float | list[float]) -> Numer
     return Numeric(numbers(values).stored, arithmetic_kind(*samples), unit=samples[0].unit)
 
 
-def _unknown(columns: tuple[Column, ...], na_rm: Value) -> bool:
+def _unknown(columns: tuple[Column, ...], na_rm: bool) -> bool:
     if not columns:
         raise PylmValueError("At least one vector is needed.")
-    return not flag(na_rm, "na.rm") and any(column.any_missing() for column in columns)
+    return not na_rm and any(column.any_missing() for column in columns)
 
 
 @r_function("mean", reach=Reach.SUMMARY)
-def mean(x: Column, trim: Value = _ZERO, na_rm: Value = FALSE) -> Numeric:
+def mean(x: Column, trim: float = 0, na_rm: bool = False) -> Numeric:
     if _unknown((x,), na_rm):
         return _like(x, np.nan)
-    if (share := scalar(trim, "trim")) > 0:
+    if trim > 0:
         if x.parts is not None:
             raise PylmValueError("A trimmed mean needs all rows in memory.")
         ordered = np.sort(doubles(x.sample).ravel())[: x.extent().n_present]
-        cut = min(int(len(ordered) * min(share, 0.5)), (len(ordered) - 1) // 2)
+        cut = min(int(len(ordered) * min(trim, 0.5)), (len(ordered) - 1) // 2)
         return _like(x, mean_of(Column(Numeric(ordered[cut : len(ordered) - cut]))))
     return _like(x, mean_of(x))
 
 
-def _variance(x: Column, na_rm: Value) -> float:
+def _variance(x: Column, na_rm: bool) -> float:
     n_present, squares = squares_about(x, mean_of(x))
     return np.nan if n_present < 2 or _unknown((x,), na_rm) else squares / (n_present - 1)
 
 
 @r_function("var", reach=Reach.SUMMARY, package="stats")
-def var(x: Column, *, na_rm: Value = FALSE) -> Numeric:
+def var(x: Column, *, na_rm: bool = False) -> Numeric:
     if doubles(x.sample).shape[1:] not in ((), (1,)):
         raise PylmTypeError("var() takes one column here, not a matrix.")
     return numbers(_variance(x, na_rm))
 
 
 @r_function("sd", reach=Reach.SUMMARY, package="stats")
-def sd(x: Column, na_rm: Value = FALSE) -> Numeric:
+def sd(x: Column, na_rm: bool = False) -> Numeric:
     return numbers(np.sqrt(_variance(x, na_rm)))
 
 
 @r_function("sum", reach=Reach.SUMMARY)
-def sum_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+def sum_(*columns: Column, na_rm: bool = False) -> Numeric:
     total = np.nan if _unknown(columns, na_rm) else sum(column.total(np.sum) for column in columns)
     if (result := _combined(columns, total)).kind in ("Date", "POSIXct"):
         raise PylmTypeError("Dates cannot be added up. Use as.numeric() first.")
@@ -112,13 +98,13 @@ def _product(x: Vector) -> float:
 
 
 @r_function("prod", reach=Reach.SUMMARY)
-def prod(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+def prod(*columns: Column, na_rm: bool = False) -> Numeric:
     parts = [part for column in columns for part in column.map(_product)]
     return numbers(np.nan if _unknown(columns, na_rm) else np.prod(parts))
 
 
 @r_function("range", reach=Reach.SUMMARY)
-def range_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
+def range_(*columns: Column, na_rm: bool = False) -> Numeric:
     if _unknown(columns, na_rm):
         return _combined(columns, [np.nan, np.nan])
     extents = [column.extent() for column in columns]
@@ -128,12 +114,12 @@ def range_(*columns: Column, na_rm: Value = FALSE) -> Numeric:
 
 
 @r_function("min", reach=Reach.SUMMARY)
-def min_(*columns: Column, na_rm: Value = FALSE) -> Vector:
+def min_(*columns: Column, na_rm: bool = False) -> Vector:
     return take(range_(*columns, na_rm=na_rm), slice(1))
 
 
 @r_function("max", reach=Reach.SUMMARY)
-def max_(*columns: Column, na_rm: Value = FALSE) -> Vector:
+def max_(*columns: Column, na_rm: bool = False) -> Vector:
     return take(range_(*columns, na_rm=na_rm), slice(1, 2))
 
 
@@ -141,7 +127,7 @@ def _count_equal(truth: bool, values: np.ndarray) -> int:
     return int(np.count_nonzero((values != 0) == truth))
 
 
-def _decided_by(truth: bool, *columns: Column, na_rm: Value = FALSE) -> Numeric:
+def _decided_by(truth: bool, *columns: Column, na_rm: bool = False) -> Numeric:
     """One TRUE decides `any`, and one FALSE decides `all`, whatever is missing."""
     if any(column.total(partial(_count_equal, truth)) for column in columns):
         return numbers(truth, "logical")
@@ -153,16 +139,16 @@ r_function("all", reach=Reach.SUMMARY)(partial(_decided_by, False))
 
 
 @r_function("weighted.mean", reach=Reach.POSITION, package="stats")
-def weighted_mean(x: Value, w: Value, *, na_rm: Value = FALSE) -> Numeric:
+def weighted_mean(x: Value, w: Value, *, na_rm: bool = False) -> Numeric:
     values, weights = doubles(x).ravel(order="F"), doubles(w).ravel(order="F")
     if len(values) != len(weights):
         raise PylmValueError("weighted.mean() needs one weight for each value.")
-    counted = (weights != 0) & ~(np.isnan(values) & flag(na_rm, "na.rm"))
+    counted = (weights != 0) & ~(np.isnan(values) & na_rm)
     return numbers(values[counted] @ weights[counted] / weights[counted].sum())
 
 
 @r_function("median", reach=Reach.SUMMARY, package="stats")
-def median(x: Column, na_rm: Value = FALSE) -> Numeric:
+def median(x: Column, na_rm: bool = False) -> Numeric:
     return _like(x, np.nan if _unknown((x,), na_rm) else x.quantiles([0.5]))
 
 
@@ -171,19 +157,19 @@ def _distances(centre: float, x: Vector) -> Numeric:
 
 
 @r_function("mad", reach=Reach.SUMMARY, package="stats")
-def mad(x: Column, center: Value = None, constant: Value = _NORMAL_SPREAD, na_rm: Value = FALSE) -> Numeric:
-    centre = median(x, na_rm).values.item() if center is None else scalar(center, "center")
+def mad(x: Column, center: float | None = None, constant: float = 1.4826, na_rm: bool = False) -> Numeric:
+    centre = median(x, na_rm).values.item() if center is None else center
     distances = x.changed(partial(_distances, centre))
-    return Numeric(scalar(constant, "constant") * median(distances, na_rm).values)
+    return Numeric(constant * median(distances, na_rm).values)
 
 
 @r_function("quantile", reach=Reach.SUMMARY, package="stats")
 def quantile(
-    x: Column, probs: Value = _QUARTILES, na_rm: Value = FALSE, names: Value = TRUE, type_: Value = _SEVEN
+    x: Column, probs: Value = _QUARTILES, na_rm: bool = False, names: bool = True, type_: float = 7
 ) -> Numeric:
     if _unknown((x,), na_rm):
         raise PylmValueError("quantile() met missing values. Add na.rm = TRUE.")
-    if scalar(type_, "type") != 7:
+    if type_ != 7:
         raise PylmValueError("Only R's default quantiles, type = 7, are supported.")
     shares = doubles(probs).ravel()
     if len(shares) > MAX_QUANTILES:
@@ -194,5 +180,5 @@ def quantile(
 
 
 @r_function("IQR", reach=Reach.SUMMARY, package="stats")
-def interquartile_range(x: Column, na_rm: Value = FALSE) -> Numeric:
+def interquartile_range(x: Column, na_rm: bool = False) -> Numeric:
     return Numeric(np.diff(quantile(x, numbers([0.25, 0.75]), na_rm).values))

@@ -1,5 +1,6 @@
 """Functions that build, join and rearrange vectors."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,6 @@ from pylm.rlang.operators import binary, shaped_like
 from pylm.rlang.registry import Reach, r_function
 from pylm.rlang.subscripts import positions
 from pylm.rlang.values import (
-    FALSE,
     Coded,
     Factor,
     Numeric,
@@ -26,18 +26,16 @@ from pylm.rlang.values import (
     check_cells,
     count,
     doubles,
-    flag,
     is_missing,
     logical,
     numbers,
     recycled,
-    scalar,
     take,
     text,
 )
 
 MAX_MATRIX_COLUMNS = 12_000
-_ONE, _SIX = numbers(1), numbers(6)
+_ONE = numbers(1)
 _NUMERIC_KINDS = ("logical", "integer", "double")
 by_position = partial(r_function, reach=Reach.POSITION)
 
@@ -127,17 +125,17 @@ def drop(x: Value) -> Value:
 
 
 @by_position("matrix")
-def matrix(data: Value, nrow: Value = None, ncol: Value = None, byrow: Value = FALSE) -> Numeric:
+def matrix(data: Value, nrow: int | None = None, ncol: int | None = None, byrow: bool = False) -> Numeric:
     values = doubles(data).ravel(order="F")
-    n_columns = 1 if ncol is None else max(1, count(ncol, "ncol"))
-    n_rows = -(-values.size // n_columns) if nrow is None else max(1, count(nrow, "nrow"))
+    n_columns = 1 if ncol is None else max(1, ncol)
+    n_rows = -(-values.size // n_columns) if nrow is None else max(1, nrow)
     n_columns = n_columns if ncol is not None else -(-values.size // max(1, n_rows))
     size = count(numbers(n_rows * n_columns), "the size of the matrix")
     if not size or n_columns > MAX_MATRIX_COLUMNS:
         raise PylmValueError(f"A matrix must have values, and at most {MAX_MATRIX_COLUMNS:,} columns.")
     if not values.size or size % values.size:
         raise PylmValueError(f"{values.size:,} values do not evenly fill a {n_rows} x {n_columns} matrix.")
-    filled = repeated(values, size).reshape((n_rows, n_columns), order="C" if flag(byrow, "byrow") else "F")
+    filled = repeated(values, size).reshape((n_rows, n_columns), order="C" if byrow else "F")
     return Numeric(filled, _common_kind([as_numeric(data)]))
 
 
@@ -204,10 +202,10 @@ def rev(x: Value) -> Vector:
     return take(flattened(x), slice(None, None, -1))
 
 
-def _end(last: bool, x: Value, n: Value = _SIX) -> Vector:
+def _end(last: bool, x: Value, n: float = 6) -> Vector:
     vector = as_vector(x)
-    wanted = int(np.clip(scalar(n, "n"), -len(vector), len(vector)))
-    kept = min(wanted, len(vector)) if wanted >= 0 else max(0, len(vector) + wanted)
+    wanted = min(n, len(vector)) if n >= 0 else max(0, len(vector) + n)
+    kept = math.ceil(wanted) if last else math.floor(wanted)
     return take(vector, slice(len(vector) - kept, None) if last else slice(kept))
 
 
@@ -226,12 +224,12 @@ for _name, _function in {"sum": np.add, "prod": np.multiply, "max": np.maximum, 
 
 
 @by_position("diff")
-def diff(x: Value, lag: Value = _ONE, differences: Value = _ONE) -> Numeric:
-    value, step, order = as_numeric(x), count(lag, "lag"), count(differences, "differences", 100)
-    if not step or not order:
+def diff(x: Value, lag: int = 1, differences: Value = _ONE) -> Numeric:
+    value, order = as_numeric(x), count(differences, "differences", 100)
+    if not lag or not order:
         raise PylmValueError("'lag' and 'differences' must be at least 1.")
     for _ in range(order):
-        value = as_numeric(binary("-", take(value, slice(step, None)), take(value, slice(-step))))
+        value = as_numeric(binary("-", take(value, slice(lag, None)), take(value, slice(-lag))))
     return value
 
 
