@@ -29,6 +29,7 @@ from pylm.rlang.values import (
     logical,
     recycled,
     scalar,
+    time_unit,
 )
 
 _TIMES = ("Date", "POSIXct")
@@ -79,6 +80,16 @@ _COMPARISONS = {
 }
 
 
+def _in_one_unit(left: Numeric, right: Numeric) -> list[Numeric]:
+    """As in R, two durations whose units differ meet in seconds."""
+    if left.kind in _DURATIONS and right.kind in _DURATIONS and time_unit(left) != time_unit(right):
+        return [
+            Numeric(own.values * SECONDS[own.unit or "secs"], own.kind, unit=own.unit and "secs")
+            for own in (left, right)
+        ]
+    return [left, right]
+
+
 def _time_arithmetic(sign: str, left: Numeric, right: Numeric) -> Numeric:
     """Sums and differences of dates, times and durations, and multiples of durations."""
     if sign == "+" and right.kind in _TIMES:
@@ -91,9 +102,9 @@ def _time_arithmetic(sign: str, left: Numeric, right: Numeric) -> Numeric:
         raise PylmTypeError(
             f"'{sign}' is not defined for {left.kind} and {right.kind}. Use as.numeric() first."
         )
-    if right.kind in _DURATIONS and left.kind in (*_TIMES, *_DURATIONS):
-        unit = "days" if left.kind == "Date" else left.unit if left.kind == "difftime" else "secs"
+    if right.kind in _DURATIONS and (unit := time_unit(left)):
         y = y * SECONDS[right.unit or "secs"] / SECONDS[unit]
+        y = np.rint(y) if left.kind == "Date" else y  # R moves a date by whole days
         if sign == "/":
             return Numeric(x / y)
     elif "timedelta" in (left.kind, right.kind) and sign not in "*/":
@@ -104,7 +115,7 @@ def _time_arithmetic(sign: str, left: Numeric, right: Numeric) -> Numeric:
 
 def _arithmetic(sign: str, left: Numeric, right: Numeric) -> Numeric:
     if {left.kind, right.kind} & {*_TIMES, *_DURATIONS}:
-        return _time_arithmetic(sign, left, right)
+        return _time_arithmetic(sign, *_in_one_unit(left, right))
     whole = left.kind in _WHOLE and right.kind in _WHOLE and sign not in "/^"
     result = _ARITHMETIC[sign](*recycled(left.values, right.values))
     if whole and sign == "%/%":
@@ -138,7 +149,7 @@ def _compare(sign: str, left: Vector, right: Vector) -> Numeric:
             raise PylmTypeError(f"A duration has no unit of its own. {DURATION_HINT}")
         if {left.kind, right.kind} == set(_TIMES):
             raise PylmTypeError("A date cannot be compared with a date-time. Use as.Date() on the date-time.")
-        x, y = recycled(left.values, right.values)
+        x, y = recycled(*(side.values for side in _in_one_unit(left, right)))
     else:
         x, y = recycled(*_ranks(sign, left, right))
     return logical(_COMPARISONS[sign](x, y), np.isnan(x) | np.isnan(y))

@@ -215,8 +215,25 @@ def check_label_count(n_labels: int) -> None:
         )
 
 
+def time_unit(value: Numeric) -> str | None:
+    """What the numbers of a date, a time or a duration count."""
+    if value.kind == "difftime":
+        return value.unit
+    return {"Date": "days", "POSIXct": "secs", "timedelta": "secs"}.get(value.kind)
+
+
+def check_one_unit(*values: Numeric) -> None:
+    """Refuse to pool numbers that count different things."""
+    if len(units := set(filter(None, map(time_unit, values)))) > 1:
+        raise PylmTypeError(
+            f"These times are counted in {' and in '.join(sorted(units))}. Give them one unit first, with "
+            'as.Date(x) or as.numeric(t, units = "days").'
+        )
+
+
 def arithmetic_kind(*values: Numeric) -> str:
     """The kind of a sum or a maximum of the values: whole numbers stay whole, and times stay times."""
+    check_one_unit(*values)
     if all(value.kind in ("integer", "logical") for value in values):
         return "integer"
     return "double" if values[0].kind in ("integer", "logical") else values[0].kind

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from pylm.errors import FormulaError
 from pylm.rlang.registry import FUNCTIONS
-from tests.rlang.oracle import cases, differences
+from tests.rlang.oracle import cases, differences, evaluate
 
 TABLES = {
     "maths": """
@@ -100,6 +101,9 @@ TABLES = {
         day - 1 ; 1 + day ; (day - day[1]) / 7 ; (day - day[1]) > 1 ; day + (day - day[1])
         time + (day - day[1]) ; day %in% as.Date("2020-02-28") ; diff(day)
         as.numeric(day - min(day, na.rm = TRUE)) ; factor(format(day, "%Y")) ; day %in% "2020-02-28"
+        day - day[1] > difftime(time, time[1], units = "h") ; day + difftime(time, time[1], units = "h")
+        day - day[1] + difftime(time, time[1], units = "h") ; day + (day - day[1]) / 2
+        c(day, "2020-01-01") ; replace(day, 1, "2020-01-01") ; c(time, "2020-01-01 10:00")
     """,
     "factors": """
         factor(c(0.1 + 0.2, 0.3, 1)) ; factor(c(1, NA, Inf)) ; factor(k, 3:1)
@@ -170,6 +174,13 @@ TABLES = {
 @pytest.mark.parametrize("table", TABLES)
 def test_calls_agree_with_r(table):
     assert differences(cases(TABLES[table])) == []
+
+
+@pytest.mark.parametrize("call", ["c({})", "pmin({})", "max({})", "range({})", "replace({}, list = 1:8)"])
+@pytest.mark.parametrize("times", ["day, time", 'day - day[1], difftime(time, day, units = "secs")'])
+def test_times_in_different_units_are_not_pooled(call, times):
+    with pytest.raises(FormulaError, match="counted in days and in secs"):
+        evaluate(call.format(times))
 
 
 NUMBERS = ("x", "p", "i", "l", "NA")

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from pylm.errors import PylmValueError, warn
+from pylm.rlang.dates import parse_like
 from pylm.rlang.operators import binary, shaped_like
 from pylm.rlang.registry import Reach, r_function
 from pylm.rlang.subscripts import positions
@@ -24,6 +25,7 @@ from pylm.rlang.values import (
     as_text,
     as_vector,
     check_cells,
+    check_one_unit,
     count,
     doubles,
     is_missing,
@@ -70,10 +72,13 @@ def combine(*named: tuple[str | None, Value]) -> Value:
         ordered = all(part.ordered and part.levels == levels for part in factors)
         return Factor(np.concatenate(codes), levels, ordered)
     parts = [as_codes(part) for part in parts]
+    if isinstance(first := parts[0], Numeric) and first.kind in ("Date", "POSIXct"):
+        parts = [parse_like(first, part) if isinstance(part, Text) else part for part in parts]
     if any(isinstance(part, Text) for part in parts):
         codes, levels = _shared_labels(parts)
         return Text(np.concatenate(codes), levels)
     numeric = [as_numeric(part) for part in parts]
+    check_one_unit(*numeric)
     kind = _common_kind(numeric) if numeric[0].kind in _NUMERIC_KINDS else numeric[0].kind
     return Numeric(
         np.concatenate([part.values.ravel(order="F") for part in numeric]), kind, unit=numeric[0].unit
