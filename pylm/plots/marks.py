@@ -129,7 +129,7 @@ class Marks:
         fills, known = self._fills(n_levels), np.isfinite(x) & np.isfinite(y)
         x, y = x[known].astype(np.intp), y[known]
         groups = pd.Series(y).groupby(x).indices
-        boxes = {place: _box(np.sort(y[rows])) for place, rows in groups.items()}
+        boxes = {place: box_of(np.sort(y[rows])) for place, rows in groups.items()}
         outside = np.zeros(len(y), bool)
         for place, rows in groups.items():
             outside[rows] = (y[rows] < boxes[place]["whislo"]) | (y[rows] > boxes[place]["whishi"])
@@ -172,7 +172,7 @@ class Marks:
             add_legend(ax, keys, names, titles[0] if len(titles) == 1 else "", widen)
 
 
-def _box(values: np.ndarray) -> dict[str, float]:
+def box_of(values: np.ndarray) -> dict[str, float]:
     """Of sorted values: Tukey's hinges, and whiskers to the last values within 1.5 times their distance."""
     half = (len(values) + 1) // 2  # a middle value belongs to both halves
     low, middle, high = (float(np.median(own)) for own in (values[:half], values, values[-half:]))
