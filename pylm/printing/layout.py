@@ -44,6 +44,11 @@ def escaped(text: str) -> str:
     return "".join(map(spelt, text))
 
 
+def quoted_string(text: str) -> str:
+    """The text as an R string constant."""
+    return '"' + escaped(text).replace('"', '\\"') + '"'
+
+
 def pad(text: str, width: int, right: bool = True) -> str:
     """The text filled with spaces to a display width."""
     spaces = " " * (width - display_width(text))

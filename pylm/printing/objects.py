@@ -16,6 +16,7 @@ from pylm.printing.layout import (
     escaped,
     omission,
     pad_all,
+    quoted_string,
     shown_positions,
 )
 from pylm.printing.numbers import NA, format_numbers, round_half_even
@@ -27,10 +28,6 @@ UNNAMED = "[i]"
 def row_names(labels: Iterable[Any]) -> list[str]:
     """Index labels as text, with the levels of a MultiIndex joined by dots."""
     return [".".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
-
-
-def _is_text(values: pd.Series) -> bool:
-    return values.dtype.kind not in "fiub" and not isinstance(values.dtype, pd.CategoricalDtype)
 
 
 def _cells(values: pd.Series, digits: int) -> list[str]:
@@ -57,10 +54,11 @@ def _vector_parts(vector: pd.Series, digits: int, is_named: bool) -> list[Part]:
     if not length:
         return ["named numeric(0)" if is_named else "numeric(0)"]
     shown = vector.iloc[shown_positions(length)]
-    cells = [escaped(cell) for cell in _cells(shown, digits)]
-    if _is_text(shown):
-        quoted = ('"' + cell.replace('"', '\\"') + '"' for cell in cells)
-        cells = ["NA" if absent else cell for cell, absent in zip(quoted, shown.isna(), strict=True)]
+    cells = _cells(shown, digits)
+    if shown.dtype.kind in "fiub" or isinstance(shown.dtype, pd.CategoricalDtype):
+        cells = list(map(escaped, cells))
+    else:
+        cells = ["NA" if gap else quoted_string(cell) for cell, gap in zip(cells, shown.isna(), strict=True)]
     if is_named:
         return [NamedVector(row_names(shown.index), cells, length=length)]
     cells = pad_all(cells, right=shown.dtype.kind in "fiub")

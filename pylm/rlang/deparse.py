@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-from pylm.printing.layout import escaped
+from pylm.printing.layout import escaped, quoted_string
 from pylm.printing.numbers import number_label
 from pylm.rlang.parse import CONSTANTS, KEYWORDS
 from pylm.rlang.syntax import (
@@ -45,11 +45,6 @@ def quoted_name(name: str) -> str:
     if _SYNTACTIC.fullmatch(plain) and name not in CONSTANTS and name not in KEYWORDS:
         return name
     return "`" + escaped(name).replace("`", "\\`") + "`"
-
-
-def quoted_string(text: str) -> str:
-    """The text as an R string constant."""
-    return '"' + escaped(text).replace('"', '\\"') + '"'
 
 
 def _literal(literal: Literal, exact: bool) -> str:
