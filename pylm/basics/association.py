@@ -59,27 +59,20 @@ def _pearson(r: float, n: int, name: str, alternative: str, conf_level: float) -
     return replace(result, conf_int=r_vector(limits), conf_level=conf_level)
 
 
-def _concordance_tails(n: int) -> np.ndarray:
-    """P(at most k pairs are concordant). The i-th value adds from 0 to i - 1 of them, each as likely."""
-    if n > _MOST_KENDALL_EXACT:
-        raise PylmValueError(
-            f"An exact p-value needs at most {_MOST_KENDALL_EXACT:,} pairs. Pass exact=False."
-        )
-    chances = np.ones(1)
-    for i in range(2, n + 1):
-        chances = np.convolve(chances, np.full(i, 1 / i))
-    return chances.cumsum()
-
-
 def _kendall(
     tau: float, x: np.ndarray, y: np.ndarray, name: str, alternative: str, exact: bool, continuity: bool
 ) -> HypothesisTest:
     n, method = len(x), "Kendall's rank correlation tau"
     score = round(tau * math.sqrt(untied_pairs(x) * untied_pairs(y)))  # concordant less discordant
     if exact:
-        concordant = (math.comb(n, 2) + score) // 2
-        tails = _concordance_tails(n)[[concordant, concordant - score]]
-        return HypothesisTest(method, name, "T", float(concordant), p_value_of(alternative, *tails))
+        if n > _MOST_KENDALL_EXACT:
+            raise PylmValueError(
+                f"An exact p-value needs at most {_MOST_KENDALL_EXACT:,} pairs. Pass exact=False."
+            )
+        p_value = scipy.stats.kendalltau(
+            x, y, method="exact", alternative=alternative.replace(".", "-")
+        ).pvalue
+        return HypothesisTest(method, name, "T", (math.comb(n, 2) + score) / 2, float(p_value))
 
     def tuples(sizes: Any) -> np.ndarray:
         """The ordered pairs and triples within groups of these sizes."""
@@ -191,11 +184,11 @@ def cor_test(
     n_distinct = min(len(np.unique(values)) for values in pairs)
     if n_distinct == 1:
         raise PylmValueError("One of the variables is constant, so they have no correlation.")
+    if exact is None:
+        exact = kind == "spearman" or n < _FEWEST_FOR_NORMAL
     if kind == "pearson":
         check_finite(pairs)
-    elif (
-        exact := kind == "spearman" or n < _FEWEST_FOR_NORMAL if exact is None else exact
-    ) and n_distinct < n:
+    elif exact and n_distinct < n:
         if kind == "kendall" or n < _FEWEST_FOR_T:
             warn("Cannot compute exact p-value with ties")
         exact = False
@@ -203,9 +196,9 @@ def cor_test(
     if kind == "pearson":
         result = _pearson(estimate, n, samples.name, side, conf_level)
     elif kind == "kendall":
-        result = _kendall(estimate, pairs[0], pairs[1], samples.name, side, bool(exact), continuity)
+        result = _kendall(estimate, pairs[0], pairs[1], samples.name, side, exact, continuity)
     else:
-        result = _spearman(estimate, n, samples.name, side, bool(exact), continuity)
+        result = _spearman(estimate, n, samples.name, side, exact, continuity)
     label = {"pearson": "cor", "kendall": "tau", "spearman": "rho"}[kind]
     null_value = named({"correlation" if kind == "pearson" else label: 0})
     return replace(result, alternative=side, estimate=named({label: estimate}), null_value=null_value)

@@ -4,6 +4,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from pylm.basics.inputs import as_numbers, check_paired, is_matrix
 from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
@@ -44,12 +45,10 @@ def untied_pairs(values: np.ndarray) -> float:
 
 
 def _kendall(x: np.ndarray, y: np.ndarray, scaled: bool) -> float:
-    from scipy.stats import kendalltau
-
     pairs = np.sqrt(untied_pairs(x) * untied_pairs(y))
     if not pairs:
         return np.nan if scaled else 0
-    tau = kendalltau(x, y, method="exact" if len(x) == 2 else "asymptotic").statistic
+    tau = scipy.stats.kendalltau(x, y, method="exact" if len(x) == 2 else "asymptotic").statistic
     # The covariance sums the products of signs over pairs in both orders.
     return tau if scaled else 2 * np.rint(tau * pairs)
 

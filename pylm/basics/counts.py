@@ -95,14 +95,26 @@ def two_way_table(function: str, x: Any, y: Any, unused_levels: bool = False) ->
     return table, data_name(function, x=x, y=y)
 
 
-def simulated_p_value(counts: np.ndarray, extremity: Callable[[np.ndarray], Any], B: int) -> float:
-    """The share of tables as extreme, among the table itself and B random ones with its margins."""
+def simulated_p_value(
+    counts: np.ndarray, extremity: Callable[[np.ndarray], Any], B: int, shares: np.ndarray | None = None
+) -> float:
+    """The share of tables as extreme, among the table itself and B random ones.
+
+    They have its margins or, for a table of one row, its total and the probabilities `shares`.
+    """
     check_counts(counts, whole=True)
-    whole = counts.round().astype(np.int64)
-    tables = scipy.stats.random_table(whole.sum(axis=1), whole.sum(axis=0), seed=shared_stream().generator())
+    whole, generator = counts.round().astype(np.int64), shared_stream().generator()
+
+    def tables(size: int) -> np.ndarray:
+        if shares is not None:
+            return generator.multinomial(whole.sum(), shares, (size, 1))
+        return scipy.stats.random_table.rvs(
+            whole.sum(axis=1), whole.sum(axis=0), size=size, random_state=generator
+        )
+
     least, batch = extremity(counts) - ROUNDING, max(1, _CELLS_AT_ONCE // counts.size)
     sizes = (min(batch, B - done) for done in range(0, B, batch))
-    return (1 + sum(int(np.sum(extremity(tables.rvs(size)) >= least)) for size in sizes)) / (B + 1)
+    return (1 + sum(int(np.sum(extremity(tables(size)) >= least)) for size in sizes)) / (B + 1)
 
 
 def simulation_note(B: int) -> str:
@@ -151,14 +163,6 @@ def _one_way_counts(x: Any) -> RVector:
     return x.copy() if isinstance(x, Counts) else r_vector(counts.copy(), getattr(x, "axes", [None])[0])
 
 
-def _simulated_fit(counts: np.ndarray, shares: np.ndarray, statistic: float, B: int) -> float:
-    check_counts(counts, whole=True)
-    total, generator = round(counts.sum()), shared_stream().generator()
-    draws = (generator.multinomial(total, shares)[None] for _ in range(B))
-    n_as_extreme = sum(bool(pearson_statistic(x, total * shares) >= statistic - ROUNDING) for x in draws)
-    return (1 + n_as_extreme) / (B + 1)
-
-
 def chisq_test(
     x: Any,
     y: Any = None,
@@ -198,7 +202,7 @@ def chisq_test(
         if p is not None:
             raise PylmValueError("p goes only with a vector of counts, not with a table of two variables.")
         observed, name = two_way_table("chisq_test", x, y)
-        counts = observed.to_numpy(dtype=float)
+        counts, shares = observed.to_numpy(dtype=float), None
         rows, columns, total = counts.sum(axis=1), counts.sum(axis=0), counts.sum()
         if not (rows.all() and columns.all()):
             raise PylmValueError("A row or a column of the table has no counts. Leave it out.")
@@ -211,10 +215,8 @@ def chisq_test(
     if not simulate_p_value:
         warn_if_sparse(expected)
         p_value = float(chisq_upper(statistic, df))
-    elif observed.ndim == 1:
-        p_value = _simulated_fit(counts, shares, statistic, B)
     else:
-        p_value = simulated_p_value(counts, lambda tables: pearson_statistic(tables, expected), B)
+        p_value = simulated_p_value(counts, lambda tables: pearson_statistic(tables, expected), B, shares)
 
     def labelled(values: np.ndarray, kind: Any) -> Any:
         return kind(values.reshape(observed.shape), *observed.axes)

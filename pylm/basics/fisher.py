@@ -10,10 +10,10 @@ import pandas as pd
 import scipy
 
 from pylm.basics.counts import ROUNDING, check_counts, simulated_p_value, simulation_note, two_way_table
-from pylm.basics.inputs import check_flags, one_number
+from pylm.basics.inputs import check_flags
 from pylm.basics.samples import Alternative, named, read_alternative, tail_areas
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmValueError, check_level, whole_number
+from pylm.errors import PylmValueError, check_level, positive_number, whole_number
 from pylm.printing.labelled import r_vector
 
 _METHOD = "Fisher's Exact Test for Count Data"
@@ -203,8 +203,7 @@ def fisher_test(
     side, B = read_alternative(alternative), whole_number(B, "B", 1)
     check_flags(conf_int=conf_int, simulate_p_value=simulate_p_value)
     check_level(conf_level, "conf_level")
-    if one_number(or_, "or_") <= 0:
-        raise PylmValueError(f"or_ must be above 0, not {or_}.")
+    positive_number(or_, "or_", finite=True)
     room = max(_MOST_PATHS, whole_number(workspace, "workspace", 1) // 10)
     # As in R, a level that is not used keeps its row, unless the options call for a 2 by 2 table.
     table, name = two_way_table("fisher_test", x, y, unused_levels=side == "two.sided" and or_ == 1)

@@ -18,15 +18,7 @@ from pylm.rlang.deparse import deparse, quoted_name
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import (
-    Factor,
-    Numeric,
-    Vector,
-    as_factor,
-    is_missing,
-    take,
-    type_name,
-)
+from pylm.rlang.values import Factor, Numeric, Vector, as_factor, doubles, is_missing, take, type_name
 from pylm.sources.columns import to_vector
 from pylm.sources.frames import Table, aligned, is_frame
 from pylm.sources.scope import Captured, Surroundings, Variables
@@ -98,6 +90,11 @@ def as_numbers(value: Any, name: str) -> np.ndarray:
     if not isinstance(vector, Numeric) or vector.kind not in ("double", "integer", "logical"):
         raise PylmTypeError(f"{name} must hold numbers, and it is {type_name(vector)}.")
     return vector.values
+
+
+def flat_numbers(value: Any, name: str) -> np.ndarray:
+    """`as_numbers`, where times count as numbers too."""
+    return doubles(as_column(value, name))
 
 
 def as_groups(value: Any, name: str) -> Factor:

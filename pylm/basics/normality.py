@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import scipy
 
 from pylm.basics.inputs import as_column, data_name
+from pylm.basics.samples import check_finite
 from pylm.core.results import HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.rlang.values import Numeric, type_name
@@ -23,8 +25,7 @@ def _sample(x: Any) -> np.ndarray:
             f"The sample size must be between {_FEWEST} and {_MOST}, and x has {len(values):,} values "
             f"that are not missing.{way_out}"
         )
-    if not np.isfinite(values).all():
-        raise PylmValueError("x has infinite values. Remove them first.")
+    check_finite(values)
     if not np.ptp(values):
         raise PylmValueError("All the values of x are identical, so they have no shape to test.")
     return values
@@ -39,10 +40,8 @@ def shapiro_test(x: Any) -> HypothesisTest:
     >>> round(shapiro_test(data("cars")["dist"]).p_value, 4)
     0.0391
     """
-    from scipy.stats import shapiro
-
     values = _sample(x)
-    statistic, p_value = shapiro((values - np.median(values)) / np.ptp(values))
+    statistic, p_value = scipy.stats.shapiro((values - np.median(values)) / np.ptp(values))
     if len(values) == _FEWEST and p_value < 1e-15:  # three values with a tie: exactly zero, but for rounding
         p_value = 0
     name = data_name("shapiro_test", x=x)

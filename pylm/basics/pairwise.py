@@ -7,13 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import (
-    as_numbers,
-    check_flags,
-    check_paired,
-    data_name,
-    one_number,
-)
+from pylm.basics.inputs import as_numbers, check_flags, check_paired, data_name, one_number
 from pylm.basics.means import check_varies, pooled_variance, t_p_value, t_test_of
 from pylm.basics.ranks import wilcox_test_of
 from pylm.basics.samples import (
@@ -126,9 +120,8 @@ def _each_pair(
         x, y = (groups[label] for label in pair)
         if paired:
             check_paired(x, y, "Paired groups")
-        in_x, in_y = [~np.isnan(x + y)] * 2 if paired else (~np.isnan(x), ~np.isnan(y))
         try:
-            p_values[row, column] = test(Samples(x[in_x], y[in_y], "", paired, pair))
+            p_values[row, column] = test(Samples(x, y, "", paired, pair).complete())
         except NothingToTest as error:
             refusals.append(f"{pair[0]} and {pair[1]}: {error}")
     if np.isnan(p_values).all():

@@ -26,7 +26,7 @@ from pylm.basics.samples import (
 )
 from pylm.core.distributions import chisq_upper, normal_quantile
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmValueError, check_level, warn, whole_number
+from pylm.errors import PylmValueError, check_level, positive_number, warn, whole_number
 from pylm.printing.labelled import r_vector
 from pylm.printing.numbers import signif
 
@@ -273,8 +273,7 @@ def wilcox_test(
     """
     check_flags(paired=paired, exact=exact, correct=correct, conf_int=conf_int)
     check_level(conf_level, "conf_level")
-    if one_number(tol_root, "tol_root") <= 0:
-        raise PylmValueError(f"tol_root must be above 0, not {tol_root}.")
+    positive_number(tol_root, "tol_root", finite=True)
     samples = read_samples("wilcox_test", x, y, paired, data, subset, na_action)
     side, level = read_alternative(alternative), conf_level if conf_int else None
     return wilcox_test_of(samples, side, one_number(mu, "mu"), exact, correct, level, digits_rank)

@@ -1,7 +1,7 @@
 """The samples that a test compares, from vectors or from a formula, and what the tests share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -96,13 +96,20 @@ def formula_variables(formula: str, data: Any) -> tuple[syntax.Expr | None, list
 
 @dataclass(frozen=True)
 class Samples:
-    """One sample or two, without missing values. `groups` are their levels, if a formula made them."""
+    """One sample or two. `groups` are their levels, if a formula made them."""
 
     x: np.ndarray
     y: np.ndarray | None
     name: str
     paired: bool = False
     groups: tuple[str, ...] = ()
+
+    def complete(self) -> "Samples":
+        """Without the missing values, or the pairs that have one."""
+        if self.y is None or not self.paired:
+            return replace(self, x=_present(self.x), y=None if self.y is None else _present(self.y))
+        both = ~(np.isnan(self.x) | np.isnan(self.y))
+        return replace(self, x=self.x[both], y=self.y[both])
 
     def check_size(self, fewest: int) -> None:
         labels = [f"group {group}" for group in self.groups] or ["x", "y"]
@@ -143,7 +150,7 @@ def _samples_of_formula(formula: str, data: Any, subset: Any, na_action: str | N
 def read_samples(
     function: str, x: Any, y: Any, paired: bool, data: Any, subset: Any, na_action: str | None
 ) -> Samples:
-    """The samples of a test of one or two."""
+    """The samples of a test of one or two, without missing values."""
     if isinstance(x, str):
         if paired:
             raise PylmValueError(
@@ -151,17 +158,12 @@ def read_samples(
             )
         return _samples_of_formula(x, data_of_formula(y, data), subset, na_action)
     check_no_formula(data=data, subset=subset, na_action=na_action)
-    name, first = data_name(function, x=x, y=y), as_numbers(x, "x")
-    if y is None:
-        if paired:
+    first, second = as_numbers(x, "x"), None if y is None else as_numbers(y, "y")
+    if paired:
+        if y is None:
             raise PylmValueError("A paired test needs both x and y.")
-        return Samples(_present(first), None, name)
-    second = as_numbers(y, "y")
-    if not paired:
-        return Samples(_present(first), _present(second), name)
-    check_paired(x, y)
-    complete = ~(np.isnan(first) | np.isnan(second))
-    return Samples(first[complete], second[complete], name, paired=True)
+        check_paired(x, y)
+    return Samples(first, second, data_name(function, x=x, y=y), paired).complete()
 
 
 def _groups_of_formula(

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from pylm.basics.correlation import ranks
-from pylm.basics.inputs import check_no_formula, data_name, one_number
+from pylm.basics.inputs import check_no_formula, data_name
 from pylm.basics.means import sizes_and_variances
 from pylm.basics.ranks import score_test
 from pylm.basics.samples import (
@@ -23,7 +23,7 @@ from pylm.basics.samples import (
 from pylm.core.distributions import chisq_upper, f_upper, normal_quantile
 from pylm.core.model import Model, least_squares_of
 from pylm.core.results import HypothesisTest
-from pylm.errors import PylmValueError, check_level
+from pylm.errors import PylmValueError, check_level, positive_number
 from pylm.printing.labelled import r_vector
 
 
@@ -53,8 +53,7 @@ def var_test(
     """
     side = read_alternative(alternative)
     check_level(conf_level, "conf_level")
-    if one_number(ratio, "ratio") <= 0:
-        raise PylmValueError(f"ratio must be above 0, not {ratio}.")
+    positive_number(ratio, "ratio", finite=True)
     if isinstance(x, Model):
         check_no_formula(data=data, subset=subset, na_action=na_action)
         name, (dfs, variances) = data_name("var_test", x=x, y=y), _residual_variances([x, y], "var_test")

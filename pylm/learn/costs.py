@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pylm.basics.inputs import flat_numbers
 from pylm.core.model import Model, least_squares_of
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, listed
-from pylm.plots.lines import flat_numbers
 from pylm.sources.frames import aligned
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pylm.core.model import Model, estimates_of, least_squares_of
 from pylm.core.working import LeastSquares
-from pylm.errors import PylmValueError, warn, whole_number
+from pylm.errors import PylmValueError, positive_number, warn, whole_number
 from pylm.learn.costs import cost, one_vector, reaches, score_table
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import NA
@@ -69,13 +69,11 @@ def _columns(fit: LeastSquares, scale: bool) -> tuple[np.ndarray, np.ndarray]:
 
 def _pace(columns: np.ndarray, rate: Any, momentum: Any, scale: bool) -> tuple[float, float]:
     """The rate and the momentum, chosen or checked by the cost's greatest and least curvature."""
-    if not (rate is None or (isinstance(rate, Real) and 0 < float(rate) < math.inf)):
-        raise PylmValueError(f"rate must be a positive number, not {rate!r}.")
     if not (momentum is None or (isinstance(momentum, Real) and 0 <= float(momentum) < 1)):
         raise PylmValueError(f"momentum must be at least 0 and less than 1, not {momentum!r}.")
     greatest, least = np.linalg.svd(columns, compute_uv=False)[[0, -1]] ** 2
     needs_momentum = rate is None and scale and greatest > _PLAIN_CONDITION * least
-    rate = 0.5 / greatest if rate is None else rate
+    rate = 0.5 / greatest if rate is None else positive_number(rate, "rate", finite=True)
     if momentum is None:
         momentum = (1 - math.sqrt(rate * least)) ** 2 if needs_momentum else 0
     if rate >= (limit := 2 * (1 + momentum) / greatest):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pylm.basics.inputs import flat_numbers
 from pylm.core.data import ModelData
 from pylm.core.deviance import FamilyFit
 from pylm.core.distributions import normal_quantile
@@ -20,7 +21,7 @@ from pylm.methods.influence.measures import Diagnostics
 from pylm.plots import drawing
 from pylm.plots.contours import CONTOUR, cook_contours, leverage_ticks, residual_contours
 from pylm.plots.drawing import GREY, plain
-from pylm.plots.lines import abline, flat_numbers
+from pylm.plots.lines import abline
 from pylm.plots.predictors import Predictor
 from pylm.plots.quantiles import normal_scores, qqline
 from pylm.printing.objects import row_names

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from pylm.basics.inputs import flat_numbers
 from pylm.core.data import ModelData
 from pylm.core.deviance import deviances_or_none
 from pylm.core.model import Model, data_of, estimates_of
@@ -17,21 +18,12 @@ from pylm.plots.predictors import Predictor, sources_of
 from pylm.plots.style import line_style
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.syntax import Expr, Member, Name, variable_names, walk
-from pylm.rlang.values import SECONDS, doubles
-from pylm.sources.columns import to_vector
+from pylm.rlang.values import SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CURVE_POINTS = 500
-
-
-def flat_numbers(values: Any, name: str) -> np.ndarray:
-    """One number or a column of them, as a flat array with NaN for what is missing."""
-    array = doubles(to_vector([values] if np.isscalar(values) else values, name))
-    if array.size != len(array):
-        raise PylmValueError(f"{name} must be one column of numbers, not {array.shape[1]}.")
-    return array.ravel()
 
 
 def _add_line(ax: Axes, intercept: float, slope: float, style: dict[str, Any]) -> None:

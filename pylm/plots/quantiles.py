@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 import pandas as pd
 
+from pylm.basics.inputs import flat_numbers
 from pylm.basics.summaries import quantile_method
 from pylm.core.distributions import normal_quantile
 from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.plots.drawing import panels, scatter, set_titles
-from pylm.plots.lines import abline, flat_numbers
+from pylm.plots.lines import abline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

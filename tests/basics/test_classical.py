@@ -232,6 +232,12 @@ def test_pairwise(key):
         assert_numbers(assert_same_print(code, variables).p_value, "result$p.value")
 
 
+def test_a_pair_of_opposite_infinities_is_not_missing():
+    values = "[1 / 4, 2, 3, Inf, 1, 5, 7, -Inf]"
+    code = f"pairwise_wilcox_test({values}, [1, 1, 1, 1, 2, 2, 2, 2], paired=True)"
+    assert_numbers(evaluated(code, {"Inf": float("inf")}).p_value, f"{in_r(code)}$p.value")
+
+
 def test_a_pair_that_cannot_be_tested_leaves_the_others():
     code = "pairwise_wilcox_test([0, 0, 0, 0, 0, 0, 1, 2, 3], [1, 1, 1, 2, 2, 2, 3, 3, 3], exact=False)"
     assert_same_print(code)

@@ -131,7 +131,7 @@ def test_qqline_with_other_quantiles(qtype):
         (lambda: abline(h=0, pch=2), "col, lty, lwd"),
         (lambda: qqnorm([np.nan]), "only missing"),
         (lambda: qqnorm(["a"]), "Numbers are needed"),
-        (lambda: qqnorm(data("cars")), "one column"),
+        (lambda: qqnorm(data("cars")), "several columns"),
         (lambda: qqnorm(lm("Y ~ X", data("heights"))), r"residuals\(fit\)"),
         (lambda: qqline([1, 2], probs=[0.5, 0.5]), "two different"),
         (lambda: qqline([1, 2], qtype=10), "1 to 9"),
