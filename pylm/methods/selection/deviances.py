@@ -8,9 +8,9 @@ from pylm.core.data import ModelData
 from pylm.core.deviance import Submodels, deviances_of
 from pylm.core.model import Model, data_of, likelihood_of, working_fit_of
 from pylm.errors import warn, without_warnings
-from pylm.formulas.terms import Terms
+from pylm.formulas.terms import Terms, TermSet
 from pylm.methods.selection.refits import Columns, TermSearch, chisq_columns, f_columns
-from pylm.methods.selection.scopes import Candidate
+from pylm.methods.selection.scopes import Candidate, with_all
 from pylm.printing.numbers import NA
 
 
@@ -54,25 +54,21 @@ class DevianceSearch(TermSearch):
         statistics = np.array([NA, *np.maximum(values, 0)])
         return columns | {name: statistics} | chisq_columns(statistics, df)
 
-    def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
+    def changes(self, terms: Terms, candidates: Sequence[Candidate], adding: bool) -> Columns:
         fit = self.current(terms)
-        data = data_of(fit, self.function)
-        others = [~_columns_of(data, found) for found in candidates]
-        return self._columns(
-            fit, deviances_of(fit, self.function), data.n_counted, [data.assign >= 0, *others], False
-        )
-
-    def additions(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
-        fit, widest = self.current(terms), terms.changed([found.variables for found in candidates])
+        data, deviances = data_of(fit, self.function), deviances_of(fit, self.function)
+        if not adding:
+            others = [~_columns_of(data, [found.key]) for found in candidates]
+            return self._columns(fit, deviances, data.n_counted, [data.assign >= 0, *others], adding)
+        widest = with_all(terms, candidates)
         data = ModelData.of(self.call.with_terms(widest), self.surroundings)
         self.check_rows(data)
-        source = deviances_of(fit, self.function).on_data(data)
-        own = np.array([True, *(key in terms.term_sets for key in widest.term_sets)])[data.assign]
-        others = [own | _columns_of(data, found) for found in candidates]
+        own = _columns_of(data, terms.term_sets) | (data.assign == 0)
+        others = [own | _columns_of(data, [found.key]) for found in candidates]
         with without_warnings():  # only a fit knows which rows have no trials
             counted = data_of(fit if data.n_rows == self.data.n_rows else self.fitted(widest), self.function)
-        return self._columns(fit, source, counted.n_counted, [own, *others], True)
+        return self._columns(fit, deviances.on_data(data), counted.n_counted, [own, *others], adding)
 
 
-def _columns_of(data: ModelData, term: Candidate) -> np.ndarray:
-    return data.assign == data.terms.term_sets.index(term.key) + 1
+def _columns_of(data: ModelData, chosen: Sequence[TermSet]) -> np.ndarray:
+    return np.array([False, *(key in chosen for key in data.terms.term_sets)])[data.assign]

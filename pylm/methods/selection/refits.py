@@ -73,17 +73,12 @@ class TermSearch:
         likelihood, df = likelihood_of(fit, self.function), estimates_of(fit, self.function).df_residual
         return Standing(df, float(likelihood.deviance[0]), likelihood.criterion(self.scale, self.k)[1])
 
-    def _refits(self, terms: Terms, *others: Terms) -> Columns:
-        own = self.standing(terms)
+    def changes(self, terms: Terms, candidates: Sequence[Candidate], adding: bool) -> Columns:
+        """The scores of the model, and of it with each candidate added, or else dropped."""
+        own, others = self.standing(terms), (self.fitted(found.moved(terms, adding)) for found in candidates)
         with without_warnings():
-            df, _, criteria = np.array([own, *(self._standing_of(self.fitted(other)) for other in others)]).T
+            df, _, criteria = np.array([own, *map(self._standing_of, others)]).T
         return {"Df": np.array([NA, *np.abs(df[1:] - df[0])]), "AIC": criteria}
-
-    def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
-        return self._refits(terms, *(terms.changed(dropped=found.key) for found in candidates))
-
-    def additions(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
-        return self._refits(terms, *(terms.changed([found.variables]) for found in candidates))
 
 
 def f_columns(gains: np.ndarray, df: np.ndarray, larger_deviance: Any, larger_df: Any) -> Columns:

@@ -19,6 +19,14 @@ class Candidate:
     key: TermSet
     variables: tuple[Expr, ...]
 
+    def moved(self, terms: Terms, adding: bool) -> Terms:
+        """The terms with this one added, or else dropped."""
+        return terms.changed([self.variables]) if adding else terms.changed(dropped=self.key)
+
+
+def with_all(terms: Terms, candidates: Sequence[Candidate]) -> Terms:
+    return terms.changed([found.variables for found in candidates])
+
 
 def candidates_of(terms: Terms) -> list[Candidate]:
     variables = (tuple(terms.variables[number] for number in term) for term in terms.terms)

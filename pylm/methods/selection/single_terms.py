@@ -8,19 +8,19 @@ import pandas as pd
 from pylm.core.model import Model
 from pylm.core.results import AnovaTable
 from pylm.errors import PylmValueError, did_you_mean
-from pylm.methods.selection.refits import Columns
+from pylm.methods.selection.refits import TermSearch
 from pylm.methods.selection.scopes import Candidate, addable, droppable, is_labels, listed_terms
 from pylm.methods.selection.searches import Test, search_from
 from pylm.printing.numbers import format_number
 from pylm.rlang.deparse import deparse_lines
 
 
-def _table(
-    title: str, fit: Model, columns: Columns, candidates: Sequence[Candidate], scale: float
-) -> AnovaTable:
-    note = [f"\nscale:  {format_number(scale)} \n"] if scale > 0 else []
-    heading = [f"Single term {title}", "\nModel:", *deparse_lines(fit.terms.formula.expr), *note]
-    return AnovaTable(pd.DataFrame(columns, ["<none>", *(found.label for found in candidates)]), heading)
+def _table(search: TermSearch, candidates: Sequence[Candidate], adding: bool) -> AnovaTable:
+    terms, title = search.first.terms, "additions" if adding else "deletions"
+    note = [f"\nscale:  {format_number(search.scale)} \n"] if search.scale > 0 else []
+    heading = [f"Single term {title}", "\nModel:", *deparse_lines(terms.formula.expr), *note]
+    rows = ["<none>", *(found.label for found in candidates)]
+    return AnovaTable(pd.DataFrame(search.changes(terms, candidates, adding), rows), heading)
 
 
 def drop1(
@@ -44,7 +44,7 @@ def drop1(
         if found.key not in fit.terms.term_sets:
             hint = did_you_mean(found.label, fit.terms.term_labels)
             raise PylmValueError(f"scope has '{found.label}', which is not a term of the model.{hint}")
-    return _table("deletions", fit, search.drops(fit.terms, candidates), candidates, scale)
+    return _table(search, candidates, adding=False)
 
 
 def add1(
@@ -70,4 +70,4 @@ def add1(
         candidates = addable(fit.terms, candidates)
     if not candidates:
         raise PylmValueError("scope has no term to add: the model has them all.")
-    return _table("additions", fit, search.additions(fit.terms, candidates), candidates, scale)
+    return _table(search, candidates, adding=True)

@@ -12,7 +12,7 @@ from pylm.core.working import LeastSquares
 from pylm.errors import warn
 from pylm.formulas.terms import Terms
 from pylm.methods.selection.refits import Columns, Standing, TermSearch, chisq_columns, f_columns
-from pylm.methods.selection.scopes import Candidate
+from pylm.methods.selection.scopes import Candidate, with_all
 from pylm.methods.selection.submodels import (
     Change,
     ReducedFit,
@@ -84,12 +84,11 @@ class SquaresSearch(TermSearch):
         df = larger.rank - smaller.rank
         return Change(df, max(0.0, smaller.rss[0] - larger.rss[0]) if df else 0.0, other.rss[0])
 
-    def _table(self, terms: Terms, among: Terms, candidates: Sequence[Candidate], adding: bool) -> Columns:
+    def changes(self, terms: Terms, candidates: Sequence[Candidate], adding: bool) -> Columns:
+        among = with_all(terms, candidates) if adding else terms
         if not (model := self._submodel(terms, among)):
             own = least_squares_of(self.current(terms), self.function)
-            others = (
-                terms.changed([c.variables]) if adding else terms.changed(dropped=c.key) for c in candidates
-            )
+            others = (found.moved(terms, adding) for found in candidates)
             changes = [change for other in others if (change := self._refitted(own, other, adding))]
             if len(changes) == len(candidates):
                 return self._columns(own.rss[0], own.rank, own.data.n_counted, changes, adding)
@@ -97,10 +96,3 @@ class SquaresSearch(TermSearch):
         assert model is not None
         changes = [(model.with_term if adding else model.without)(found.key) for found in candidates]
         return self._columns(model.rss, model.rank, model.reduction.data.n_counted, changes, adding)
-
-    def drops(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
-        return self._table(terms, terms, candidates, adding=False)
-
-    def additions(self, terms: Terms, candidates: Sequence[Candidate]) -> Columns:
-        widest = terms.changed([found.variables for found in candidates])
-        return self._table(terms, widest, candidates, adding=True)

@@ -49,11 +49,11 @@ def _best_move(
     search: TermSearch, terms: Terms, leaving: list[Candidate], entering: list[Candidate], trace: bool
 ) -> tuple[str, Terms] | None:
     """The name of the move with the lowest criterion, and where it leads. None if staying is best."""
-    tables = [search.drops(terms, leaving)] if leaving else []
+    tables = [search.changes(terms, leaving, adding=False)] if leaving else []
     idle = [found for table in tables for found, df in zip(leaving, table["Df"][1:], strict=True) if df == 0]
     if idle:  # a term that explains nothing of its own costs nothing to drop, so no table is needed
         return f"- {idle[-1].label}", terms.changed(dropped=idle[-1].key)
-    tables += [search.additions(terms, entering)] if entering else []
+    tables += [search.changes(terms, entering, adding=True)] if entering else []
     if not tables:
         return None
     columns = {
@@ -68,8 +68,7 @@ def _best_move(
     if (best := order[0]) == 0:
         return None
     term = [*leaving, *entering][best - 1]
-    moved = terms.changed(dropped=term.key) if term in leaving else terms.changed([term.variables])
-    return names[best], moved
+    return names[best], term.moved(terms, adding=term in entering)
 
 
 def _announce(title: str, terms: Terms, standing: Standing) -> None:
