@@ -7,7 +7,7 @@ from pylm.core.column_space import ColumnSpace
 from pylm.core.data import ModelData
 from pylm.core.deviance import deviances_of
 from pylm.core.distributions import chisq_upper, t_two_sided
-from pylm.core.model import Model
+from pylm.core.model import Model, likelihood_of
 from pylm.core.working import LeastSquares, WorkingFit
 from pylm.printing.numbers import NA
 from pylm.rlang.syntax import Argument, Call, Chain, Literal, Parenthesis
@@ -32,8 +32,8 @@ def _likelihood_ratio(model: Model, fit: WorkingFit, variable: int) -> float:
     squared = Chain((Parenthesis(data.terms.variables[variable]), Literal(2.0)), ("^",))
     terms = data.terms.changed([[Call("I", (Argument(squared),))]])
     wider = ModelData.of(data.call.with_terms(terms), data.call.surroundings())
-    larger = own.on_data(wider).on_columns(np.arange(wider.n_columns))
-    fall = own.on_columns(np.arange(data.n_columns)).deviance - larger.deviance
+    larger = own.on_data(wider).on_columns(np.ones(wider.n_columns, bool))
+    fall = likelihood_of(model, "residualPlots").deviance[0] - larger.deviance
     return max(fall, 0) / fit.dispersion[0] if larger.rank > fit.rank else NA
 
 

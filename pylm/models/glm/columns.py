@@ -1,7 +1,7 @@
 """A problem on some of the columns of another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -34,29 +34,13 @@ def _on_columns(mask: np.ndarray, held: np.ndarray | None, task: Callable[[Block
     return task(Block(block.dense[dense], positions, groups, block.weights, width, block.response, offset))
 
 
-@dataclass(frozen=True, eq=False)
 class SomeColumns:
     """Those that `mask` marks. The others join the offset, times their `held` coefficients if any."""
 
-    problem: Problem
-    mask: np.ndarray
-    held: np.ndarray | None = None
-
-    @property
-    def n_columns(self) -> int:
-        return int(np.count_nonzero(self.mask))
-
-    @property
-    def n_weighted_rows(self) -> int:
-        return self.problem.n_weighted_rows
-
-    @property
-    def has_intercept(self) -> bool:
-        return self.problem.has_intercept and bool(self.mask[0])
-
-    @property
-    def in_memory(self) -> bool:
-        return self.problem.in_memory
+    def __init__(self, problem: Problem, mask: np.ndarray, held: np.ndarray | None = None) -> None:
+        self.problem, self.mask, self.held = problem, mask, held
+        self.n_columns, self.n_weighted_rows = int(np.count_nonzero(mask)), problem.n_weighted_rows
+        self.has_intercept, self.in_memory = problem.has_intercept and bool(mask[0]), problem.in_memory
 
     @property
     def only_block(self) -> Block | None:

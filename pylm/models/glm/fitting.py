@@ -30,7 +30,7 @@ def maximised(
     family: Family,
     control: Control,
     start: np.ndarray | None = None,
-    closing: Closing | None = None,
+    closing: Closing = deviance_alone,
     ceiling: float = math.inf,
     is_endless: Callable[[Path], bool] | None = None,
 ) -> Path | None:
@@ -38,7 +38,6 @@ def maximised(
 
     `ceiling` is a deviance that the model can reach. `is_endless` tells that further steps would be vain.
     """
-    closing = closing or deviance_alone
     if not problem.n_columns:
         path = fisher_scoring(problem, family, replace(control, maxit=1, trace=False), np.zeros(0), closing)
         return path and replace(path, n_steps=0, converged=True)

@@ -80,12 +80,6 @@ class _WithResponse:
         return reduce(merge, map(task, self._blocks()))
 
 
-def _mask(columns: np.ndarray, n_columns: int) -> np.ndarray:
-    mask, columns = np.zeros(n_columns, dtype=bool), np.asarray(columns)
-    mask[columns if columns.dtype == bool else columns.astype(int)] = True
-    return mask
-
-
 @dataclass(frozen=True, eq=False)
 class _Submodel:
     """`path` is None if the columns cannot give valid means, as when none is left for an inverse link."""
@@ -109,17 +103,15 @@ class _Submodel:
         return data.per_row(partial(_pearson, self.family, self.columns.widened(self.path.coefficients)))
 
     def score(self, columns: np.ndarray) -> float:
-        path, problem = self.path, self.problem
+        path, larger = self.path, SomeColumns(self.problem, columns)
         if path is None:
             return math.nan
-        larger = SomeColumns(problem, _mask(columns, problem.n_columns))
-        if (self.columns.mask > larger.mask).any():
-            raise PylmValueError("A score test needs one model to be nested in the other.")
+
         before, after = (
-            own if own is None else self.columns.widened(own)[larger.mask]
+            own if own is None else self.columns.widened(own)[columns]
             for own in (path.weighed_at, path.coefficients)
         )
-        with problem.solving():
+        with self.problem.solving():
             return _explained(larger, partial(_at, self.family, before, np.asarray(after)))
 
 
@@ -132,7 +124,7 @@ class _Submodels:
 
     def on_columns(self, columns: np.ndarray) -> _Submodel:
         problem, family = self.problem, replace(self.family, in_submodel=True)
-        chosen = SomeColumns(problem, _mask(columns, problem.n_columns))
+        chosen = SomeColumns(problem, columns)
         ceiling = self.null_deviance if chosen.has_intercept == problem.has_intercept else math.inf
         with problem.solving():
             path = maximised(chosen, family, replace(self.control, trace=False), ceiling=ceiling)
@@ -174,12 +166,10 @@ class GlmLikelihood(Deviances):
         return drawn(self._working, self._fitted.path.deviance, generator, nsim)
 
     def on_columns(self, columns: np.ndarray) -> _Submodel:
-        data = self._fitted.data
-        chosen = SomeColumns(data.problem, _mask(columns, data.n_columns))
-        if chosen.mask.all():
-            return _Submodel(data.problem, self.family, chosen, self._fitted.path)
-        submodels = _Submodels(data.problem, self.family, self._fitted.control, self.null_deviance)
-        return submodels.on_columns(columns)
+        problem = self._fitted.data.problem
+        if columns.all():
+            return _Submodel(problem, self.family, SomeColumns(problem, columns), self._fitted.path)
+        return _Submodels(problem, self.family, self._fitted.control, self.null_deviance).on_columns(columns)
 
     def on_data(self, data: ModelData) -> _Submodels:
         return _Submodels(data.problem, self.family, self._fitted.control, math.inf)

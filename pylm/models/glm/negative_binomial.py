@@ -161,8 +161,7 @@ def _alternated(poisson: Fitted, theta: float) -> tuple[float, np.ndarray, bool]
             coefficients = (maximised(problem, family, control, coefficients) or poisson.path).coefficients
         earlier, theta = theta, _best_theta(problem, family, coefficients, theta)
         if poisson.control.trace:
-            deviance = problem.fold(partial(deviance_at, family, coefficients), np.add)[0]
-            print(f"Theta({number}) = {theta:f}, 2(Ls - Lm) = {deviance:f}")
+            print(f"Theta({number}) = {theta:f}, 2(Ls - Lm) = {deviance_at(problem, family, coefficients):f}")
         if theta == math.inf or abs(math.log(theta / earlier)) < _PRECISION * max(1, theta):
             return theta, coefficients, True
     return theta, coefficients, False

@@ -15,9 +15,9 @@ import numpy as np
 from pylm.core.data import Block
 from pylm.models.glm.call import ALIASING_TOL, Control
 from pylm.models.glm.families import Family
-from pylm.models.glm.rows import Means, reweighing
+from pylm.models.glm.rows import Means, deviance_at, reweighing
 from pylm.models.glm.scoring import Closing, Path, allowance, promised, report
-from pylm.models.glm.starts import estimable, is_valid, valid_start
+from pylm.models.glm.starts import estimable, valid_start
 from pylm.solver.problem import Problem
 from pylm.solver.steps import Reweigh, Step, Working
 
@@ -121,7 +121,8 @@ def safe_path(
 ) -> Path | None:
     """The fit from `start`, if that is valid, or else from a start of its own. None if it finds none."""
     family = replace(family, exact_tails=True)
-    found = start if start is not None and is_valid(problem, family, start) else valid_start(problem, family)
+    is_valid = start is not None and np.isfinite(deviance_at(problem, family, start))
+    found = start if is_valid else valid_start(problem, family)
     if found is None:
         return None
     n_steps, kept = 0, estimable(problem)

@@ -1,7 +1,6 @@
 """Confidence limits from the profile likelihood, each solved for rather than interpolated."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -48,7 +47,7 @@ class _Profile:
         # The covariance then says nothing of where they go. They may stay, or shrink with this one.
         ceiling, start = fitted.path.deviance + _NEAR * self._dispersion, None
         for guess in (others, others * self._value(distance) / (self._value(near) or math.inf)):
-            deviance = problem.fold(partial(deviance_at, fitted.family, guess), np.add)[0]
+            deviance = deviance_at(problem, fitted.family, guess)
             if deviance < ceiling:
                 ceiling, start = deviance, guess
         return start, ceiling

@@ -11,6 +11,7 @@ from pylm.models.glm.families import Family, Observed
 from pylm.models.glm.links import ToShare
 from pylm.models.glm.response import observed
 from pylm.printing.numbers import EPSILON
+from pylm.solver.problem import Problem
 from pylm.solver.steps import Reweigh, Working
 
 _LEAST_CURVATURE = 1e-6  # as a share of the expected information
@@ -158,5 +159,10 @@ def reweighing(family: Family, coefficients: np.ndarray | None, whole: bool = Fa
     return partial(_working, family, coefficients, whole)
 
 
-def deviance_at(family: Family, coefficients: np.ndarray, block: Block) -> np.ndarray:
-    return np.array([Means.of(family, coefficients, block).deviance])
+def _deviance(family: Family, coefficients: np.ndarray, block: Block) -> float:
+    return Means.of(family, coefficients, block).deviance
+
+
+def deviance_at(problem: Problem, family: Family, coefficients: np.ndarray) -> float:
+    """NaN unless the coefficients give every row a valid mean."""
+    return problem.fold(partial(_deviance, family, coefficients), np.add)

@@ -18,10 +18,6 @@ _ROWS_AT_ONCE = 32
 _MOST_ROUNDS = 100
 
 
-def is_valid(problem: Problem, family: Family, coefficients: np.ndarray) -> bool:
-    return math.isfinite(problem.fold(partial(deviance_at, family, coefficients), np.add)[0])
-
-
 def _counts(block: Block) -> np.ndarray:
     weights = observed(block).weights
     return np.ones(block.n_rows) if weights is None else np.sign(weights)
@@ -71,7 +67,7 @@ def valid_start(problem: Problem, family: Family) -> np.ndarray | None:
     room, limits = min(eta - low, high - eta, abs(eta) + 1), np.empty((0, len(coefficients) + 1))
     # A linear programme widens the least margin, and holds only the rows that have been the tightest.
     for _ in range(_MOST_ROUNDS):
-        if is_valid(problem, family, coefficients):
+        if math.isfinite(deviance_at(problem, family, coefficients)):
             return coefficients
         rows = problem.fold(partial(_tightest, low, high, coefficients), _tightest_of_both)
         if not (len(rows) and rows[0, 0] <= 0 < room):
