@@ -14,9 +14,8 @@ from pylm.design.schema import FactorVariable
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Grid, Part
 from pylm.printing.numbers import NA, format_numbers
-from pylm.printing.objects import value_parts
+from pylm.printing.objects import list_parts
 from pylm.rlang.contrasts import Contrasts, level_label
-from pylm.rlang.deparse import quoted_name
 
 
 def level_names(variable: FactorVariable) -> list[str]:
@@ -29,11 +28,6 @@ def crossed_names(levels: list[list[str]]) -> list[str]:
     for slower in levels[1:]:
         names = [f"{first}:{second}" for second in slower for first in names]
     return names
-
-
-def list_tag(name: str) -> str:
-    """The line above a member in R's print of a list."""
-    return f"${name}" if quoted_name(name) == name else f"$`{name}`"
 
 
 class DummyCoefficients(NamedResults[Any]):
@@ -62,8 +56,7 @@ class PlainCoefficients(DummyCoefficients):
     """Those of a model without factors, which R prints as a plain list."""
 
     def printout(self) -> list[Part]:
-        named = ((list_tag(name), *value_parts(own.to_numpy()), "") for name, own in self.items())
-        return [part for parts in named for part in parts] or ["list()"]
+        return list_parts({name: own.to_numpy() for name, own in self.items()}) or ["list()"]
 
 
 def _at_levels(values: np.ndarray, indicators: Contrasts) -> np.ndarray:

@@ -11,13 +11,14 @@ from pylm.core.results import NamedResults
 from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.core.working import LeastSquares
 from pylm.errors import PylmValueError, check_level
-from pylm.methods.dummy_coefficients import crossed_names, list_tag
+from pylm.methods.dummy_coefficients import crossed_names
 from pylm.models.aov.adjusted import AdjustedCells
 from pylm.models.aov.choice import chosen_terms, factor_terms, warn_unlike_r
 from pylm.plots.intervals import plot_intervals
 from pylm.printing.labelled import RMatrix
-from pylm.printing.layout import Part, number_grid
+from pylm.printing.layout import Part
 from pylm.printing.numbers import NA, format_number, round_half_even
+from pylm.printing.objects import list_parts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,16 +38,16 @@ class TukeyIntervals(NamedResults[RMatrix]):
         return plot_intervals(self, self.conf_level, ax)
 
     def printout(self) -> list[Part]:
-        parts: list[Part] = [
+        shown = {
+            term: own.assign(**{"p adj": round_half_even(own["p adj"], 7)}) for term, own in self.items()
+        }
+        return [
             "  Tukey multiple comparisons of means",
             f"    {format_number(100 * self.conf_level)}% family-wise confidence level",
             *["    factor levels have been ordered"] * self.ordered,
             f"\nFit: {self.orig_call}\n",
+            *list_parts(shown),
         ]
-        for term, table in self.items():
-            shown = table.assign(**{"p adj": round_half_even(table["p adj"], 7)})
-            parts += [list_tag(term), number_grid(shown.index, shown.columns, shown), ""]
-        return parts
 
 
 def _pairs(cells: AdjustedCells, fit: LeastSquares, ordered: bool, level: float) -> tuple[RMatrix, bool]:
