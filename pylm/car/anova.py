@@ -122,7 +122,7 @@ def Anova(
     within = None
     if fit is not None and data.response_names:
         _allow_only(given, ("idata", "idesign", "icontrasts", "imatrix"), "with more than one response")
-        check_error_variance(fit, any_response=False)
+        check_error_variance(fit)
         if any(value is not None for value in given.values()):
             within = within_terms(data.response_labels, idata, idesign, icontrasts or _CONTRASTS, imatrix)
         result = multivariate_anova(fit, chosen, test, within)

@@ -11,7 +11,7 @@ import numpy as np
 from pylm.core.column_space import ColumnSpace
 from pylm.core.estimates import Solved
 from pylm.core.model import Model, estimates_of, least_squares_of
-from pylm.core.working import LeastSquares
+from pylm.core.working import LeastSquares, WorkingFit
 from pylm.errors import PylmTypeError, PylmValueError, listed, match_arg
 from pylm.methods.wald import Covariance, CovarianceLike, read_covariance
 from pylm.sandwich import vcovHC
@@ -32,11 +32,11 @@ def least_squares_or_none(model: Model) -> LeastSquares | None:
         return None
 
 
-def check_error_variance(fit: LeastSquares, any_response: bool = True) -> None:
-    """Refuse a fit that leaves nothing to test against, for any response or else for all."""
+def check_error_variance(fit: WorkingFit) -> None:
+    """Refuse a fit that leaves nothing to test against. Of several responses, one will do."""
     if fit.df_residual == 0:
         raise PylmValueError("The model has no residual degrees of freedom. Use more rows or fewer terms.")
-    if (any if any_response else all)(fit.rss <= 1e-30 * fit.explained_squares(False)):
+    if isinstance(fit, LeastSquares) and all(fit.rss <= 1e-30 * fit.explained_squares(False)):
         raise PylmValueError(
             "The residual sum of squares is 0 (within rounding error), so there is nothing to test against."
         )

@@ -12,8 +12,9 @@ import pandas as pd
 from pylm.core.data import ModelData
 from pylm.errors import PylmValueError, did_you_mean, listed, whole_number
 from pylm.methods.selection.scopes import scope_terms
+from pylm.models.aov.adjusted import level_codes
 from pylm.plots.drawing import BLUE, GREY, label_points, level_ticks, most_extreme, panels
-from pylm.rlang.values import as_factor
+from pylm.plots.marks import box_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,26 +102,14 @@ def draw_line(ax: Axes, x: np.ndarray, intercept: float, slope: float) -> None:
 
 
 def _box(values: np.ndarray) -> dict[str, Any]:
-    """Tukey's hinges, as in R, and whiskers to the last values within 1.5 spreads of them."""
-    values = np.sort(values)
-    half = (len(values) + 1) // 2
-    lower, upper = np.median(values[:half]), np.median(values[-half:])
-    inside = (values >= lower - 1.5 * (upper - lower)) & (values <= upper + 1.5 * (upper - lower))
-    low, high = values[inside][[0, -1]]
-    return {
-        "q1": lower,
-        "med": np.median(values),
-        "q3": upper,
-        "whislo": low,
-        "whishi": high,
-        "fliers": values[~inside],
-    }
+    box = box_of(values := np.sort(values))
+    return {**box, "fliers": values[(values < box["whislo"]) | (values > box["whishi"])]}
 
 
 def draw_boxes(ax: Axes, data: ModelData, position: int, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
     """A box of y for each level of one of the fit's factors, in some rows. It returns each row's x."""
-    levels = data.factors[data.terms.frame_labels[position]].levels
-    codes = as_factor(data.variable(position)).codes_in(levels)[rows]
+    codes, levels = level_codes(data, position)
+    codes = codes[rows]
     groups = pd.Series(y, codes).dropna().groupby(level=0)
     boxes = {code: _box(values.to_numpy()) for code, values in groups}
     ax.bxp(

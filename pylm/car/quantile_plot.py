@@ -17,12 +17,12 @@ from pylm.core.working import LeastSquares
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, whole_number
 from pylm.formulas.terms import parse_formula
 from pylm.methods.influence.measures import Diagnostics
+from pylm.models.aov.adjusted import level_codes
 from pylm.models.lm.model import lm
 from pylm.plots.drawing import BLUE, MOST_CIRCLES, MOST_SMOOTHED, scatter, set_titles
 from pylm.plots.quantiles import normal_scores
 from pylm.rlang.deparse import deparse
 from pylm.rlang.random import RStream, shared_stream
-from pylm.rlang.values import as_factor
 
 Distribution = Literal[
     "norm", "t", "chisq", "f", "exp", "gamma", "weibull", "lnorm", "beta", "unif", "logis", "cauchy"
@@ -111,10 +111,8 @@ def _panel_rows(data: ModelData, name: str | None) -> dict[str, np.ndarray]:
     position, *others = data.terms.predictors
     if others or not data.factors:
         raise PylmValueError('The formula must be "~ x", or "x ~ group" with one factor.')
-    label, codes = data.terms.frame_labels[position], as_factor(data.variable(position))
-    levels = data.factors[label].levels
-    codes_in_order = codes.codes_in(levels)
-    return {f"{name or label} = {level}": codes_in_order == code for code, level in enumerate(levels)}
+    label, (codes, levels) = name or data.terms.frame_labels[position], level_codes(data, position)
+    return {f"{label} = {level}": codes == code for code, level in enumerate(levels)}
 
 
 def qqPlot(

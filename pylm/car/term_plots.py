@@ -21,7 +21,7 @@ from pylm.car.panels import (
     from_mean,
 )
 from pylm.core.deviance import FamilyFit, deviances_of
-from pylm.core.model import Model, least_squares_of, predictor_of, working_fit_of
+from pylm.core.model import Model, predictor_of, working_fit_of
 from pylm.core.working import WorkingFit
 from pylm.errors import PylmValueError, match_arg, warn
 from pylm.methods.influence.measures import Diagnostics
@@ -31,11 +31,6 @@ from pylm.printing.tables import table_parts
 from pylm.rlang.syntax import Call
 
 Residuals = Literal["pearson", "working", "response", "deviance", "rstudent", "rstandard"]
-
-
-def _fit_of(model: Model, function: str) -> WorkingFit:
-    fit = working_fit_of(model, function, one_response=True)
-    return fit if isinstance(fit, FamilyFit) else least_squares_of(model, function)
 
 
 def _is_call(fit: WorkingFit, variable: int, function: str) -> bool:
@@ -131,7 +126,7 @@ def residualPlots(
         Label the largest residuals. A dict may give `n`, `labels` and `method` ("x", "y" or "r").
     ax : list of matplotlib axes
     """
-    fit = _fit_of(model, "residualPlots")
+    fit = working_fit_of(model, "residualPlots", one_response=True)
     is_glm = isinstance(fit, FamilyFit)
     quadratic, smooth = not is_glm if quadratic is None else quadratic, is_glm if smooth is None else smooth
     kind = match_arg("type", type, get_args(Residuals))
@@ -186,7 +181,7 @@ def avPlots(
     >>> avPlots(lm("mpg ~ wt + factor(am)", data("mtcars")))
     <coordinates of the panels for wt, factor(am)1>
     """
-    fit, found = _fit_of(model, "avPlots"), Coordinates()
+    fit, found = working_fit_of(model, "avPlots", one_response=True), Coordinates()
     response, rows = fit.data.terms.frame_labels[0], fit.data.is_counted
     points, spans = Identification.of(id, fit.data.labels).among(rows), fit.data.term_spans
     columns = [0] if intercept and fit.data.terms.intercept else []
@@ -228,7 +223,7 @@ def crPlots(
     A smooth that leaves the dashed least-squares `line` suggests a transformation. It returns a dict
     of the points of the numeric terms, with the `figure`. See `residualPlots` for the arguments.
     """
-    fit, found = _fit_of(model, "crPlots"), Coordinates()
+    fit, found = working_fit_of(model, "crPlots", one_response=True), Coordinates()
     if any(len(term) > 1 for term in fit.data.terms.terms):
         raise PylmValueError("C+R plots are not available for models with interactions. Use avPlots().")
     refuse_aliased(fit, "The components are ambiguous until they are removed.")

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from pylm.car.common import message
+from pylm.car.common import check_error_variance, message
 from pylm.car.hypotheses import Hypothesis, Type, hypotheses
 from pylm.core.deviance import deviances_of
 from pylm.core.distributions import chisq_upper, f_test, wald_test
@@ -98,8 +98,7 @@ def by_likelihood(model: Model, type: Type) -> AnovaTable:
 def by_deviance_ratios(model: Model, type: Type, error: Model, estimate: str) -> AnovaTable:
     """F tests, with the dispersion of `error` estimated in one of three ways."""
     fit, deviances = working_fit_of(error, "Anova"), deviances_of(error, "Anova")
-    if fit.df_residual == 0:
-        raise PylmValueError("The model has no residual degrees of freedom. Use more rows or fewer terms.")
+    check_error_variance(fit)
     if estimate == "dispersion" and deviances.dispersion_is_fixed:
         warn("dispersion parameter estimated from the Pearson residuals, not taken as 1")
         estimate = "pearson"
