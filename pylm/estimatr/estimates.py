@@ -35,7 +35,7 @@ def _root_of(products: np.ndarray) -> np.ndarray:
 
 
 class _LevelsRoot:
-    """Serves as the `Root` of S·M·S' where a factor has many levels, from M itself.
+    """What tests and predictions use of the `Root` of S·M·S', from M itself, for a factor of many levels.
 
     The results of two calls of `of_rows` are roots in different bases, and cannot be multiplied together.
     """
@@ -63,21 +63,10 @@ class _LevelsRoot:
         return self.matrix
 
     def of_rows(self, rows: np.ndarray) -> np.ndarray:
-        root = _root_of(self._meat.between(self._basis.of_rows(np.atleast_2d(rows))))
-        return root if rows.ndim == 2 else root[0]
-
-    def of_columns(self, positions: np.ndarray) -> np.ndarray:
-        return _root_of(self._meat.between(self._basis.coefficients.at(positions)))
-
-    def of_block(self, block: Block) -> np.ndarray:
-        return block.combine(self.matrix.T)
+        return _root_of(self._meat.between(self._basis.of_rows(rows)))
 
     def variances(self, block: Block) -> np.ndarray:
         return np.maximum(self._meat.diagonal(self._basis.of_block(block)), 0)
-
-    def lengths_of(self, rows: np.ndarray) -> np.ndarray:
-        lengths = np.sqrt(np.maximum(self._meat.diagonal(self._basis.of_rows(np.atleast_2d(rows))), 0))
-        return lengths if rows.ndim == 2 else lengths[0]
 
     @cached_property
     def lengths(self) -> np.ndarray:

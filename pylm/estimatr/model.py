@@ -1,7 +1,6 @@
 """`lm_robust`, and the object that it returns."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, get_args
@@ -27,7 +26,6 @@ from pylm.rlang import syntax
 from pylm.sources.scope import Surroundings
 
 SeType = Literal["HC0", "HC1", "HC2", "HC3", "classical", "CR0", "CR2", "stata"]
-_MOST_TESTED = 2_000  # coefficients in the F statistic
 
 
 def _se_type(value: Any) -> tuple[str, syntax.Expr]:
@@ -183,15 +181,12 @@ class RobustModel(Model):
 
     @cached_property
     def _overall(self) -> RVector | None:
-        tested = self._robust.kept & (self._data.assign > 0)
-        value, count = NA, int(tested.sum())
-        if not count:
+        if not (count := self.rank - self.terms.intercept):
             return None
         if self.se_type == "classical":
             value = self.tss * self.r_squared / count / (self.res_var or np.nan)
-        elif count <= _MOST_TESTED:
-            with suppress(PylmValueError):
-                value = read_covariance(self, None, "summary").test_of_zeros(tested)[0] / count
+        else:
+            value = read_covariance(self, None, "summary").test_of_all_terms()[0]
         return r_vector([value, count, self._robust.df], ["value", "numdf", "dendf"])
 
     predict = predict

@@ -1,13 +1,16 @@
 """R's `summary` of a fit from `lm_robust`."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pylm.core.distributions import f_upper
 from pylm.printing.labelled import RMatrix, RVector
 from pylm.printing.layout import Part, Printable
 from pylm.printing.numbers import format_c, format_pvalue
 from pylm.printing.objects import value_parts
+
+if TYPE_CHECKING:
+    from pylm.estimatr.model import RobustModel
 
 COLUMNS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)", "CI Lower", "CI Upper", "DF")
 
@@ -23,17 +26,12 @@ class RobustSummary(Printable):
         Those of the fit.
     """
 
-    def __init__(self, fit: Any, table: RMatrix, call_lines: list[str], digits: int) -> None:
+    def __init__(self, fit: "RobustModel", table: RMatrix, call_lines: list[str], digits: int) -> None:
         self.fit, self._call_lines, self._digits = fit, call_lines, digits
         self.coefficients = self.coef = table
-        self.call: str = fit.call
-        self.se_type: str = fit.se_type
-        self.weighted: bool = fit.weighted
-        self.k, self.rank, self.nobs, self.df_residual = map(
-            int, (fit.k, fit.rank, fit.nobs, fit.df_residual)
-        )
-        self.res_var, self.r_squared = float(fit.res_var), float(fit.r_squared)
-        self.adj_r_squared = float(fit.adj_r_squared)
+        self.call, self.se_type, self.weighted = fit.call, fit.se_type, fit.weighted
+        self.k, self.rank, self.nobs, self.df_residual = fit.k, fit.rank, fit.nobs, fit.df_residual
+        self.res_var, self.r_squared, self.adj_r_squared = fit.res_var, fit.r_squared, fit.adj_r_squared
 
     @property
     def fstatistic(self) -> RVector | None:

@@ -5,6 +5,7 @@ Linear functions of the coefficients are `rows`, with a column for each of `Esti
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -20,6 +21,7 @@ from pylm.printing.numbers import EPSILON, NA
 # The key, in a frame's `attrs`, of a covariance's number of clusters. Reordering and scaling keep it.
 N_CLUSTERS = "_n_clusters"
 _MOST_HYPOTHESIS_CELLS = 25_000_000
+_MOST_TESTED = 2_000  # coefficients in the test of all terms, whose time grows as their cube
 _NOISE = 64 * EPSILON  # of a robust variance, as a share of the classical one
 
 
@@ -102,6 +104,15 @@ class Covariance(ABC):
             )
         rows = np.equal.outer(np.flatnonzero(tested), np.arange(len(tested))).astype(float)
         return self.statistic(rows, self.estimates.values.T.ravel()[tested]), self.denominator_df(rows)
+
+    def test_of_all_terms(self) -> tuple[float, int, float]:
+        """F and its two degrees of freedom. F is NA if the coefficients are too many or the rank too low."""
+        tested = self.estimates.kept & (self.estimates.data.assign > 0)
+        if 0 < (count := int(tested.sum())) <= _MOST_TESTED:
+            with suppress(PylmValueError):
+                statistic, df = self.test_of_zeros(tested)
+                return statistic / count, count, df
+        return NA, count, NA
 
     def denominator_df(self, rows: np.ndarray) -> float:
         """The degrees of freedom below an F statistic. For one row they are those of its t test."""

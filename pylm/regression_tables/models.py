@@ -19,7 +19,6 @@ from pylm.methods.wald import Covariance, RobustEstimates, coefficient_places, r
 from pylm.models.lm.summary import summarise
 from pylm.rlang.deparse import deparse
 
-_MOST_TESTED = 2_000  # coefficients in a robust F statistic, whose time grows as their cube
 _KINDS = {
     ("binomial", "logit"): "logistic",
     ("binomial", "probit"): "probit",
@@ -123,12 +122,7 @@ class ModelColumn:
         """Under the covariance shown. Bare standard errors allow no joint test, so they keep the fit's."""
         if self._se is None or self._covariance is None:
             return () if self._summary.fstatistic is None else tuple(self._summary.fstatistic)
-        tested = self.estimates.kept & (self.estimates.data.assign > 0)
-        if 0 < (count := int(tested.sum())) <= _MOST_TESTED:
-            with suppress(PylmValueError):  # the covariance's rank is too low
-                statistic, df = self._covariance.test_of_zeros(tested)
-                return statistic / count, count, df
-        return ()
+        return self._covariance.test_of_all_terms()
 
     def statistic(self, code: str) -> tuple[float, ...]:
         """The value, then its degrees of freedom or its error. Empty if this model has none."""
