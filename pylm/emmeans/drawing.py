@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from pylm.emmeans.options import level_text
 from pylm.errors import PylmValueError
 from pylm.plots.drawing import BLUE, add_legend, level_ticks, panels, plain, set_titles, short_names
-from pylm.printing.numbers import format_number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,12 +22,7 @@ _MOST_NAMED_ROWS = 30
 _LONGEST_NAME = 32
 _MOST_TRACES = 20
 _LIMITS = ("lower.CL", "upper.CL", "asymp.LCL", "asymp.UCL")
-
-
-def _text(value: object) -> str:
-    if isinstance(value, bool | np.bool_):
-        return str(value).upper()
-    return format_number(value, 4) if isinstance(value, float) else str(value)
+_text = partial(level_text, digits=4)
 
 
 def _coded(labels: pd.DataFrame) -> tuple[np.ndarray, list[str]]:

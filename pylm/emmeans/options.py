@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pylm.core.keywords import check_keywords
 from pylm.emmeans.adjustments import METHODS, Adjustment
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, positive_number
-from pylm.printing.numbers import number_label
+from pylm.printing.numbers import format_number
 
 Names = str | Sequence[str] | None
 _Levels = int | str | Sequence[int | str]
@@ -81,10 +81,10 @@ def names_in(given: Any, parameter: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def level_text(level: object) -> str:
+def level_text(level: object, digits: int = 15) -> str:
     if isinstance(level, bool | np.bool_):
         return str(level).upper()
-    return number_label(level) if isinstance(level, float) else str(level)
+    return format_number(level, digits) if isinstance(level, float) else str(level)
 
 
 def labelled(given: Any) -> pd.Series | None:

@@ -5,7 +5,6 @@ on several columns, as in `log(y/x)`, and a condition, as in `I(y > 0)`, are res
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 from pylm.core.data import ModelData
@@ -17,7 +16,7 @@ from pylm.errors import PylmError
 from pylm.printing.numbers import format_number, number_label, signif
 from pylm.rlang.deparse import bare_label
 from pylm.rlang.evaluate import Evaluator, kept_value
-from pylm.rlang.syntax import Argument, Call, Chain, Expr, Member, Name, Parenthesis, Subscript, Unary
+from pylm.rlang.syntax import Argument, Call, Chain, Expr, Member, Name, Parenthesis, Subscript, Unary, walk
 from pylm.rlang.syntax import children as children_of
 from pylm.rlang.values import doubles, numbers, scalar
 from pylm.sources.scope import Variables
@@ -50,11 +49,8 @@ def _bare(expr: Expr) -> Expr:
     return _bare(expr.inner) if isinstance(expr, Parenthesis) else expr
 
 
-def _calls(expr: Expr) -> Iterator[Call]:
-    if isinstance(expr, Call):
-        yield expr
-    for child in children_of(expr):
-        yield from _calls(child)
+def _calls(expr: Expr) -> list[Call]:
+    return [node for node in walk(expr) if isinstance(node, Call)]
 
 
 def _plus(name: str, shift: float) -> str:
@@ -171,7 +167,7 @@ class _Reader:
 
     def label(self, response: Expr) -> str | None:
         """What R calls the scale, going by the functions written and by constants in two places."""
-        calls = list(_calls(response))
+        calls = _calls(response)
         match _bare(response), [call.function for call in calls]:
             case _, []:
                 return None

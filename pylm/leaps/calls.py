@@ -10,6 +10,7 @@ from pylm.core.call_line import shown_as
 from pylm.leaps.results import Subsets
 from pylm.rlang.parse import parse
 from pylm.rlang.syntax import Argument, Call, Expr, Literal
+from pylm.rlang.written_out import code_for
 
 P = ParamSpec("P")
 
@@ -17,11 +18,11 @@ P = ParamSpec("P")
 def _written(value: Any, parameter: str, position: int | None) -> Expr:
     if isinstance(value, str):
         return parse(value) if parameter in ("x", "weights", "subset") else Literal(value, "character")
-    if isinstance(value, int | float):
-        return Literal(float(value), "logical" if isinstance(value, bool) else "double")
+    if isinstance(value, int | float | None):
+        return code_for(value)
     if isinstance(value, list | tuple) and parameter.startswith("force"):
         return Call("c", tuple(Argument(_written(item, parameter, None)) for item in value))
-    return Literal(None, "NULL") if value is None else shown_as(value, parameter, "regsubsets", position)
+    return shown_as(value, parameter, "regsubsets", position)
 
 
 def with_call(function: Callable[P, Subsets]) -> Callable[P, Subsets]:
