@@ -24,7 +24,7 @@ class Sizes:
 
     # Blocks of the model matrix
     block_cells: int = 1 << 19  # fits the processor's cache, yet keeps threads from waiting for each other
-    fewest_block_rows: int = 2048
+    fewest_block_rows: int = 4096
     fewest_threaded_cells: int = 10_000  # less is not worth handing to threads
     fewest_grouped_cells: int = 50_000  # below this size of X, plain columns are quicker than group sums
     fewest_grouped_columns: int = 4

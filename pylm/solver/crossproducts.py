@@ -13,7 +13,7 @@ import numpy as np
 from pylm.sizes import SIZES
 from pylm.solver.blocks import Block, Group, cell_sums
 from pylm.solver.problem import Problem
-from pylm.solver.products import own_dots
+from pylm.solver.products import new_vectors, own_dots
 
 
 class _Basis(NamedTuple):
@@ -80,10 +80,9 @@ def _pair_sums(first: Group, second: Group, weights: np.ndarray | None) -> np.nd
 
 def _block_sums(basis: _Basis, block: Block) -> list[Any]:
     dense, weights = block.dense, block.weights
-    if basis.stand_ins is not None and basis.exact:
-        dense = np.concatenate([dense, block.combine_exactly((basis.stand_ins, 0 * basis.stand_ins))[0]])
-    elif basis.stand_ins is not None:
-        dense = np.concatenate([dense, block.combine(basis.stand_ins)])
+    if (stand_ins := basis.stand_ins) is not None:
+        more = block.combine_exactly((stand_ins, 0 * stand_ins))[0] if basis.exact else block.combine(stand_ins)
+        dense = np.concatenate([dense, more], out=new_vectors(len(dense) + len(more), block.n_rows))
     elif not dense.flags.writeable:
         dense = dense.copy()
     # Working in place matters: fresh memory for each block can cost more than the arithmetic.

@@ -16,7 +16,6 @@ MOST_TILED_VECTORS = 256  # with more, BLAS shares out the work well
 _TILE_VECTORS = 64
 _TILE_PRODUCTS = 400_000
 _TILE_LENGTH = 2048
-_FEWEST_UNPADDED = 16
 _CELLS_FOR_A_THREAD = 1 << 19
 
 
@@ -56,7 +55,7 @@ def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def new_vectors(n: int, length: int) -> np.ndarray:
     """An empty (n, length) array, with up to three spare vectors behind it for `own_dots`."""
-    whole = np.empty((n + -n % 4 if n < _FEWEST_UNPADDED else n, length))
+    whole = np.empty((n + -n % 4, length))
     whole[n:] = 0
     return whole[:n]
 
@@ -95,7 +94,9 @@ def combined(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     length, n_rows = _tile_length(weights.size), vectors.shape[-1]
     if n_rows <= length or length < 16 or not weights.size:
         return weights @ vectors
-    result, rest = np.empty((*vectors.shape[:-2], len(weights), n_rows)), n_rows // length * length
+    rest, is_for_dots = n_rows // length * length, vectors.ndim == 2 and len(weights) > 4
+    shape = *vectors.shape[:-2], len(weights), n_rows
+    result = new_vectors(*shape) if is_for_dots else np.empty(shape)
     np.matmul(weights, _tiles(vectors, length), out=_tiles(result, length))
     result[..., rest:] = weights @ vectors[..., rest:]
     return result

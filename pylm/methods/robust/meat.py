@@ -17,7 +17,7 @@ from pylm.core.estimates import Root
 from pylm.core.working import Piece, WorkingFit
 from pylm.printing.numbers import EPSILON
 from pylm.sizes import SIZES
-from pylm.solver.products import dots
+from pylm.solver.products import own_dots
 
 NO_ROOM = EPSILON**0.5  # a leverage that is nearer to 1 than this counts as 1
 
@@ -146,8 +146,7 @@ class Meat:
         return meat
 
     def add(self, scores: Rotated, apart: bool = False) -> Self:
-        columns = scores.shared.T
-        self.shared += dots(columns, columns)
+        self.shared += own_dots(scores.shared.T)
         if len(self.mixed):
             add_product(self.mixed, scores.own, scores.shared)
             if apart:
