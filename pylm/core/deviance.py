@@ -62,7 +62,7 @@ class Submodels(Protocol):
 
 
 class Deviances(ABC):
-    """The `Likelihood` of a glm. Columns are chosen by a mask or by positions."""
+    """The `Likelihood` of a glm. Columns are chosen by a mask."""
 
     family: FamilyLike
     dispersion_is_fixed: bool  # at 1, so that tests are z and chi-squared rather than t and F

@@ -147,10 +147,11 @@ class WorkingFit(Solved, ABC):
             partial(self._pieces._replace(values=values).fold, task, merge), merge
         )
 
-    def in_order(self) -> Iterator[tuple[slice, Piece]]:
-        """Each piece, and where it lies among the rows in use."""
-        parts, at = self.data.problem.parts, 0
-        for part in parts.map(self._pieces.each if parts.in_memory else self._pieces.listed):
+    def in_order(self, n_sums: int = 0) -> Iterator[tuple[slice, Piece]]:
+        """Each piece, and where it lies among the rows in use. Pieces that fill `n_sums` sums are longer."""
+        parts, pieces, at = self.data.problem.parts, self._pieces, 0
+        pieces = pieces._replace(width=self.root.width, n_sums=n_sums) if n_sums else pieces
+        for part in parts.map(pieces.each if parts.in_memory else pieces.listed):
             for piece in part:
                 yield slice(at, at + piece.block.n_rows), piece
                 at += piece.block.n_rows
@@ -164,6 +165,7 @@ class _Pieces(NamedTuple):
     piece_at: Callable[[Block, slice], Piece]
     width: int
     values: Sequence[Vector] = ()
+    n_sums: int = 0
 
     def _matrix(self, frame: ModelFrame) -> ModelMatrix:
         return ModelMatrix(self.design, frame, grouped_terms(self.design, self.n_rows))
@@ -175,7 +177,8 @@ class _Pieces(NamedTuple):
 
     def each(self, frame: ModelFrame) -> Iterable[Piece]:
         matrix = self._matrix(frame)
-        return (self._piece(frame, matrix.block(rows), rows) for rows in matrix.spans(self.width))
+        spans = matrix.spans(self.width, self.n_sums)
+        return (self._piece(frame, matrix.block(rows), rows) for rows in spans)
 
     def listed(self, frame: ModelFrame) -> Iterable[Piece] | None:
         return list(self.each(frame)) if frame.n_rows else None

@@ -115,11 +115,11 @@ class ModelMatrix:
             raise PylmValueError(f"'{name}' was fitted with another number of columns.")
         return value.stored.T if value.stored.ndim == 2 else value.stored[None]
 
-    def _block_rows(self, width: int) -> int:
+    def _block_rows(self, width: int, n_sums: int = 0) -> int:
         n_dense = max(1, len(self._dense_positions))
         rows = max(SIZES.fewest_block_rows, SIZES.block_cells // (n_dense + len(self._grouped_terms)))
         # Each block fills tables for its dense columns and its cells, so it needs rows to match.
-        n_cells = max((term.n_cells for term in self._grouped_terms), default=0)
+        n_cells = max([n_sums, *(term.n_cells for term in self._grouped_terms)])
         rows = max(rows, min(max(4 * n_dense, 2 * n_cells), _MOST_BLOCK_CELLS // n_dense))
         return min(rows, max(1, _MOST_BLOCK_CELLS // max(1, width)))
 
@@ -133,8 +133,8 @@ class ModelMatrix:
         """All the rows in use. `width` is the numbers that the caller needs for each row."""
         return map(self.block, self.spans(width))
 
-    def spans(self, width: int) -> list[slice]:
-        return self._spans(self._block_rows(width))
+    def spans(self, width: int, n_sums: int = 0) -> list[slice]:
+        return self._spans(self._block_rows(width, n_sums))
 
     def _each(self, task: Callable[[slice], T], block_rows: int, use: Callable[[Iterator[T]], Any]) -> Any:
         spans, n_dense = self._spans(block_rows), len(self._dense_positions)

@@ -81,7 +81,9 @@ def _pair_sums(first: Group, second: Group, weights: np.ndarray | None) -> np.nd
 def _block_sums(basis: _Basis, block: Block) -> list[Any]:
     dense, weights = block.dense, block.weights
     if (stand_ins := basis.stand_ins) is not None:
-        more = block.combine_exactly((stand_ins, 0 * stand_ins))[0] if basis.exact else block.combine(stand_ins)
+        more = (
+            block.combine_exactly((stand_ins, 0 * stand_ins))[0] if basis.exact else block.combine(stand_ins)
+        )
         dense = np.concatenate([dense, more], out=new_vectors(len(dense) + len(more), block.n_rows))
     elif not dense.flags.writeable:
         dense = dense.copy()

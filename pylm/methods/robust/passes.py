@@ -41,21 +41,19 @@ def _accumulated(
     add: Callable[[T, Piece], Any],
     merge: Any,
     beside: Beside,
-    size: int,
+    n_clusters: int = 0,
 ) -> T:
-    """A total of `size` numbers to which each piece is added: wherever the data is, or in place if large."""
+    """A total to which each piece is added: wherever the data is, or in place if it is large."""
+    n_own, n_shared = Basis.of(fit).shape
+    size = (n_own + n_shared + n_clusters) * n_shared
     if fit.data.in_memory and not beside.expressions and size <= _MOST_SUMS_FOR_A_PIECE:
         return fit.fold_with(beside.values, partial(_from_start, start, add), merge)
     if beside.expressions or not (beside.values or fit.data.in_memory):
         return fit.fold(partial(_from_start, start, add), merge, beside.expressions, beside.surroundings)
     total = start()
-    for rows, piece in fit.in_order():
+    for rows, piece in fit.in_order(n_clusters):
         add(total, piece._replace(beside=tuple(take(value, rows) for value in beside.values)))
     return total
-
-
-def _size(basis: Basis, n_clusters: int) -> int:
-    return (sum(basis.shape) + n_clusters) * basis.shape[1]
 
 
 @dataclass
@@ -89,9 +87,7 @@ def inflated(power: float | np.ndarray, piece: Piece, hat: np.ndarray) -> np.nda
 def by_row(fit: WorkingFit, basis: Basis, adjusted: Adjustment, values: Sequence[Vector] = ()) -> RowSums:
     """The products of the scores, with the residuals that `adjusted` makes of a piece and its leverages."""
     add = partial(_add_rows, basis, adjusted)
-    return _accumulated(
-        fit, partial(RowSums.start, basis), add, RowSums.merged, Beside(values), _size(basis, 0)
-    )
+    return _accumulated(fit, partial(RowSums.start, basis), add, RowSums.merged, Beside(values))
 
 
 def _key(value: Vector) -> np.ndarray:
@@ -116,20 +112,20 @@ def cluster_keys(values: Sequence[Vector]) -> np.ndarray:
     return reduce(lambda keys, more: pd.util.hash_array(keys) + more, map(_key, values))
 
 
-def _tally(keys: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    return _at_most_twice(keys if weights is None else keys[weights > 0])
-
-
 def _tally_piece(ways: Sequence[int], piece: Piece) -> np.ndarray:
-    return _tally(cluster_keys([piece.beside[way] for way in ways]), piece.weights)
+    keys = cluster_keys([piece.beside[way] for way in ways])
+    return _at_most_twice(keys if piece.weights is None else keys[piece.weights > 0])
+
+
+def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's place in a list that has them all, and that list. Codes and most IDs need no hashing."""
+    if (greatest := keys.max(initial=0)) < len(keys):
+        return keys.view(np.int64), np.arange(greatest + 1, dtype=np.uint64)
+    return pd.factorize(keys)
 
 
 def _at_most_twice(*keys: np.ndarray) -> np.ndarray:
-    joined = np.concatenate(keys) if len(keys) > 1 else keys[0]
-    if joined.max(initial=0) < len(joined):  # codes and most IDs need no hashing
-        places, distinct = joined.view(np.int64), np.arange(joined.max() + 1, dtype=np.uint64)
-    else:
-        places, distinct = pd.factorize(joined)
+    places, distinct = _numbered(np.concatenate(keys))
     return np.repeat(distinct, np.minimum(np.bincount(places), 2))
 
 
@@ -191,7 +187,7 @@ def _add_clusters(
     for number, residuals in enumerate(piece.residuals):
         sums = total.sums.shared[:, number * columns.shape[1] : (number + 1) * columns.shape[1]]
         factors = members(residuals if piece.weights is None else residuals * piece.weights)
-        if n_sums <= len(places):
+        if n_sums <= 4 * len(places):
             sums += factors @ columns
         else:
             add_product(sums, factors.T, columns)
@@ -210,17 +206,17 @@ def by_cluster(fit: WorkingFit, basis: Basis, beside: Beside, ways: Sequence[int
     """
     if beside.expressions:
         keys = fit.fold(partial(_tally_piece, ways), _at_most_twice, beside.expressions, beside.surroundings)
-    else:
-        of_rows = cluster_keys([beside.values[way] for way in ways])
-        keys = _tally(of_rows, fit.data.weights)
-    shared_keys = pd.Index(keys[1:][keys[1:] == keys[:-1]])
-    count = check_cluster_count(len(keys) - len(shared_keys))
-    if beside.expressions:
+        shared_keys = pd.Index(keys[1:][keys[1:] == keys[:-1]])
         shared_keys.get_indexer(keys[:1])  # builds its hash table before threads share it
+        count, n_shared = len(keys) - len(shared_keys), len(shared_keys)
         add = partial(_add_clusters, basis, partial(_places_by_key, ways, shared_keys))
     else:
-        beside = Beside([Numeric(shared_keys.get_indexer(of_rows), "integer")])
+        places, distinct = _numbered(cluster_keys([beside.values[way] for way in ways]))
+        sizes = np.bincount(places, fit.data.is_counted if fit.data.is_weighted else None, len(distinct))
+        count, n_shared = int(np.count_nonzero(sizes)), int(np.count_nonzero(sizes > 1))
+        beside = Beside([Numeric(np.where(sizes > 1, np.cumsum(sizes > 1) - 1, -1).take(places), "integer")])
         add = partial(_add_clusters, basis, _places_beside)
-    start = partial(_ClusterSums.start, basis, len(shared_keys))
-    total = _accumulated(fit, start, add, _ClusterSums.merged, beside, _size(basis, len(shared_keys)))
+    check_cluster_count(count)
+    start = partial(_ClusterSums.start, basis, n_shared)
+    total = _accumulated(fit, start, add, _ClusterSums.merged, beside, n_shared)
     return total.finished(basis), count
