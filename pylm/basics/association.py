@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from pylm.basics.correlation import Method, association, tie_sizes, untied_pairs
-from pylm.basics.inputs import as_numbers, check_flags, formula_columns
+from pylm.basics.inputs import as_numbers, formula_columns
 from pylm.basics.means import t_p_value
 from pylm.basics.samples import (
     Alternative,
@@ -173,7 +173,6 @@ def cor_test(
     9.464
     """
     side, kind = read_alternative(alternative), match_arg("method", method, get_args(Method))
-    check_flags(exact=exact, continuity=continuity)
     check_level(conf_level, "conf_level")
     if isinstance(x, str):
         samples = _pairs_of_formula(x, data_of_formula(y, data), subset, na_action)

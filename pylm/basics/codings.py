@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pylm.basics.inputs import as_column, as_numbers, check_flags
+from pylm.basics.inputs import as_column, as_numbers
 from pylm.errors import PylmTypeError, PylmValueError, whole_number
 from pylm.printing.labelled import RMatrix, r_matrix
 from pylm.rlang.contrasts import indicators, level_label, named_contrasts, polynomial
@@ -23,7 +23,6 @@ def _levels(n: Any) -> list[str]:
 
 
 def _coding(name: str, n: Any, contrasts: bool, base: int = 1) -> RMatrix:
-    check_flags(contrasts=contrasts)
     levels = _levels(n)
     coding = named_contrasts(name, levels, base) if contrasts else indicators(levels)
     return r_matrix(coding.matrix, levels, coding.column_names)
@@ -67,7 +66,6 @@ def contr_helmert(n: Any, contrasts: bool = True) -> RMatrix:
 
 def contr_poly(n: Any, scores: Any = None, contrasts: bool = True) -> RMatrix:
     """Orthogonal polynomials in the levels' `scores`, which are evenly spaced unless given."""
-    check_flags(contrasts=contrasts)
     n_levels = len(_levels(n))
     coding = polynomial(n_levels, None if scores is None else as_numbers(scores, "scores"))
     if contrasts:

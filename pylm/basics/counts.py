@@ -12,7 +12,6 @@ from pylm.basics.inputs import (
     as_column,
     as_groups,
     as_numbers,
-    check_flags,
     check_paired,
     data_name,
     is_matrix,
@@ -190,7 +189,6 @@ def chisq_test(
     >>> round(chisq_test([[12, 5], [7, 16]]).p_value, 4)
     0.0283
     """
-    check_flags(correct=correct, rescale_p=rescale_p, simulate_p_value=simulate_p_value)
     B, correction = whole_number(B, "B", 1), 0.0
     observed: RVector | RMatrix
     if y is None and not (is_matrix(x) and min(np.shape(x)) > 1):
@@ -239,7 +237,6 @@ def mcnemar_test(x: Any, y: Any = None, correct: bool = True) -> HypothesisTest:
     `x` is the table, or `x` and `y` are the two variables. `correct` applies a continuity correction
     to a 2 by 2 table.
     """
-    check_flags(correct=correct)
     table, name = two_way_table("mcnemar_test", x, y, unused_levels=True)
     if table.shape[0] != table.shape[1]:
         raise PylmValueError("The table must be square: both variables need the same levels.")

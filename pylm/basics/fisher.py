@@ -10,7 +10,6 @@ import pandas as pd
 import scipy
 
 from pylm.basics.counts import ROUNDING, check_counts, simulated_p_value, simulation_note, two_way_table
-from pylm.basics.inputs import check_flags
 from pylm.basics.samples import Alternative, named, read_alternative, tail_areas
 from pylm.core.results import HypothesisTest
 from pylm.errors import PylmValueError, check_level, positive_number, whole_number
@@ -201,7 +200,6 @@ def fisher_test(
     0.2429
     """
     side, B = read_alternative(alternative), whole_number(B, "B", 1)
-    check_flags(conf_int=conf_int, simulate_p_value=simulate_p_value)
     check_level(conf_level, "conf_level")
     positive_number(or_, "or_", finite=True)
     room = max(_MOST_PATHS, whole_number(workspace, "workspace", 1) // 10)

@@ -8,7 +8,6 @@ import numpy as np
 import scipy
 
 from pylm.basics import distributions
-from pylm.basics.inputs import check_flags
 from pylm.basics.samples import Alternative, check_finite, read_alternative, read_samples
 from pylm.core.results import HypothesisTest
 from pylm.errors import PylmTypeError, PylmValueError, warn, whole_number
@@ -157,7 +156,6 @@ def ks_test(
     0.3821
     """
     side = read_alternative(alternative)
-    check_flags(exact=exact, simulate_p_value=simulate_p_value)
     cdf = y if isinstance(y, str) or callable(y) else None
     samples = read_samples("ks_test", x, y if cdf is None else None, False, data, subset, na_action)
     samples.check_size(1)

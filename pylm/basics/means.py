@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from pylm.basics.inputs import check_flags, one_number
+from pylm.basics.inputs import one_number
 from pylm.basics.samples import (
     Alternative,
     NothingToTest,
@@ -129,7 +129,6 @@ def t_test(
     >>> round(t_test("mpg ~ am", data=data("mtcars")).p_value, 6)
     0.001374
     """
-    check_flags(paired=paired, var_equal=var_equal)
     check_level(conf_level, "conf_level")
     samples = read_samples("t_test", x, y, paired, data, subset, na_action)
     return t_test_of(samples, read_alternative(alternative), one_number(mu, "mu"), var_equal, conf_level)
@@ -152,7 +151,6 @@ def oneway_test(
 
     The formula is "y ~ group". With several variables on the right, their combinations are the groups.
     """
-    check_flags(var_equal=var_equal)
     if not isinstance(formula, str):
         raise PylmTypeError('oneway_test() takes a formula such as "y ~ group".')
     groups, name = read_groups("oneway_test", formula, None, data, subset, na_action, crossed=True)

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import as_numbers, check_flags, check_paired, data_name, one_number
+from pylm.basics.inputs import as_numbers, check_paired, data_name, one_number
 from pylm.basics.means import check_varies, pooled_variance, t_p_value, t_test_of
 from pylm.basics.ranks import wilcox_test_of
 from pylm.basics.samples import (
@@ -164,7 +164,6 @@ def pairwise_t_test(
     >>> float(pairwise_t_test(plants["weight"], plants["group"]).p_value.loc["trt2", "trt1"].round(3))
     0.013
     """
-    check_flags(pool_sd=pool_sd, paired=paired, var_equal=var_equal)
     side = read_alternative(alternative)
     adjustment = match_arg("p_adjust_method", p_adjust_method, _ADJUSTMENTS)
     groups, mu, pooled = _groups(x, g), one_number(mu, "mu"), not paired if pool_sd is None else pool_sd
@@ -201,7 +200,6 @@ def pairwise_wilcox_test(
     digits_rank: float = np.inf,
 ) -> PairwiseTests:
     """Compare `x` between every two groups of `g` by `wilcox_test`, and adjust the p-values by `p_adjust`."""
-    check_flags(paired=paired, exact=exact, correct=correct)
     side = read_alternative(alternative)
     adjustment = match_arg("p_adjust_method", p_adjust_method, _ADJUSTMENTS)
     methods = []

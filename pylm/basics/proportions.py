@@ -9,7 +9,6 @@ import scipy
 from pylm.basics.counts import check_counts, count_matrix, pearson_statistic, warn_if_sparse
 from pylm.basics.inputs import (
     as_numbers,
-    check_flags,
     check_paired,
     data_name,
     is_matrix,
@@ -92,7 +91,6 @@ def prop_test(
     0.0662
     """
     side, name = read_alternative(alternative), data_name("prop_test", " out of ", x=x, n=n)
-    check_flags(correct=correct)
     check_level(conf_level, "conf_level")
     counts = _outcomes(x, n, isinstance(x, Counts))
     k, trials = len(counts), counts.sum(axis=1)

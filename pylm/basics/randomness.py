@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import as_numbers, check_flags
+from pylm.basics.inputs import as_numbers
 from pylm.errors import PylmTypeError, PylmValueError, whole_number
 from pylm.printing.labelled import RArray
 from pylm.rlang.random import shared_stream
@@ -83,7 +83,6 @@ def sample(
     array
         It has no labels, so that pandas does not put it back in order when it is assigned to a column.
     """
-    check_flags(replace=replace)
     if isinstance(x, int | float | np.number):
         raise PylmTypeError(
             "sample() takes a sequence, since R would count from 1 and Python from 0. "

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from pylm.basics.correlation import ranks
-from pylm.basics.inputs import check_flags, one_number
+from pylm.basics.inputs import one_number
 from pylm.basics.samples import (
     Alternative,
     NothingToTest,
@@ -271,7 +271,6 @@ def wilcox_test(
     >>> wilcox_test([1.1, 2.2, 3.3, 4.4], [0.1, 0.5, 1.5]).statistic
     11.0
     """
-    check_flags(paired=paired, exact=exact, correct=correct, conf_int=conf_int)
     check_level(conf_level, "conf_level")
     positive_number(tol_root, "tol_root", finite=True)
     samples = read_samples("wilcox_test", x, y, paired, data, subset, na_action)

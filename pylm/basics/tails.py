@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from pylm.basics.inputs import check_flags
 from pylm.core.studentised_range import ptukey_upper, qtukey
 from pylm.errors import PylmTypeError, PylmValueError, warn
 from pylm.printing.labelled import RArray, RMatrix, RVector
@@ -189,7 +188,6 @@ def _far_quantile(law: Any, log_p: float, arguments: np.ndarray, lower: bool) ->
 
 def density(name: str, x: Any, parameters: Sequence[Any], log: bool) -> Numbers:
     """R's d function for the distribution of this name."""
-    check_flags(log=log)
 
     def compute(law: Any, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
         if law is _Point:
@@ -209,7 +207,6 @@ def density(name: str, x: Any, parameters: Sequence[Any], log: bool) -> Numbers:
 
 def probability(name: str, q: Any, parameters: Sequence[Any], lower: bool, log_p: bool) -> Numbers:
     """R's p function."""
-    check_flags(lower_tail=lower, log_p=log_p)
 
     def compute(law: Any, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
         if law is _Point:
@@ -226,7 +223,6 @@ def probability(name: str, q: Any, parameters: Sequence[Any], lower: bool, log_p
 
 def quantile(name: str, p: Any, parameters: Sequence[Any], lower: bool, log_p: bool) -> Numbers:
     """R's q function."""
-    check_flags(lower_tail=lower, log_p=log_p)
 
     def compute(law: Any, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
         logs = values if log_p else np.log(values)
@@ -254,7 +250,6 @@ def quantile(name: str, p: Any, parameters: Sequence[Any], lower: bool, log_p: b
 
 def studentised_range(first: Any, parameters: Sequence[Any], lower: bool, inverse: bool) -> Numbers:
     """R's `ptukey`, or if `inverse` its `qtukey`."""
-    check_flags(lower_tail=lower)
 
     def compute(_: None, values: np.ndarray, arguments: np.ndarray) -> np.ndarray:
         if inverse:

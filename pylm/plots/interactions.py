@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import as_numbers, check_flags, check_paired
+from pylm.basics.inputs import as_numbers, check_paired
 from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.plots.drawing import add_legend, level_ticks, panels, scatter, set_titles
 from pylm.plots.marks import key
@@ -104,7 +104,6 @@ def interaction_plot(
     [13.23, 22.7, 26.06]
     """
     kind = match_arg("type", type, ("l", "p", "b", "o"))
-    check_flags(legend=legend, fixed=fixed)
     if not callable(fun):
         raise PylmTypeError(f"fun must be a function, such as numpy.median, not {fun!r}.")
     across, traces = _factor(x_factor, "x_factor", 0), _factor(trace_factor, "trace_factor", 1)

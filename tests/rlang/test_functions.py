@@ -21,6 +21,8 @@ TABLES = {
         tanpi(c(0.5, 1, 0.25)) ; pnorm(p, 1, 2) ; pnorm(p, lower.tail = FALSE) ; pnorm(p, log.p = TRUE)
         qnorm(p / 13, mean = 1, sd = k) ; dnorm(p) ; dnorm(p, 1, 2, log = TRUE) ; plogis(p, 1, 2)
         qlogis(p / 13, scale = 2) ; qnorm(p / 13, lower.tail = FALSE) ; pnorm(p, sd = -1)
+        pnorm(x, 1, 0) ; pnorm(x, 1, 0, FALSE, TRUE) ; dnorm(x, 1, 0) ; dnorm(x, 1, 0, TRUE) ; plogis(x, 1, 0)
+        qnorm(x, 1, 0) ; qlogis(x, 1, 0) ; qnorm(x, 1, -1) ; floor((day - day[1]) / 7) ; sign(day - day[2])
         rowSums(cbind(x, i)) ; rowMeans(cbind(x, i), na.rm = TRUE) ; rowSums(whole) ; rowMeans(whole[, 1:2])
         rowSums(is.na(whole)) ; is.element(k, 1:2) ; match(g, c("w", "u")) ; match(x, c(NA, 1), nomatch = 0)
         findInterval(x, c(0, 1, 5)) ; abs(day - day[1])

@@ -37,10 +37,9 @@ def _off_poles(name: str, x: np.ndarray) -> np.ndarray:
 
 
 _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    **{name: getattr(np, name) for name in ("sqrt", "exp", "expm1", "log1p", "log2", "log10", "sign")},
-    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "trunc")},
+    **{name: getattr(np, name) for name in ("sqrt", "exp", "expm1", "log1p", "log2", "log10")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    "ceiling": np.ceil,
     "sinpi": lambda x: _special("sindg", 180 * x),
     "cospi": lambda x: _special("cosdg", 180 * x),
     "tanpi": lambda x: np.where(x % 1 == 0.5, np.nan, _special("tandg", 180 * x)),
@@ -82,18 +81,24 @@ def abs_(x: Value) -> Numeric:
 
 for _name, _function in _ELEMENTWISE.items():
     r_function(_name)(partial(elementwise, _function))
+for _name, _function in {"floor": np.floor, "ceiling": np.ceil, "trunc": np.trunc, "sign": np.sign}.items():
+    r_function(_name)(partial(_keeping_unit, _function))
 
 
 def _probability(name: str, q: Value, centre: Value, spread: Value, lower_tail: bool, log_p: bool) -> Numeric:
     at, middle, width = recycled(doubles(q), doubles(centre), doubles(spread))
-    score = (at - middle) / np.where(width < 0, np.nan, width) * (1 if lower_tail else -1)
+    score = (at - middle) / np.where(width > 0 if name == "expit" else width >= 0, width, np.nan)
+    if name == "ndtr":  # with no spread, all of the distribution lies at its mean
+        score = np.where((width == 0) & (at == middle), np.inf, score)
+    score = score if lower_tail else -score
     return _warning_of_nans(_special(f"log_{name}" if log_p else name, score), q, centre, spread)
 
 
 def _quantile(name: str, p: Value, centre: Value, spread: Value, lower_tail: bool) -> Numeric:
     share, middle, width = recycled(doubles(p), doubles(centre), doubles(spread))
     score = _special(name, share) * (1 if lower_tail else -1)
-    return _warning_of_nans(middle + np.where(width < 0, np.nan, width) * score, p, centre, spread)
+    result = np.where(np.isinf(score), score, middle + np.where(width < 0, np.nan, width) * score)
+    return _warning_of_nans(result, p, centre, spread)
 
 
 @r_function("pnorm", package="stats")
@@ -124,6 +129,7 @@ def qlogis(p: Value, location: Value = _ZERO, scale: Value = _ONE, lower_tail: b
 def dnorm(x: Value, mean: Value = _ZERO, sd: Value = _ONE, log: bool = False) -> Numeric:
     at, middle, width = recycled(doubles(x), doubles(mean), doubles(sd))
     logged = -np.square((at - middle) / width) / 2 - np.log(width * np.sqrt(2 * np.pi))
+    logged = np.where((width == 0) & ~np.isnan(at - middle), np.where(at == middle, np.inf, -np.inf), logged)
     return _warning_of_nans(logged if log else np.exp(logged), x, mean, sd)
 
 
