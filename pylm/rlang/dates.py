@@ -10,10 +10,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pylm.errors import PylmValueError
 from pylm.rlang.values import EPOCH, SECONDS, Numeric, Text
 
+_FARTHEST_SECONDS = 6e10  # time zones are known only within the years 1 to 9999
 MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
     *("August", "September", "October", "November", "December"),
@@ -188,6 +190,17 @@ def parse_times(strings: Text, kind: str, layout: str | None = None, zone: Any =
 def parse_like(model: Numeric, strings: Text) -> Numeric:
     """Text as the same kind of time as `model`."""
     return parse_times(strings, model.kind, zone=model.unit)
+
+
+def clock_seconds(times: Numeric, zone: Any) -> np.ndarray:
+    """Whole seconds since 1970 on the clocks of a zone."""
+    seconds = np.floor(times.values.ravel(order="F"))
+    if zone is None:
+        return seconds
+    known = np.abs(seconds) < _FARTHEST_SECONDS
+    instants = pd.DatetimeIndex(np.where(known, seconds, 0).astype(np.int64).view("M8[s]"), tz="UTC")
+    local = instants.tz_convert(zone).tz_localize(None).to_numpy("M8[s]").astype(np.int64)
+    return np.where(known, local, seconds)
 
 
 def _in_english(when: datetime.datetime, match: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ from pylm.rlang.column import Column
 from pylm.rlang.dates import MONTHS
 from pylm.rlang.deparse import quoted_name
 from pylm.rlang.hints import NAME_HINTS, PATSY_CONTRAST_HINTS, function_hint
-from pylm.rlang.operators import binary, unary
+from pylm.rlang.operators import NO_UNIT, binary, unary
 from pylm.rlang.parse import error_at
 from pylm.rlang.registry import DOTS, FUNCTIONS, Function, Reach
 from pylm.rlang.subscripts import member, subscript
@@ -45,6 +45,11 @@ from pylm.rlang.values import (
 
 MAX_GENERATED_CELLS = 200_000_000
 _SMALL_LENGTH = 10_000
+# These may take a duration whose unit is unknown. Any other would read its seconds as plain numbers.
+_UNIT_FREE = """
+    as.numeric as.double is.na is.finite complete.cases na.omit I abs pmin pmax min max range sum mean median
+    quantile c head tail rev diff rep replace sort order rank unique duplicated which.min which.max length
+""".split()  # noqa: SIM905
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 BUILT_IN_VALUES: dict[str, Value] = {
     "T": TRUE,
@@ -225,6 +230,9 @@ class Evaluator:
         given: list[tuple[str, Any]] = []
         for parameter, name, expr in arguments:
             value: Any = self.evaluate(expr)
+            is_duration = isinstance(value, Numeric) and value.kind == "timedelta"
+            if is_duration and function.name not in _UNIT_FREE and function is FUNCTIONS.get(function.name):
+                raise PylmValueError(NO_UNIT)
             if through_columns and function.runs_along_rows(parameter):
                 value = Column(as_array(value))
             given.append((parameter, (name, value) if function.named_dots and parameter == DOTS else value))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.rlang.collate import r_sorted
-from pylm.rlang.dates import parse_like
+from pylm.rlang.dates import clock_seconds, parse_like
 from pylm.rlang.values import (
     MAX_CELLS,
     MAX_GENERATED_LENGTH,
@@ -25,6 +25,7 @@ from pylm.rlang.values import (
     as_text,
     as_vector,
     check_cells,
+    check_one_unit,
     doubles,
     logical,
     recycled,
@@ -36,6 +37,7 @@ _TIMES = ("Date", "POSIXct")
 _DURATIONS = ("difftime", "timedelta")
 _WHOLE = ("integer", "logical")
 DURATION_HINT = 'Say which unit you mean: as.numeric(t, units = "days").'
+NO_UNIT = f"A duration has no unit of its own. {DURATION_HINT}"
 
 
 def shaped_like(result: Numeric, *operands: Value) -> Numeric:
@@ -80,8 +82,18 @@ _COMPARISONS = {
 }
 
 
+def _as_days(times: Numeric) -> Numeric:
+    """Date-times that are all at midnight, which is how pandas holds dates."""
+    days = clock_seconds(times, times.unit) / SECONDS["days"]
+    if (days > np.floor(days)).any():
+        raise PylmTypeError("A date cannot meet a time of day. Use as.Date() on the date-time.")
+    return Numeric(days, "Date")
+
+
 def _in_one_unit(left: Numeric, right: Numeric) -> list[Numeric]:
-    """As in R, two durations whose units differ meet in seconds."""
+    """A date and a date-time meet in days. As in R, two durations whose units differ meet in seconds."""
+    if {left.kind, right.kind} == set(_TIMES):
+        return [own if own.kind == "Date" else _as_days(own) for own in (left, right)]
     if left.kind in _DURATIONS and right.kind in _DURATIONS and time_unit(left) != time_unit(right):
         return [
             Numeric(own.values * SECONDS[own.unit or "secs"], own.kind, unit=own.unit and "secs")
@@ -107,8 +119,8 @@ def _time_arithmetic(sign: str, left: Numeric, right: Numeric) -> Numeric:
         y = np.rint(y) if left.kind == "Date" else y  # R moves a date by whole days
         if sign == "/":
             return Numeric(x / y)
-    elif "timedelta" in (left.kind, right.kind) and sign not in "*/":
-        raise PylmTypeError(f"A duration has no unit of its own. {DURATION_HINT}")
+    elif (left.kind == "timedelta" and sign not in "*/") or (right.kind == "timedelta" and sign != "*"):
+        raise PylmTypeError(NO_UNIT)
     timed = left if left.kind in (*_TIMES, *_DURATIONS) else right
     return Numeric(_ARITHMETIC[sign](x, y), timed.kind, unit=timed.unit)
 
@@ -146,9 +158,7 @@ def _ranks(sign: str, left: Vector, right: Vector) -> tuple[np.ndarray, np.ndarr
 def _compare(sign: str, left: Vector, right: Vector) -> Numeric:
     if isinstance(left, Numeric) and isinstance(right, Numeric):
         if left.kind != right.kind and "timedelta" in (left.kind, right.kind):
-            raise PylmTypeError(f"A duration has no unit of its own. {DURATION_HINT}")
-        if {left.kind, right.kind} == set(_TIMES):
-            raise PylmTypeError("A date cannot be compared with a date-time. Use as.Date() on the date-time.")
+            raise PylmTypeError(NO_UNIT)
         x, y = recycled(*(side.values for side in _in_one_unit(left, right)))
     else:
         x, y = recycled(*_ranks(sign, left, right))
@@ -171,7 +181,8 @@ def first_matches(values: Value, table: Value) -> np.ndarray:
     """R's `match`, counting from 0, with -1 for no match. NA matches NA."""
     values, table = as_vector(values), as_vector(table)
     if isinstance(values, Numeric) and isinstance(table, Numeric):
-        keys, known = values.values.ravel(order="F"), table.values.ravel(order="F")
+        check_one_unit(*(sides := _in_one_unit(values, table)))
+        keys, known = (side.values.ravel(order="F") for side in sides)
     else:
         strings = as_text(table)
         levels = (*strings.levels, None)

@@ -45,6 +45,11 @@ def positions(index: Vector, length: int, names: Sequence[str] | None = None) ->
             values, missing = np.resize(values, length), np.resize(missing, length)
         picked = np.flatnonzero(values)
         return np.where(missing[picked], -1, picked)
+    if len(values) == length > 2 and set(np.unique(values[~missing])) == {0, 1}:
+        raise PylmValueError(
+            "Positions that are all 0 or 1 would pick the first row over and over. "
+            "To keep the rows marked 1, write x == 1."
+        )
     whole = np.where(missing, 0, np.clip(values, -length - 1, length + 1)).astype(np.intp)
     if (whole < 0).any():
         if (whole > 0).any() or missing.any():

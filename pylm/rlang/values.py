@@ -224,7 +224,13 @@ def time_unit(value: Numeric) -> str | None:
 
 def check_one_unit(*values: Numeric) -> None:
     """Refuse to pool numbers that count different things."""
-    if len(units := set(filter(None, map(time_unit, values)))) > 1:
+    units = set(filter(None, map(time_unit, values)))
+    # Beside a duration whose unit is unknown, only 0 and NA have a meaning.
+    if any(value.kind == "timedelta" for value in values) and any(
+        time_unit(value) is None and (np.abs(value.values) > 0).any() for value in values
+    ):
+        units.add("plain numbers")
+    if len(units) > 1:
         raise PylmTypeError(
             f"These times are counted in {' and in '.join(sorted(units))}. Give them one unit first, with "
             'as.Date(x) or as.numeric(t, units = "days").'
@@ -234,6 +240,8 @@ def check_one_unit(*values: Numeric) -> None:
 def arithmetic_kind(*values: Numeric) -> str:
     """The kind of a sum or a maximum of the values: whole numbers stay whole, and times stay times."""
     check_one_unit(*values)
+    if any(value.kind == "timedelta" for value in values):
+        return "timedelta"
     if all(value.kind in ("integer", "logical") for value in values):
         return "integer"
     return "double" if values[0].kind in ("integer", "logical") else values[0].kind

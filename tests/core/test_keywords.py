@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pylm import PylmError, data, ks_test, lm, pnorm, predict, summary
+from pylm import PylmError, data, ks_test, lm, pnorm, summary
 
 FIT = lm("dist ~ speed", data("cars"))
 
@@ -10,7 +10,7 @@ FIT = lm("dist ~ speed", data("cars"))
     "call",
     [
         lambda: pnorm(1, 0, 1, "FALSE"),
-        lambda: predict(FIT, se_fit="FALSE"),
+        lambda: summary(FIT, correlation="FALSE"),
         lambda: summary(FIT, FIT),
         lambda: ks_test([1, 2, 3], "pnorm", exact="no", sd=2),
     ],

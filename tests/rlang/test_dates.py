@@ -3,7 +3,7 @@
 import pytest
 
 from pylm import PylmError
-from tests.rlang.oracle import cases, differences, evaluate
+from tests.rlang.oracle import COLUMNS, agree, cases, differences, evaluate, in_pylm, in_r
 
 READ = cases("""
     3 march 2024|%d %b %Y ; 1 JUL 2024|%d %B %Y ; 3 Sept 2024|%d %b %Y ; 3Mar2024|%d %h %Y
@@ -47,3 +47,31 @@ def test_dates_that_r_misreads(text, layout, wanted):
 def test_layouts_that_give_no_date_are_refused(layout, cause):
     with pytest.raises(PylmError, match=cause):
         evaluate(f'as.Date("2024-03", "{layout}")')
+
+
+@pytest.mark.parametrize(
+    "call",
+    cases("""
+        cut({}, c(0, 30, 60)) ; ifelse(b, {}, 0) ; findInterval({}, 30) ; ns({}, knots = 30) ; {} %in% 1:30
+        pmin({}, 30) ; max(30, {}) ; cumsum({}) ; as.character({}) ; p / {} ; as.numeric(c(NA, {}))
+    """),
+)
+def test_the_seconds_of_a_duration_never_pass_for_plain_numbers(call):
+    with pytest.raises(PylmError, match="units ="):
+        evaluate(call.format("(time - time[1])"))
+
+
+def test_a_duration_keeps_its_scale_until_its_unit_is_named():
+    hours = (COLUMNS["time"] - COLUMNS["time"].iloc[0]).dt.total_seconds().to_numpy() / 3600
+    for call, expected in [("abs({})", abs(hours)), ("pmax(0, {})", hours.clip(0)), ("c(NA, {})[-1]", hours)]:
+        found = evaluate(f'as.numeric({call.format("time - time[1]")}, units = "hours")')
+        assert found.values == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+@pytest.mark.parametrize("call", ["{} > day[2]", "day[2] == {}", "{} - day[1]", "{} %in% day[2:3]"])
+def test_date_times_at_midnight_meet_dates_as_dates(call, zone):
+    midnights = f'as.POSIXct(format(day, "%F"), tz = "{zone}")'
+    assert agree(in_pylm(call.format(midnights)), in_r(call.format("day")))
+    with pytest.raises(PylmError, match="time of day"):
+        evaluate(call.format("time"))

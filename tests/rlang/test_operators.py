@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from pylm import PylmError
 from tests.rlang.oracle import agree, cases, differences, evaluate, in_pylm, in_r
 
 OPERATORS = "+ - * / ^ %% %/% < > <= >= == != %in%"
@@ -17,6 +18,8 @@ def test_each_pair_of_types(operator):
         got, expected = in_pylm(text), in_r(text)
         if text in ("time - time", "f == o", "o == f", "f != o", "o != f"):
             assert got.kind != "refused"  # R picks a unit from the data, and wants the same levels
+        elif text in ("day %in% time", "time %in% day"):
+            assert got.kind == "refused"  # R matches days with seconds
         elif got.kind == "refused" and expected.kind != "refused":
             # Where R warns and gives nonsense, as for the sum of two factors, pylm refuses.
             assert expected.warned, text
@@ -70,3 +73,8 @@ def test_generated_arithmetic():
 
 def test_whole_numbers_do_not_overflow():
     assert evaluate("i * i").values[-1] == evaluate("as.integer(1e10)").values[0] == 1e10
+
+
+def test_a_column_of_0_and_1_is_not_taken_for_positions():
+    with pytest.raises(PylmError, match="== 1"):
+        evaluate("p[as.numeric(b)]")

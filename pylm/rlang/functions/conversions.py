@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pylm.errors import PylmTypeError, PylmValueError, match_arg, warn
-from pylm.rlang.dates import format_times, parse_times
-from pylm.rlang.operators import DURATION_HINT
+from pylm.rlang.dates import clock_seconds, format_times, parse_times
+from pylm.rlang.operators import NO_UNIT
 from pylm.rlang.registry import r_function
 from pylm.rlang.values import (
     SECONDS,
@@ -35,7 +34,6 @@ from pylm.rlang.values import (
 )
 
 _NUMBER = re.compile(r"[-+]?(([0-9]++\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|0x[0-9a-f]{1,200}|inf|infinity|nan)")
-_FARTHEST_SECONDS = 6e10  # time zones are known only within the years 1 to 9999
 _TRUTH = dict.fromkeys(("TRUE", "true", "True", "T"), 1.0) | dict.fromkeys(
     ("FALSE", "false", "False", "F"), 0.0
 )
@@ -62,7 +60,7 @@ def as_double(x: Value, units: str | None = None) -> Numeric:
         wanted = match_arg("units", units, list(SECONDS))
         return Numeric(values * SECONDS[value.unit or "secs"] / SECONDS[wanted])
     if value.kind == "timedelta":
-        raise PylmTypeError(f"A duration has no unit of its own. {DURATION_HINT}")
+        raise PylmTypeError(NO_UNIT)
     return Numeric(values)
 
 
@@ -122,12 +120,7 @@ def as_date(x: Value, format: Value = None, *, origin: Value = None, tz: str | N
     if isinstance(value, Coded):
         return parse_times(as_text(value), "Date", None if format is None else string(format, "format"))
     if value.kind == "POSIXct":
-        zone, seconds = value.unit if tz is None else _zone(tz), np.floor(value.values.ravel(order="F"))
-        if zone is not None:
-            known = np.abs(seconds) < _FARTHEST_SECONDS
-            instants = pd.DatetimeIndex(np.where(known, seconds, 0).astype(np.int64).view("M8[s]"), tz="UTC")
-            local = instants.tz_convert(zone).tz_localize(None).to_numpy("M8[s]").astype(np.int64)
-            seconds = np.where(known, local, seconds)
+        seconds = clock_seconds(value, value.unit if tz is None else _zone(tz))
         return Numeric(np.floor(seconds / SECONDS["days"]), "Date")
     origin = format if origin is None else origin
     shift = 0 if origin is None or value.kind == "Date" else scalar(as_date(origin), "origin")

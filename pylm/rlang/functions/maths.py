@@ -54,7 +54,7 @@ _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 def elementwise(function: Callable[[np.ndarray], np.ndarray], x: Value) -> Numeric:
     """Apply a function of numbers, keeping a matrix's column names and warning of new NaNs."""
     value = as_numeric(x)
-    if value.kind in ("Date", "POSIXct", "timedelta"):
+    if value.kind in ("Date", "POSIXct"):
         raise PylmTypeError(f"This function is not defined for {value.kind}. Use as.numeric() first.")
     return _warning_of_nans(function(value.values), value)
 

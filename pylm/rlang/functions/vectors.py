@@ -25,7 +25,6 @@ from pylm.rlang.values import (
     as_text,
     as_vector,
     check_cells,
-    check_one_unit,
     count,
     doubles,
     is_missing,
@@ -78,8 +77,8 @@ def combine(*named: tuple[str | None, Value]) -> Value:
         codes, levels = _shared_labels(parts)
         return Text(np.concatenate(codes), levels)
     numeric = [as_numeric(part) for part in parts]
-    check_one_unit(*numeric)
-    kind = _common_kind(numeric) if numeric[0].kind in _NUMERIC_KINDS else numeric[0].kind
+    kind = arithmetic_kind(*numeric)
+    kind = _common_kind(numeric) if kind in _NUMERIC_KINDS else kind
     return Numeric(
         np.concatenate([part.values.ravel(order="F") for part in numeric]), kind, unit=numeric[0].unit
     )
