@@ -18,7 +18,17 @@ from pylm.rlang.deparse import deparse, quoted_name
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.subscripts import positions
 from pylm.rlang.syntax import Expr
-from pylm.rlang.values import Factor, Numeric, Vector, as_factor, doubles, is_missing, take, type_name
+from pylm.rlang.values import (
+    Factor,
+    Numeric,
+    Vector,
+    as_codes,
+    as_factor,
+    doubles,
+    is_missing,
+    take,
+    type_name,
+)
 from pylm.sources.columns import to_vector
 from pylm.sources.frames import Table, aligned, is_frame
 from pylm.sources.scope import Captured, Surroundings, Variables
@@ -84,10 +94,12 @@ def as_column(value: Any, name: str) -> Vector:
     return vector
 
 
-def as_numbers(value: Any, name: str) -> np.ndarray:
-    """One variable of numbers, NaN where it is missing."""
+def as_numbers(value: Any, name: str, ordinal: bool = False) -> np.ndarray:
+    """One variable of numbers, NaN where it is missing. If `ordinal`, an ordered factor gives its codes."""
     vector = as_column(value, name)
-    if not isinstance(vector, Numeric) or vector.kind not in ("double", "integer", "logical"):
+    if ordinal and isinstance(vector, Factor) and vector.ordered:
+        vector = as_codes(vector)
+    if not isinstance(vector, Numeric) or vector.kind not in ("double", "integer", "logical", "difftime"):
         raise PylmTypeError(f"{name} must hold numbers, and it is {type_name(vector)}.")
     return vector.values
 

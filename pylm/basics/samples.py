@@ -73,9 +73,9 @@ def split(values: np.ndarray, groups: Factor) -> dict[str, np.ndarray]:
     return dict(zip(map(level_label, groups.levels), pieces, strict=False))
 
 
-def values_by_group(x: Any, g: Any) -> dict[str, np.ndarray]:
+def values_by_group(x: Any, g: Any, ordinal: bool = False) -> dict[str, np.ndarray]:
     """The values of `x`, missing ones too, at each level of `g`."""
-    values, factor = as_numbers(x, "x"), as_groups(g, "g")
+    values, factor = as_numbers(x, "x", ordinal), as_groups(g, "g")
     check_paired(x, g, "x and g")
     return split(values, factor)
 
@@ -167,7 +167,7 @@ def read_samples(
 
 
 def _groups_of_formula(
-    formula: str, data: Any, subset: Any, na_action: str | None, crossed: bool
+    formula: str, data: Any, subset: Any, na_action: str | None, crossed: bool, ordinal: bool
 ) -> tuple[dict[str, np.ndarray], str]:
     response, right = formula_variables(formula, data)
     if response is None or not right or (len(right) > 1 and not crossed):
@@ -178,7 +178,7 @@ def _groups_of_formula(
     groups = as_groups(factors[0], "The group")
     for other in factors[1:]:
         groups = as_groups(groups.strings() + ":" + as_groups(other, "The group").strings(), "The group")
-    values = as_numbers(column, f"'{bare_label(response)}'")
+    values = as_numbers(column, f"'{bare_label(response)}'", ordinal)
     if crossed:
         return split(values, groups), f"{deparse(response)} and {deparse(parse_formula(formula).right)}"
     return split(values, groups), f"{bare_label(response)} by {bare_label(right[0])}"
@@ -197,8 +197,9 @@ def read_groups(
     function: str, x: Any, g: Any, data: Any, subset: Any, na_action: str | None, crossed: bool = False
 ) -> tuple[dict[str, np.ndarray], str]:
     """The samples of a test of several, without missing values, and the name of the data."""
+    ordinal = function == "kruskal_test"  # the others need more than ranks
     if isinstance(x, str):
-        groups, name = _groups_of_formula(x, data_of_formula(g, data), subset, na_action, crossed)
+        groups, name = _groups_of_formula(x, data_of_formula(g, data), subset, na_action, crossed, ordinal)
     else:
         check_no_formula(data=data, subset=subset, na_action=na_action)
         name, members = data_name(function, x=x, g=g), listed_samples(x)
@@ -207,7 +208,7 @@ def read_groups(
                 f"{function}() takes a formula, values and their groups, or a list of samples."
             )
         if members is None:
-            members = values_by_group(x, g)
+            members = values_by_group(x, g, ordinal)
         groups = {label: _present(as_numbers(sample, f"Sample {label}")) for label, sample in members.items()}
     groups = {label: sample for label, sample in groups.items() if len(sample)}
     if len(groups) < 2:

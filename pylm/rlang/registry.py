@@ -1,7 +1,7 @@
 """The table of functions that a formula may call, and R's rules for matching their arguments."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -42,7 +42,7 @@ class Function:
     reach: Reach = Reach.ROW
     package: str = "base"
     settings: tuple[str, ...] = ()
-    symbols: tuple[str, Sequence[str]] | None = None
+    symbols: tuple[str, Container[str]] | None = None
     named_dots: bool = False
 
     @cached_property

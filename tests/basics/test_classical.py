@@ -40,6 +40,7 @@ WITH_SIDES = [
 WITHOUT_SIDES = [
     't_test("x ~ 1", d)',
     'kruskal_test("x ~ .", pair)',
+    'kruskal_test("ordered(k) ~ h", d)',
     't_test(d["x"], d["y"])',
     'oneway_test("x ~ h", d)',
     'oneway_test("x ~ h", d, var_equal=True)',
@@ -337,3 +338,9 @@ def test_warnings():
     }.items():
         with pytest.warns(PylmWarning, match=message):
             call()
+
+
+def test_a_difference_of_dates_is_tested_in_days():
+    cars = pylm.data("mtcars")
+    days = pylm.t_test("as.Date(hp) - as.Date(cyl) ~ am", cars)
+    assert days.statistic == pylm.t_test("hp - cyl ~ am", cars).statistic

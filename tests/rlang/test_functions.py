@@ -210,3 +210,8 @@ def test_functions_agree_with_r_on_each_type_of_column(names, columns):
 def test_every_function_is_compared_with_r():
     named = {*OF_NUMBERS.split(), *OF_ANYTHING.split(), *re.findall(r"([\w.]+)\(", " ".join(TABLES.values()))}
     assert set(FUNCTIONS) - named == set()
+
+
+def test_a_group_function_that_is_not_supported_is_not_called_a_missing_column():
+    with pytest.raises(FormulaError, match="FUN one of"):
+        evaluate("ave(p, g, FUN = cumsum)")

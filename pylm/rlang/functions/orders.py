@@ -10,7 +10,7 @@ from pylm.errors import PylmTypeError, PylmValueError, match_arg
 from pylm.rlang.functions.factors import few_levels
 from pylm.rlang.functions.vectors import by_position, combine, flattened
 from pylm.rlang.operators import first_matches
-from pylm.rlang.registry import r_function
+from pylm.rlang.registry import FUNCTIONS, r_function
 from pylm.rlang.values import (
     TRUE,
     Coded,
@@ -119,7 +119,7 @@ by_position("which.max")(partial(_which_extreme, np.nanargmax))
 
 GROUP_SUMMARIES = {name: name for name in ("mean", "median", "sum", "min", "max", "var")}
 GROUP_SUMMARIES |= {"sd": "std", "length": "size"}
-by_group = partial(by_position, package="stats", symbols=("FUN", tuple(GROUP_SUMMARIES)))
+by_group = partial(by_position, package="stats", symbols=("FUN", FUNCTIONS))
 
 
 def _group_summaries(x: Value, groups: np.ndarray, name: str, na_rm: bool = False) -> pd.Series:

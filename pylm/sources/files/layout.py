@@ -24,7 +24,7 @@ _GAPS = {"", *MISSING_WORDS, *MISSING_SIGNS}
 _UNIT_LABEL = re.compile(rf"\(.*\)|\[.*\]|[$€£]|{UNITS}|(?i:units?)|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?")
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
 _MARKED_NOTE = re.compile(r"# |\(\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
-_NOTE = re.compile(r"[`\x1a#*©]|[-=_]{3}|(\S+ ){5}")
+_NOTE = re.compile(r"[`\x1a#*©]|\+?[-=_]{3}|(\S+ ){5}")
 
 
 class TableLayout(NamedTuple):

@@ -309,3 +309,9 @@ def test_unnamed_columns_beside_the_table(saved):
     frame = read(saved("a,b,c,,,,\n1,2,3,,,,\n4,5,6,,,,\n7,8,9,k,l,m,n\n1,2,3,k,l,m,n\n"))
     assert list(frame.columns) == ["a", "b", "c", "V4", "V5", "V6", "V7"]
     assert frame["a"].tolist() == [1, 4, 7, 1]
+
+
+def test_a_table_in_a_ruled_box(saved):
+    rule = "+---+---+\n"
+    table = read(saved(f"{rule}| x | y |\n{rule}| 1 | 2 |\n| 3 | 4 |\n| 5 | 9 |\n{rule}"))
+    assert table.to_dict("list") == {"x": [1, 3, 5], "y": [2, 4, 9]}
