@@ -178,7 +178,13 @@ def test_calls_agree_with_r(table):
     assert differences(cases(TABLES[table])) == []
 
 
-@pytest.mark.parametrize("call", ["c({})", "pmin({})", "max({})", "range({})", "replace({}, list = 1:8)"])
+@pytest.mark.parametrize(
+    "call",
+    cases("""
+        c({}) ; pmin({}) ; max({}) ; range({}) ; replace({}, list = 1:8) ; ifelse(b, {}) ; findInterval({})
+        ns({}[1], df = NULL) ; scale({}[1])
+    """),
+)
 @pytest.mark.parametrize("times", ["day, time", 'day - day[1], difftime(time, day, units = "secs")'])
 def test_times_in_different_units_are_not_pooled(call, times):
     with pytest.raises(FormulaError, match="counted in days and in secs"):

@@ -21,6 +21,7 @@ from pylm.rlang.values import (
     Vector,
     as_numeric,
     check_cells,
+    check_one_unit,
     count,
     doubles,
     flag,
@@ -65,6 +66,7 @@ def scale(x: Column, center: Value = TRUE, scale: Value = TRUE) -> Transform:
             return np.array([learn(j) if flag(value, name) else neutral for j in range(len(columns))])
         if doubles(value).size != len(columns):
             raise PylmValueError(f"'{name}' must be TRUE, FALSE or one number for each column.")
+        check_one_unit(as_numeric(x.sample), as_numeric(value))
         return doubles(value).ravel()
 
     def spread(position: int) -> float:
@@ -224,6 +226,7 @@ def _spline_knots(
     x: Column, df: Value, knots: Value, boundary_knots: Value, degree: int, n_fixed: int, natural: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The whole knot sequence and the boundary. `n_fixed` is the df of a spline with no inner knot."""
+    check_one_unit(*map(as_numeric, (x.sample, knots, boundary_knots)))
     if boundary_knots is None:
         extent = x.extent()
         boundary = np.array([extent.smallest, extent.largest])

@@ -18,6 +18,7 @@ from pylm.rlang.values import (
     Vector,
     as_numeric,
     as_text,
+    check_one_unit,
     count,
     doubles,
     numbers,
@@ -89,6 +90,7 @@ def cut(
 ) -> Transform:
     if as_numeric(x.sample).kind in ("Date", "POSIXct"):
         raise PylmTypeError('cut() of dates is not supported. Use format(x, "%Y-%m") or as.numeric(x).')
+    check_one_unit(as_numeric(x.sample), as_numeric(breaks))
     limits = np.sort(doubles(breaks).ravel())
     if limits.size > MAX_LEVELS:
         raise PylmValueError(f"cut() takes at most {MAX_LEVELS:,} breaks.")
@@ -111,6 +113,7 @@ def cut(
 
 @r_function("findInterval", settings=("vec",))
 def find_interval(x: Value, vec: Value) -> Numeric:
+    check_one_unit(as_numeric(x), as_numeric(vec))
     values, limits = doubles(x).ravel(order="F"), doubles(vec).ravel(order="F")
     if np.isnan(limits).any() or (np.diff(limits) < 0).any():
         raise PylmValueError("'vec' must be in increasing order, with no missing values.")

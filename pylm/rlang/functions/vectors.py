@@ -25,6 +25,7 @@ from pylm.rlang.values import (
     as_text,
     as_vector,
     check_cells,
+    check_one_unit,
     count,
     doubles,
     is_missing,
@@ -161,6 +162,7 @@ def ifelse(test: Value, yes: Value, no: Value) -> Vector:
         codes, levels = _shared_labels(choices)
         return Text(choose(codes[0], codes[1], -1).ravel(), levels)
     numeric = [as_numeric(choice) for choice in choices]
+    check_one_unit(*numeric)
     return shaped_like(
         Numeric(choose(numeric[0].values, numeric[1].values, np.nan), _common_kind(numeric)), test
     )
