@@ -15,6 +15,7 @@ MISSING_WORDS = (
     *("NaN", "nan", "NAN", "NaT", "NULL", "null", "\\N", "."),
 )
 MISSING_SIGNS = ("?", "*", "**", "***", "..")
+_FEW_CELLS = 1000
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u00ad\u200b\ufeff]")
 _NO_BREAK_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
 
@@ -39,6 +40,9 @@ def _lookup(marks: Sequence[str]) -> pc.SetLookupOptions:
 
 def without(cells: pa.Array, marks: tuple[str, ...]) -> pa.Array:
     """The cells with null in place of the marks."""
+    longest = max(len(mark.encode()) for mark in marks)
+    if len(cells) > _FEW_CELLS and (pc.min(pc.binary_length(cells)).as_py() or 0) > longest:
+        return cells  # which takes a tenth of the time of looking them up
     is_marked = pc.is_in(cells, options=_lookup(marks))
     return pc.if_else(is_marked, None, cells) if is_marked.true_count else cells
 

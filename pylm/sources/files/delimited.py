@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 from pyarrow.csv import ConvertOptions, ParseOptions, read_csv
 
@@ -112,8 +113,9 @@ class DelimitedFile(RawCells):
                     text, rest = f"{text}{rest}\n", ""
                 text = self._dialect.standardised(text)
                 end = self._dialect.end_of_rows(text)
-                table = self._parse(text[:end], lines_above, wanted)
-                lines_above += text.count("\n", 0, end)
+                rows = text[:end].encode()
+                table = self._parse(rows, lines_above, wanted)
+                lines_above += int(np.count_nonzero(np.frombuffer(rows, np.uint8) == ord("\n")))
                 if len(text) - end > MOST_ROW_CHARACTERS * bool(rest) and len(table) < (wanted or 2**63):
                     raise self.source.error(
                         f"the quote that opens on line {lines_above + 1} is never closed. The file may be "
@@ -124,15 +126,16 @@ class DelimitedFile(RawCells):
                 yield table
                 rest, is_first, wanted = text[end:] + rest, False, wanted and wanted - len(table)
 
-    def _parse(self, text: str, lines_above: int, most: int | None) -> pa.Table:
+    def _parse(self, rows: bytes, lines_above: int, most: int | None) -> pa.Table:
         quote, names = self._dialect.quote, [str(field) for field in range(self.layout.width)]
         reading = pa.csv.ReadOptions(column_names=names, block_size=MOST_ROW_CHARACTERS)
-        fields = ParseOptions(delimiter=self.sep, quote_char=quote or False, newlines_in_values=quote in text)
+        has_quotes = quote.encode() in rows
+        fields = ParseOptions(delimiter=self.sep, quote_char=quote or False, newlines_in_values=has_quotes)
         as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
         try:
-            return read_csv(pa.BufferReader(text.encode()), reading, fields, as_text)
+            return read_csv(pa.BufferReader(rows), reading, fields, as_text)
         except pa.ArrowInvalid:
-            return table_of_rows(list(islice(self._even_rows(text, lines_above), most)), len(names))
+            return table_of_rows(list(islice(self._even_rows(rows.decode(), lines_above), most)), len(names))
 
     def _even_rows(self, text: str, lines_above: int) -> Iterator[Row]:
         """The slow way through a block whose rows differ in length, which names a faulty line."""
