@@ -12,8 +12,8 @@ class Sizes:
     """A cell is one number of a table or a matrix."""
 
     # Files
-    chunk_rows: int = 250_000
-    cached_chunk_rows: int = 1 << 17  # with fewer, the calls for each chunk cost more than the cache saves
+    chunk_rows: int = 1 << 20
+    chunk_cells: int = 1 << 24  # each chunk costs a thousand calls, so long ones are quicker
     chunk_characters: int = 1 << 23  # small chunks reuse their memory; wide tables get four times this
     most_spooled_bytes: int = 1 << 27  # parsed text beyond this goes to a temporary file
     most_cells_in_memory: int = 20_000_000  # files with more are read afresh in each pass

@@ -1,9 +1,11 @@
 """A design and its rows, as passes over blocks of [X y]."""
 
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,11 +44,8 @@ def _noting_rows(
     return use(matrix)
 
 
-def _on_values(
-    values_of: Callable[[ModelFrame], np.ndarray | None], function: Callable[[Vector], T], part: ModelFrame
-) -> T | None:
-    values = values_of(part)
-    return None if values is None else function(Numeric(values))
+def _on_values(task: Callable[[Block], np.ndarray], function: Callable[[Vector], T], block: Block) -> list[T]:
+    return [function(Numeric(task(block)))]
 
 
 def _with_tally(terms: Terms, task: Callable[[ModelFrame], T], frame: ModelFrame) -> tuple[T, RowTally]:
@@ -183,25 +182,19 @@ class DesignProblem:
         """The unweighted mean of each column of X."""
         return self.fold(Block.column_sums, np.add)[: self.n_columns] / self.tally.n_rows
 
-    def per_row_in_parts(
-        self, task: Callable[[Block], np.ndarray], width: int = 1
-    ) -> Callable[[ModelFrame], np.ndarray | None]:
-        """A task for parts, from one that gives a column for each row of a block."""
-        return self._for_parts(partial(ModelMatrix.per_row, task=task, width=width))
-
     def column_of(self, task: Callable[[Block], np.ndarray]) -> Column:
         """The number that the task gives for each row of data in parts, as a column that is never held."""
-        values_of = self.per_row_in_parts(task)
-        return Column(
-            Numeric(np.empty(0)),
-            lambda function: self.parts.collect(partial(_on_values, values_of, function)),
-            self.parts.keep,
-            np.concatenate(list(map(task, self._scattered))) if self._scattered else None,
-        )
+
+        def on_blocks(function: Callable[[Vector], T]) -> Iterable[T]:
+            use = partial(ModelMatrix.fold, task=partial(_on_values, task, function), merge=operator.add)
+            return chain.from_iterable(self.parts.collect(self._for_parts(use)))
+
+        guide = np.concatenate(list(map(task, self._scattered))) if self._scattered else None
+        return Column(Numeric(np.empty(0)), on_blocks, self.parts.keep, guide)
 
     def per_row(self, task: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
         """The task's results side by side. `width` is the numbers for each row that it works with."""
-        parts = list(self.parts.map(self.per_row_in_parts(task, width)))
+        parts = list(self.parts.map(self._for_parts(partial(ModelMatrix.per_row, task=task, width=width))))
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ T = TypeVar("T")
 Keep = Callable[[Iterable[np.ndarray]], Callable[[], Iterable[np.ndarray]]]
 
 _MARGIN = 5  # standard errors of a quantile of a sample
+_PARTS_IN_A_RUN = 32
 
 
 def _present(value: Vector) -> np.ndarray:
@@ -85,11 +87,11 @@ def _windows(guide: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def _narrowed(edges: np.ndarray, value: Vector) -> tuple[list[int], np.ndarray]:
-    """How many values reach each edge, and those in the windows, sorted."""
+    """How many values reach each edge, and those in the windows."""
     values = doubles(value).ravel()
     reached = values >= edges[:, None]
     inside = values.compress(np.logical_xor.reduce(reached))
-    return [int(np.count_nonzero(own)) for own in reached], np.sort(inside)
+    return [int(np.count_nonzero(own)) for own in reached], inside
 
 
 def _at_ranks(
@@ -194,9 +196,11 @@ class Column:
             n_below = np.full(len(edges), n_present)
 
             def runs() -> Iterator[np.ndarray]:
-                for counts, run in self.map(partial(_narrowed, edges)):
-                    n_below[:] -= counts
-                    yield run
+                found = iter(self.map(partial(_narrowed, edges)))
+                while batch := list(islice(found, _PARTS_IN_A_RUN)):
+                    counts, inside = zip(*batch, strict=True)
+                    n_below[:] -= np.sum(counts, axis=0)
+                    yield np.sort(np.concatenate(inside))
 
             near = self.keep(runs())
             windows, is_inside = np.divmod(np.searchsorted(n_below, ranks, "right"), 2)

@@ -69,16 +69,8 @@ class ParquetFile(TableFile):
         except (pa.ArrowException, OSError) as error:
             raise self.source.damaged(error) from error
 
-    def _batch_rows(self, fields: list[str]) -> int:
-        """Short batches stay in the cache. Columns that may be factors need long ones for their levels."""
-        if all(pa.types.is_floating(field.type) for field in self.schema if field.name in fields):
-            return min(
-                SIZES.chunk_rows, max(SIZES.cached_chunk_rows, SIZES.block_cells // (len(fields) or 1))
-            )
-        return SIZES.chunk_rows
-
     def _batches(self, fields: list[str]) -> Iterator[pa.RecordBatch | pa.Table]:
-        size = self._batch_rows(fields)
+        size = min(SIZES.chunk_rows, 1 + SIZES.chunk_cells // (len(fields) or 1))
         with self._open() as file:
             if file.metadata.num_rows == 0:
                 yield file.read(fields)
@@ -88,7 +80,7 @@ class ParquetFile(TableFile):
             for group in range(file.num_row_groups if file.metadata.num_rows else 0):
                 groups.append(group)
                 rows += file.metadata.row_group(group).num_rows
-                if rows >= SIZES.chunk_rows or group == file.num_row_groups - 1:
+                if rows >= size or group == file.num_row_groups - 1:
                     is_packed = _is_packed(file.metadata.row_group(group))
                     yield from file.iter_batches(size, groups, fields, use_threads=is_packed)
                     groups, rows = [], 0
