@@ -43,8 +43,7 @@ def row_array(value: Any, role: str, data: Data | None, captured: Captured) -> V
     """An array with a value for each row, or for `subset` one of positions, as R would index."""
     if callable(value):
         raise PylmTypeError(f'{role} takes R text such as "x > 0", or an array, not a function.')
-    is_mask_or_values = role != "subset" or pd.api.types.is_bool_dtype(value)
-    if isinstance(value, pd.Series) and is_mask_or_values:
+    if isinstance(value, pd.Series) and (role != "subset" or pd.api.types.is_bool_dtype(value)):
         if isinstance(data, Table) and data.has_labels:
             value = aligned(value, data.labels)
             if value is None:

@@ -37,4 +37,5 @@ def data(name: str) -> pd.DataFrame:
         frame = frame.set_index(frame.columns[0]).rename_axis(None)
     else:
         frame.index += 1
-    return frame.astype({column: pd.CategoricalDtype(levels) for column, levels in DATASETS[name].items()})
+    factors = {column: pd.CategoricalDtype(levels) for column, levels in DATASETS[name].items()}
+    return frame.astype(factors).copy()  # which joins columns of one type, so that pandas works faster
