@@ -87,7 +87,8 @@ TABLES = {
         grepl("\\\\bb", s, perl = TRUE) ; sub("b", "X", s) ; gsub("[^0-9.]", "", n) ; gsub("", "-", g)
         sub("(.)(.)", "\\\\2\\\\1", f) ; gsub(".", ",", n, fixed = TRUE) ; gsub("[[:space:]]+", "_", s)
         sub(" .*", "", s) ; sub("^b", "", s) ; sub("\\\\bb", "\\\\.", s) ; gsub("^.", "", g:f)
-        sub("", "x", g) ; gsub("x*", "-", n) ; sub("o$", "", f)
+        sub("", "x", g) ; gsub("x*", "-", n) ; sub("o$", "", f) ; grepl("\\\\<b\\\\>", s)
+        gsub("\\\\w", "x", s) ; gsub("\\\\W", "-", s) ; gsub("\\\\w|[[:alpha:]]", "x", s, perl = TRUE)
     """,
     "dates": """
         as.Date("2020-03-01") ; as.Date("2020/3/1") ; as.Date("1/3/2020", "%d/%m/%Y") ; as.Date("x")
@@ -105,6 +106,7 @@ TABLES = {
         as.numeric(day - min(day, na.rm = TRUE)) ; factor(format(day, "%Y")) ; day %in% "2020-02-28"
         day - day[1] > difftime(time, time[1], units = "h") ; day + difftime(time, time[1], units = "h")
         day - day[1] + difftime(time, time[1], units = "h") ; day + (day - day[1]) / 2
+        seq(day[1], by = 7, length.out = 3) ; seq(day[1], day[3], length.out = 3)
         c(day, "2020-01-01") ; replace(day, 1, "2020-01-01") ; c(time, "2020-01-01 10:00")
     """,
     "factors": """
@@ -221,3 +223,8 @@ def test_every_function_is_compared_with_r():
 def test_a_group_function_that_is_not_supported_is_not_called_a_missing_column():
     with pytest.raises(FormulaError, match="FUN one of"):
         evaluate("ave(p, g, FUN = cumsum)")
+
+
+def test_a_change_of_case_is_not_pasted_in_as_a_letter():
+    with pytest.raises(FormulaError, match="toupper"):
+        evaluate(r'sub("(.)", "\\U\\1", s, perl = TRUE)')

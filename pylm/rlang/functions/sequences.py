@@ -21,6 +21,7 @@ from pylm.rlang.values import (
     scalar,
     take,
     take_or_missing,
+    time_unit,
 )
 
 _ONE = numbers(1)
@@ -51,12 +52,13 @@ def seq(
     size = count(numbers(np.ceil(length_out)), "length.out")
     if from_ is None and to is None and by is None:
         return seq_len(size)
+    like = from_ if isinstance(from_, Numeric) and time_unit(from_) else _ONE  # dates stay dates
     if from_ is not None and to is not None:
         if by is not None:
             raise PylmValueError("seq() cannot take all of from, to, by and length.out.")
-        return Numeric(np.linspace(start, to, size))
+        return Numeric(np.linspace(start, to, size), like.kind, unit=like.unit)
     steps = step * np.arange(size)
-    return Numeric(start + steps if to is None else to - steps[::-1])
+    return Numeric(start + steps if to is None else to - steps[::-1], like.kind, unit=like.unit)
 
 
 @by_position("seq_len")

@@ -31,6 +31,8 @@ MAX_TEXT_SIZE = 200_000_000
 _NOTHING, _FAR = text([""]), numbers(1e6)
 # R's classes take in all alphabets, and those of RE2 only ASCII.
 _CLASSES = {"alpha": r"\pL", "alnum": r"\pL\pN", "upper": r"\p{Lu}", "lower": r"\p{Ll}"}
+_ESCAPES = {r"\w": r"[\pL\pN_]", r"\W": r"[^\pL\pN_]", r"\<": r"\b", r"\>": r"\b"}
+_BRACKETS_OR_ESCAPE = re.compile(r"\[\^?\]?(?:\[:\w+:\]|[^\]])*+|\\.")
 
 
 def _check_size(n_characters: int) -> None:
@@ -122,7 +124,7 @@ r_function("paste0")(lambda *values: paste(*values, sep=""))
 
 
 def _with_regex(
-    function: str, strings: Text, pattern: str, ignore_case: bool, fixed: bool, **options: Any
+    function: str, strings: Text, pattern: str, ignore_case: bool, perl: bool, fixed: bool, **options: Any
 ) -> list[Any]:
     """Run one of Arrow's functions on the distinct strings. Its engine, RE2, takes linear time."""
     import pyarrow as pa
@@ -131,10 +133,11 @@ def _with_regex(
     regex = pattern
     if fixed:
         regex = "".join(f"\\x{{{ord(character):x}}}" for character in pattern)
-    else:
+    elif not perl:  # R's default patterns know the letters of every script, and RE2 and Perl only ASCII
+        regex = _BRACKETS_OR_ESCAPE.sub(lambda found: _ESCAPES.get(found[0], found[0]), regex)
         for name, letters in _CLASSES.items():
             regex = regex.replace(f"[:{name}:]", letters)
-        regex = f"(?i){regex}" if ignore_case else regex
+    regex = f"(?i){regex}" if ignore_case and not fixed else regex
     try:
         return getattr(pc, function)(pa.array(strings.levels, pa.string()), regex, **options).to_pylist()
     except pa.ArrowException as error:
@@ -149,7 +152,7 @@ def grepl(
     pattern: str, x: Value, ignore_case: bool = False, perl: bool = False, fixed: bool = False
 ) -> Numeric:
     strings = as_text(x)
-    found = _with_regex("match_substring_regex", strings, pattern, ignore_case, fixed)
+    found = _with_regex("match_substring_regex", strings, pattern, ignore_case, perl, fixed)
     return logical(strings.per_row(found, False, bool))
 
 
@@ -171,12 +174,13 @@ def _substitute(
 ) -> Text:
     strings = as_text(x)
     _check_size(sum(len(label) + 1 for label in strings.levels) * (len(replacement) + 1))
+    if perl and not fixed and re.search(r"\\[ULE]", replacement):
+        raise PylmValueError("A replacement cannot change case. Use toupper() or tolower().")
     # R drops a backslash that stands before anything but a digit or another backslash.
     new = replacement.replace("\\", "\\\\") if fixed else re.sub(r"(\\[\\0-9])|\\", r"\1", replacement)
     options = {"replacement": new, "max_replacements": None if every else 1}
-    return relabelled(
-        strings, _with_regex("replace_substring_regex", strings, pattern, ignore_case, fixed, **options)
-    )
+    replaced = _with_regex("replace_substring_regex", strings, pattern, ignore_case, perl, fixed, **options)
+    return relabelled(strings, replaced)
 
 
 r_function("sub")(partial(_substitute, False))
