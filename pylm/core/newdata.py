@@ -13,10 +13,11 @@ from pylm.design.frame import ModelFrame, evaluate_variable, prediction_frame
 from pylm.design.new_rows import agree, check_new_rows, names_read
 from pylm.design.streaming import columns_used
 from pylm.errors import PylmError, PylmValueError, did_you_mean
+from pylm.rlang.dates import parse_like
 from pylm.rlang.evaluate import Evaluator
 from pylm.rlang.syntax import Expr
 from pylm.rlang.syntax import variable_names as names_in
-from pylm.rlang.values import Numeric, Record, Value, Vector, as_vector, doubles, take
+from pylm.rlang.values import Numeric, Record, Text, Value, Vector, as_vector, doubles, take
 from pylm.sources.columns import conformed
 from pylm.sources.frames import Table
 from pylm.sources.opening import open_data
@@ -56,6 +57,13 @@ def _in_fitted_type(value: Vector, fitted: Value, name: str) -> Vector:
         if wanted and given and given != wanted:
             order = [_position_in(given, column, f"newdata's '{name}'") for column in wanted]
             value = Numeric(value.stored[:, order], value.kind, wanted)
+    if isinstance(value, Text) and isinstance(fitted, Numeric) and fitted.kind in ("Date", "POSIXct"):
+        try:
+            return parse_like(fitted, value)
+        except PylmValueError:
+            raise PylmValueError(
+                f"'{name}' was fitted as dates. Give dates, or text like 2024-01-31."
+            ) from None
     result = conformed(value, fitted)
     return value if result is None else result
 

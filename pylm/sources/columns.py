@@ -14,6 +14,7 @@ import pandas as pd
 from pylm.errors import PylmTypeError, PylmValueError
 from pylm.printing.objects import UNNAMED
 from pylm.rlang.contrasts import level_label
+from pylm.rlang.dates import clock_seconds
 from pylm.rlang.values import (
     EPOCH,
     FEW_ROWS,
@@ -270,9 +271,15 @@ def conformed(value: Vector, model: Vector) -> Vector | None:
         return None if isinstance(value, Numeric) else as_text(value)
     if not isinstance(value, Numeric):
         return None
-    if {value.kind, model.kind} == {"Date", "POSIXct"}:
-        days = SECONDS["days"]
-        return replace(model, stored=value.values * days if value.kind == "Date" else value.values / days)
+    if value.kind == "POSIXct" and model.kind == "Date":
+        return replace(model, stored=clock_seconds(value, value.unit) / SECONDS["days"])
+    if value.kind in ("Date", "POSIXct") and model.kind == "POSIXct" and value.unit is None:
+        # A date, or a time with no zone, is read on the model's clocks. Their offset may change meanwhile.
+        shown = value.values * (SECONDS["days"] if value.kind == "Date" else 1)
+        instants = shown
+        for _ in range(2 if model.unit else 0):
+            instants = shown - (clock_seconds(Numeric(instants), model.unit) - np.floor(instants))
+        return replace(model, stored=instants)
     if {value.kind, model.kind} <= {"difftime", "timedelta"}:
         return replace(
             model, stored=value.values * SECONDS[value.unit or "secs"] / SECONDS[model.unit or "secs"]

@@ -214,3 +214,19 @@ def test_weights_keep_their_fitted_summaries():
 def test_a_lone_row_of_a_second_variable_is_not_a_degree(tmp_path):
     r(f"saveRDS(lm(mpg ~ poly(wt, hp, degree = 2), mtcars), '{tmp_path / 'fit.rds'}')")
     assert_rows_keep_their_values(readRDS(tmp_path / "fit.rds"), [15])
+
+
+@pytest.mark.parametrize("fitted_as", ["date", "Asia/Tokyo", "America/New_York"])
+def test_a_new_day_stays_the_same_day_with_or_without_a_zone(fitted_as):
+    days = pd.date_range("2020-03-01", periods=32)
+    own = days.date if fitted_as == "date" else days.tz_localize(fitted_as)
+    fit = lm("mpg ~ weekdays(day)", CARS.assign(day=own))
+    for new in (
+        days,
+        days.date,
+        days.astype(str),
+        days.tz_localize("Asia/Tokyo") if fitted_as == "date" else own,
+    ):
+        assert predict(fit, {"day": new}).to_numpy() == pytest.approx(fitted(fit).to_numpy())
+    with pytest.raises(PylmError, match="fitted as dates"):
+        predict(fit, {"day": "01/02/2020"})

@@ -53,6 +53,8 @@ def numeral(cell: str, marks: str = ".,") -> Numeral | None:
     """The number in a cell, by the first of the decimal marks that fits."""
     if not cell.isascii() and not re.search(r"\d[²³¹⁰-₉¼-¾①-⑳]|[²³¹⁰-₉]\d", cell):  # 10² is not 102
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHIC)
+    if cell.endswith((")", "-")):  # Excel's accounting format writes $ (3.00), and $ - for zero
+        cell = re.sub(rf"^({_CURRENCY}) *-$", r"\g<1>0", re.sub(rf"^({_CURRENCY}) *\(", r"(\1", cell))
     for dec in marks:
         if found := _grammar(dec).fullmatch(cell):
             sign = "-" if found["sign"] == "-" or any(found.group("bracket", "minus", "last")) else ""
