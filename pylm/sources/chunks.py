@@ -1,5 +1,7 @@
 """Some rows of a file, as Arrow holds them. A pandas frame for each would slow every pass."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,22 +13,25 @@ _PANDAS_TYPES = {pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.da
 
 
 class Chunk:
-    """As much of a frame as a pass needs. Its arrays are Arrow's or pandas', and a dictionary is text."""
+    """As much of a frame as a pass needs. Its arrays are Arrow's or pandas', and a dictionary is text.
 
-    def __init__(self, columns: list[str], arrays: list[Any], index: pd.Index) -> None:
-        self.columns, self._arrays, self.index = columns, arrays, index
-        self._by_name = dict(zip(columns, arrays, strict=True))
+    `load` gives them when they are first used, so that each thread can read its own chunk.
+    """
+
+    def __init__(self, columns: list[str], load: Callable[[], list[Any]], index: pd.Index) -> None:
+        self.columns, self._load, self.index = columns, cache(load), index
+        self._positions = {name: position for position, name in enumerate(columns)}
 
     def __getitem__(self, name: str) -> Any:
-        values = self._by_name[name]
+        values = self._load()[self._positions[name]]
         is_text = isinstance(values, pa.StringArray | pa.LargeStringArray | pa.DictionaryArray)
         return values if is_text else shared_column(values)
 
     def assign(self, /, **more: Any) -> "Chunk":
-        return Chunk([*self.columns, *more], [*self._arrays, *more.values()], self.index)
+        return Chunk([*self.columns, *more], lambda: [*self._load(), *more.values()], self.index)
 
     def frame(self) -> pd.DataFrame:
-        arrays = dict(enumerate(map(shared_column, self._arrays)))  # numbered, because names may repeat
+        arrays = dict(enumerate(map(shared_column, self._load())))  # numbered, because names may repeat
         frame = pd.DataFrame(arrays, index=pd.RangeIndex(len(self.index)), copy=False)
         frame.columns, frame.index = pd.Index(self.columns), self.index
         return frame

@@ -50,7 +50,7 @@ class CellTable(TableFile):
             labels, *columns = (_as_type(blocks[spool][name], final) for name, spool, final in kept)
             rows = pd.RangeIndex(start, start := start + len(labels))
             index = pd.Index(shared_column(labels)) if self._has_row_names else rows
-            yield Chunk([self.names[position] for position in positions], columns, index)
+            yield Chunk([self.names[position] for position in positions], columns.copy, index)
 
     def _parse(self, positions: list[int]) -> None:
         sep, quoted = self._grids[0].sep, set(self.names).intersection(*(grid.quoted for grid in self._grids))

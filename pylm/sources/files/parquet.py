@@ -1,8 +1,9 @@
 """Parquet files, in batches, with the index and the categories that pandas stores in them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -14,13 +15,16 @@ from pylm.sources.files.options import ReadOptions
 from pylm.sources.files.source import Source
 from pylm.sources.files.table import TableFile
 
+Batch: TypeAlias = pa.RecordBatch | pa.Table
+
 
 class ParquetFile(TableFile):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         options.allow_only((), "a Parquet file")
         super().__init__(source)
+        self._metadata: Any = None
         with self._open() as file:
-            schema, row_count = file.schema_arrow, file.metadata.num_rows
+            schema, row_count, self._metadata = file.schema_arrow, file.metadata.num_rows, file.metadata
         self.schema, self.n_rows = schema, row_count
         about = schema.pandas_metadata or {}
         described = {column.get("field_name"): column for column in about.get("columns", [])}
@@ -59,6 +63,7 @@ class ParquetFile(TableFile):
             # In nanoseconds, old 96-bit timestamps would wrap round after the year 2262.
             with parquet.ParquetFile(
                 self.source.expanded_path(),
+                metadata=self._metadata,
                 buffer_size=2**14,
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",
@@ -69,22 +74,40 @@ class ParquetFile(TableFile):
         except (pa.ArrowException, OSError) as error:
             raise self.source.damaged(error) from error
 
-    def _batches(self, fields: list[str]) -> Iterator[pa.RecordBatch | pa.Table]:
+    def _batches(self, fields: list[str]) -> Iterator[tuple[int, Callable[[], Batch]]]:
+        """For each batch its length, and a function that gives it. Only huge row groups are read at once."""
         size = min(SIZES.chunk_rows, 1 + SIZES.chunk_cells // (len(fields) or 1))
+        groups, n_rows = list[int](), 0
+        for group in range(self._metadata.num_row_groups):
+            more = self._metadata.row_group(group).num_rows
+            if n_rows and n_rows + more > size:
+                yield n_rows, partial(self._read, groups, fields)
+                groups, n_rows = [], 0
+            if more <= size:
+                groups, n_rows = [*groups, group] if more else groups, n_rows + more
+                continue
+            with self._open() as file:
+                for batch in file.iter_batches(size, [group], fields, use_threads=self._is_packed(group)):
+                    self.source.check_unchanged()
+                    yield batch.num_rows, partial(batch.select, fields)
+        if n_rows or not self.n_rows:
+            yield n_rows, partial(self._read, groups, fields)
+
+    def _read(self, groups: list[int], fields: list[str]) -> Batch:
         with self._open() as file:
-            if file.metadata.num_rows == 0:
-                yield file.read(fields)
-            # One reader for all row groups would keep memory from each until the end.
-            groups: list[int] = []
-            rows = 0
-            for group in range(file.num_row_groups if file.metadata.num_rows else 0):
-                groups.append(group)
-                rows += file.metadata.row_group(group).num_rows
-                if rows >= size or group == file.num_row_groups - 1:
-                    is_packed = _is_packed(file.metadata.row_group(group))
-                    yield from file.iter_batches(size, groups, fields, use_threads=is_packed)
-                    groups, rows = [], 0
+            table = file.read_row_groups(groups, fields, use_threads=any(map(self._is_packed, groups[:1])))
         self.source.check_unchanged()
+        batches = table.combine_chunks().to_batches()
+        return batches[0] if len(batches) == 1 else table
+
+    def _is_packed(self, group: int) -> bool:
+        """Whether unpacking a row group is work enough for Arrow's threads. Plain numbers are only copied."""
+        return any(
+            column.has_dictionary_page
+            or column.physical_type == "BYTE_ARRAY"
+            or column.total_compressed_size < 0.99 * column.total_uncompressed_size
+            for column in map(self._metadata.row_group(group).column, range(self._metadata.num_columns))
+        )
 
     def _chunks(self, positions: list[int]) -> Iterator[Chunk]:
         names = [self.names[position] for position in positions]
@@ -94,17 +117,21 @@ class ParquetFile(TableFile):
             if name in self._is_ordered and name not in self._factor_types:
                 self._factor_types[name] = self._factor_type(name)
         start = 0
-        for batch in self._batches(list(dict.fromkeys([*names, *self._index_names]))):
-            columns = [self._column(name, batch.column(name)) for name in names]
-            yield Chunk(names, columns, self._index(batch, start))
-            start += batch.num_rows
+        for n_rows, read in self._batches(list(dict.fromkeys([*names, *self._index_names]))):
+            read = cache(read)
+            index = self._index(read()) if self._index_names else self._range[start : start + n_rows]
+            yield Chunk(names, partial(self._columns, names, read), index)
+            start += n_rows
+
+    def _columns(self, names: list[str], read: Callable[[], Batch]) -> list[Any]:
+        return [self._column(name, read().column(name)) for name in names]
 
     def _factor_type(self, name: str) -> pd.CategoricalDtype:
         """The levels of all row groups, each of which has a dictionary of its own."""
         levels: dict[Any, None] = {}
         has_order = True
-        for batch in self._batches([name]):
-            values = batch.column(name).to_pandas()
+        for _, read in self._batches([name]):
+            values = read().column(name).to_pandas()
             has_order = isinstance(values.dtype, pd.CategoricalDtype)  # Parquet keeps it only for strings
             levels.update(dict.fromkeys(values.cat.categories if has_order else values.dropna().unique()))
         return pd.CategoricalDtype(list(levels) if has_order else sorted(levels), self._is_ordered[name])
@@ -117,24 +144,12 @@ class ParquetFile(TableFile):
             return values.type.to_pandas_dtype().__from_arrow__(values)
         return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
 
-    def _index(self, batch: pa.RecordBatch, start: int) -> pd.Index:
-        if not self._index_names:
-            return self._range[start : start + batch.num_rows]
+    def _index(self, batch: Batch) -> pd.Index:
         levels = [shared_column(self._column("", batch.column(field))) for field in self._index_names]
         names = list(self._index_names.values())
         if len(levels) == 1:
             return pd.Index(levels[0]).rename(names[0])
         return pd.MultiIndex.from_arrays(levels, names=names)
-
-
-def _is_packed(group: Any) -> bool:
-    """Whether unpacking a row group is work enough for Arrow's threads. Plain numbers are only copied."""
-    return any(
-        column.has_dictionary_page
-        or column.physical_type == "BYTE_ARRAY"
-        or column.total_compressed_size < 0.99 * column.total_uncompressed_size
-        for column in map(group.column, range(group.num_columns))
-    )
 
 
 def _enum_levels(field: pa.Field) -> list[str]:

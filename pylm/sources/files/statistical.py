@@ -48,7 +48,7 @@ class StatisticalFile(TableFile):
             self._kept |= {name: _column(frame[name], labels.get(name, {})) for name in unread}
         self.source.check_unchanged()
         rows = pd.RangeIndex(len(self._kept[counted[0]]))
-        yield Chunk(names, [self._kept[name] for name in names], rows)
+        yield Chunk(names, [self._kept[name] for name in names].copy, rows)
 
 
 def _column(stored: pd.Series, labels: dict[Any, str]) -> pd.Series:
