@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from pylm.design.columns import Design, TermColumns
 from pylm.design.frame import ModelFrame
@@ -71,6 +72,24 @@ def _copy(column: np.ndarray, rows: np.ndarray | slice, out: np.ndarray) -> None
         out[...] = column[..., rows]
 
 
+def _follows(first: np.ndarray, second: np.ndarray) -> bool:
+    is_alike = first.dtype == second.dtype and first.flags.c_contiguous and second.flags.c_contiguous
+    return is_alike and first.ctypes.data + first.nbytes == second.ctypes.data
+
+
+def _joined(terms: list[TermColumns | np.ndarray]) -> list[TermColumns | np.ndarray]:
+    """Columns that lie end to end in memory, as pandas often has them, as one view that one call copies."""
+    joined = terms[:1]
+    for term in terms[1:]:
+        last = joined[-1]
+        if isinstance(last, np.ndarray) and isinstance(term, np.ndarray) and _follows(last, term):
+            shape, strides = (len(last) + len(term), last.shape[1]), (last[0].nbytes, last.itemsize)
+            joined[-1] = as_strided(last, shape, strides, writeable=False)
+        else:
+            joined.append(term)
+    return joined
+
+
 def grouped_terms(design: Design, n_rows: int) -> frozenset[int]:
     """The terms whose cross products are quicker from group sums than from plain columns."""
     n_columns = len(design.column_names)
@@ -90,7 +109,13 @@ class ModelMatrix:
         self._columns = {i: self._read(design, i) for i in design.terms.predictors}
         response = frame.variables[0] if with_response else None
         self._response = np.atleast_2d(response.stored.T) if isinstance(response, Numeric) else None
-        self._dense_terms = [term for i, term in enumerate(design.term_columns) if i not in grouped]
+        self._dense_terms: list[TermColumns | np.ndarray] = [
+            self._columns[term.variables[0]] if term.contrasts == (None,) else term
+            for i, term in enumerate(design.term_columns)
+            if i not in grouped
+        ]
+        if frame.n_rows > SIZES.most_copied_rows:
+            self._dense_terms = _joined(self._dense_terms)
         self._grouped_terms = [design.term_columns[i] for i in sorted(grouped)]
 
         self._width = len(design.column_names) + (0 if self._response is None else len(self._response))
@@ -189,17 +214,18 @@ class ModelMatrix:
         at = int(self._intercept)
         dense[:at] = 1
         for term in self._dense_terms:
-            if term.contrasts == (None,):
-                _copy(self._columns[term.variables[0]], rows, dense[at : at + term.width])
+            width = len(term) if isinstance(term, np.ndarray) else term.width
+            if isinstance(term, np.ndarray):
+                _copy(term, rows, dense[at : at + width])
             else:
                 parts = zip((cut(self._columns[i]) for i in term.variables), term.level_columns, strict=True)
-                dense[at : at + term.width] = _products(
+                dense[at : at + width] = _products(
                     [
                         part.astype(float, copy=False) if table is None else table.take(part, axis=1)
                         for part, table in parts
                     ]
                 )
-            at += term.width
+            at += width
         response = None if self._response is None else cut(self._response).astype(float, copy=False)
         offset = None if frame.offset is None else cut(frame.offset)
         if response is not None:

@@ -1,6 +1,7 @@
 import gzip
 import pickle
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,23 @@ def test_parquet_in_chunks(tmp_path, frame, index):
     frame.to_parquet(tmp_path / "t.parquet", row_group_size=130)
     pd.testing.assert_frame_equal(in_chunks(tmp_path / "t.parquet"), frame, check_exact=True)
     pd.testing.assert_frame_equal(in_chunks(tmp_path / "t.parquet", ["x"]), frame[["x"]])
+
+
+def test_parquet_row_groups_of_any_length_keep_their_order(tmp_path, frame):
+    frame["size"] = pd.Categorical(["S", None, "L"] * (ROWS // 3), ["S", "M", "L"])
+    table = pa.Table.from_pandas(frame)
+    with pq.ParquetWriter(tmp_path / "t.parquet", table.schema) as writer:
+        for start, stop in pairwise([0, 0, 30, 70, 700, 700, 900, 901, 1_495, ROWS, ROWS]):
+            writer.write_table(table[start:stop])
+    pd.testing.assert_frame_equal(in_chunks(tmp_path / "t.parquet"), frame, check_exact=True)
+
+
+def test_a_parquet_file_that_changes_before_its_chunk_is_used_is_refused(tmp_path, frame):
+    frame.to_parquet(tmp_path / "t.parquet", row_group_size=100)
+    chunk = next(open_table(tmp_path / "t.parquet").chunks(["x"]))
+    frame[::2].to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(PylmValueError, match="it changed"):
+        chunk["x"]
 
 
 def test_parquet_without_pandas_notes(tmp_path):
