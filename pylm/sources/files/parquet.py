@@ -75,7 +75,7 @@ class ParquetFile(TableFile):
             raise self.source.damaged(error) from error
 
     def _batches(self, fields: list[str]) -> Iterator[tuple[int, Callable[[], Batch]]]:
-        """For each batch its length, and a function that gives it. Only huge row groups are read at once."""
+        """For each batch its length, and a function that gives it. Only a huge row group is read here."""
         size = min(SIZES.chunk_rows, 1 + SIZES.chunk_cells // (len(fields) or 1))
         groups, n_rows = list[int](), 0
         for group in range(self._metadata.num_row_groups):
@@ -97,6 +97,10 @@ class ParquetFile(TableFile):
         with self._open() as file:
             table = file.read_row_groups(groups, fields, use_threads=any(map(self._is_packed, groups[:1])))
         self.source.check_unchanged()
+        for at, field in enumerate(table.schema):
+            if pa.types.is_dictionary(field.type):  # the groups may have more levels than its codes can hold
+                wider = pa.dictionary(pa.int32(), field.type.value_type)
+                table = table.set_column(at, field.name, table[at].cast(wider))
         batches = table.combine_chunks().to_batches()
         return batches[0] if len(batches) == 1 else table
 

@@ -127,6 +127,15 @@ def test_parquet_row_groups_of_any_length_keep_their_order(tmp_path, frame):
     pd.testing.assert_frame_equal(in_chunks(tmp_path / "t.parquet"), frame, check_exact=True)
 
 
+def test_parquet_row_groups_may_have_more_levels_than_their_codes_can_hold(tmp_path):
+    labels = [f"level {number}" for number in range(200, 0, -1)]
+    groups = [pa.table(pd.DataFrame({"g": pd.Categorical(own, own)})) for own in (labels[:100], labels[100:])]
+    with pq.ParquetWriter(tmp_path / "t.parquet", groups[0].schema) as writer:
+        list(map(writer.write_table, groups))
+    column = read(tmp_path / "t.parquet")["g"]
+    assert list(column) == list(column.cat.categories) == labels
+
+
 def test_a_parquet_file_that_changes_before_its_chunk_is_used_is_refused(tmp_path, frame):
     frame.to_parquet(tmp_path / "t.parquet", row_group_size=100)
     chunk = next(open_table(tmp_path / "t.parquet").chunks(["x"]))
