@@ -96,11 +96,11 @@ def cld(
     shown = Inference(means).summary()
     compared = Inference(contrast_of(means, "pairwise", {"adjust": options.get("adjust")}, "cld")).summary()
     estimates, p_values = shown.table.iloc[:, shown.n_labels].to_numpy(), compared["p.value"].to_numpy()
-    is_unknown = np.isnan(p_values) & (compared["SE"] != 0).to_numpy()
+    # By position, since a predictor may be named like a column of numbers, such as `rate`.
+    is_unknown = np.isnan(p_values) & (compared.table.iloc[:, compared.n_labels + 1] != 0).to_numpy()
+    groups = (groups_of(own.table.iloc[:, : own.n_labels], own.by) for own in (shown, compared))
     reverse, order, cells = reversed or decreasing, [], np.full(len(estimates), "", "O")
-    for rows, of_pairs in zip(
-        groups_of(shown.table, shown.by), groups_of(compared.table, compared.by), strict=True
-    ):
+    for rows, of_pairs in zip(*groups, strict=True):
         differ, unknown = np.zeros((2, len(rows), len(rows)), bool)
         for matrix, marks in ((differ, p_values < alpha), (unknown, is_unknown)):
             matrix[np.triu_indices(len(rows), 1)] = marks[of_pairs] if len(rows) > 1 else []

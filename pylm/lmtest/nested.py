@@ -220,7 +220,8 @@ def lrtest(
         _check_one_kind(small, large, "lrtest")
         if not _lies_within(small, large):
             raise _not_nested("lrtest", "To compare models that are not nested, use AIC().")
-    df, statistics = np.diff(sizes), 2 * np.abs(np.diff(likelihoods))
+    with np.errstate(invalid="ignore"):  # two exact fits have infinite likelihoods
+        df, statistics = np.diff(sizes), 2 * np.abs(np.diff(likelihoods))
     p_values = np.where(df == 0, 1, chisq_upper(statistics, np.maximum(abs(df), 1)))
     # A fit that has no degrees of freedom left for its variance has an infinite likelihood on any data.
     is_saturated = np.array([estimates_of(fit, "lrtest").df == 0 for fit in fits])

@@ -3,7 +3,7 @@ import string
 import numpy as np
 import pytest
 
-from pylm import PylmError, data, lm
+from pylm import PylmError, data, glm, lm
 from pylm.emmeans import cld, emmeans
 from pylm.emmeans.letters import letter_sets
 from tests.emmeans.cases import CARS, both_means
@@ -61,3 +61,13 @@ def test_two_share_a_letter_just_if_they_do_not_differ():
 def test_bad_input(arguments, message):
     with pytest.raises(PylmError, match=message):
         cld(emmeans(lm("weight ~ group", data("PlantGrowth")), "group"), **arguments)
+
+
+@pytest.mark.parametrize("name", ["rate", "df", "SE", "ratio"])
+def test_groups_may_be_named_like_a_column_of_numbers(name):
+    looms = data("warpbreaks").assign(**{name: lambda frame: frame["wool"]})
+    shown = [
+        cld(emmeans(glm(f"breaks ~ tension * {by}", "poisson", looms), "tension", by=by, type="response"))
+        for by in (name, "wool")
+    ]
+    assert shown[0][".group"].tolist() == shown[1][".group"].tolist()

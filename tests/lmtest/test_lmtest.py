@@ -316,3 +316,9 @@ def test_every_route_of_the_data(path, tmp_path, monkeypatch):
 def test_bad_input(call, message):
     with pytest.raises(PylmError, match=message):
         call(lm("mpg ~ wt + hp", d))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_lrtest_of_two_exact_fits_has_no_p_value():
+    rows = {"y": [3.0, 5, 7, 9, 11], "x": [1, 2, 3, 4, 5], "z": [1, 0, 0, 1, 1]}
+    assert np.isnan(lrtest(lm("y ~ x", rows), lm("y ~ x + z", rows))["Pr(>Chisq)"].iloc[1])
