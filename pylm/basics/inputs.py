@@ -127,13 +127,6 @@ def one_number(value: Any, name: str) -> float:
     return float(value)
 
 
-def check_flags(**flags: Any) -> None:
-    """Refuse what is neither true nor false: the text "FALSE" would count as true."""
-    for name, value in flags.items():
-        if value is not None and not (np.isscalar(value) and value in (True, False)):
-            raise PylmTypeError(f"{name} must be True or False, not {value!r}.")
-
-
 def check_paired(x: Any, y: Any, names: str = "x and y") -> None:
     """Refuse two variables whose rows cannot be paired, or could be paired in two ways."""
     lengths = [len(value) if hasattr(value, "__len__") else 1 for value in (x, y)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pylm.core.keywords import check_keywords
+from pylm.core.keywords import check_keywords, keywords_checked
 from pylm.errors import PylmTypeError
 
 
@@ -37,7 +37,7 @@ def called(
         raise PylmTypeError(
             f"{verb}() of {type(x).__name__} takes {', '.join(known) or 'no options'}."
         ) from None
-    return method(x, *arguments, **options)
+    return keywords_checked(method, verb)(x, *arguments, **options)
 
 
 def tidy(x: object, *arguments: Any, **options: Any) -> pd.DataFrame:

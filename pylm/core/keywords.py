@@ -10,6 +10,7 @@ import numpy as np
 from pylm.errors import PylmTypeError, did_you_mean, listed
 
 F = TypeVar("F", bound=Callable[..., Any])
+_SWITCHES = (bool, bool | None, "bool", "bool | None")  # text, where a module postpones annotations
 
 
 def check_keywords(function: str, given: Iterable[str], known: Collection[str]) -> None:
@@ -22,12 +23,20 @@ def check_keywords(function: str, given: Iterable[str], known: Collection[str]) 
             )
 
 
+def check_switch(function: str, parameter: str, value: Any) -> None:
+    """Refuse what is neither true nor false: the text "FALSE" would count as true."""
+    if value is not None and not (np.isscalar(value) and value in (0, 1)):
+        shown = repr(value) if np.isscalar(value) else type(value).__name__
+        raise PylmTypeError(f"In {function}(), {parameter} must be True or False, not {shown}.")
+
+
 def keywords_checked(function: F, name: str) -> F:
     """The function, with `check_keywords` in place of Python's own error, and a check of each `bool`."""
     code, annotations = inspect.unwrap(function).__code__, function.__annotations__
-    known = dict.fromkeys(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    known = dict.fromkeys(parameter for parameter in parameters if parameter != "self")
     positional = code.co_varnames[inspect.ismethod(function) : code.co_argcount]  # a bound self is not passed
-    flags = {parameter for parameter in known if annotations.get(parameter) in (bool, bool | None)}
+    flags = {parameter for parameter in known if annotations.get(parameter) in _SWITCHES}
     takes_any = code.co_flags & inspect.CO_VARKEYWORDS
     if takes_any and not flags:
         return function
@@ -37,10 +46,8 @@ def keywords_checked(function: F, name: str) -> F:
         if not takes_any:
             check_keywords(name, options, known)
         for parameter, value in (*zip(positional, arguments, strict=False), *options.items()):
-            # The text "FALSE" would count as true.
-            if parameter in flags and value is not None and not (np.isscalar(value) and value in (0, 1)):
-                shown = repr(value) if np.isscalar(value) else type(value).__name__
-                raise PylmTypeError(f"In {name}(), {parameter} must be True or False, not {shown}.")
+            if parameter in flags:
+                check_switch(name, parameter, value)
         return function(*arguments, **options)
 
     checked.__name__ = checked.__qualname__ = name

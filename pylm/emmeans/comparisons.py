@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from pylm.core.keywords import check_keywords
+from pylm.core.keywords import check_keywords, check_switch
 from pylm.emmeans.families import FAMILY_OPTIONS, Method, NamedContrasts, check_count, contrasts_for
 from pylm.emmeans.inference import Estimands
 from pylm.emmeans.options import (
@@ -133,6 +133,7 @@ def contrast_of(
 ) -> Estimands:
     """`given` has the options of the family and those of the summary."""
     check_keywords(function, given, (*OPTIONS, *FAMILY_OPTIONS))
+    check_switch(function, "reverse", given.get("reverse"))
     of_family = {key: value for key, value in given.items() if key in FAMILY_OPTIONS and value is not None}
     shown = {key: value for key, value in given.items() if key in OPTIONS and key != "by"}
     labels = list(means.grid)

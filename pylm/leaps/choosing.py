@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import check_flags
 from pylm.core.model import least_squares_of
 from pylm.errors import PylmTypeError, PylmValueError, did_you_mean, listed, match_arg, warn, whole_number
 from pylm.leaps import search
@@ -123,7 +122,6 @@ def regsubsets(
     ['(Intercept)', 'wt', 'qsec', 'am']
     """
     way = match_arg("method", method, ("exhaustive", "backward", "forward"))
-    check_flags(intercept=intercept, really_big=really_big)
     if (nbest := whole_number(nbest, "nbest", 1)) > MOST_OF_EACH_SIZE:
         raise PylmValueError(f"nbest is {nbest:,}, and the limit is {MOST_OF_EACH_SIZE:,}.")
     options = {"weights": weights, "subset": subset, "env": env}

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 import pandas as pd
 
-from pylm.basics.inputs import check_flags
 from pylm.errors import PylmValueError, match_arg, whole_number
 from pylm.leaps.search import Candidates
 from pylm.plots.drawing import panels, plain, set_titles
@@ -127,7 +126,6 @@ class Subsets(Printable):
         df : int
             The degrees of freedom of the total sum of squares. By default `nn`, less 1 for an intercept.
         """
-        check_flags(all_best=all_best, matrix=matrix, matrix_logical=matrix_logical)
         n = self.nn if df is None else whole_number(df, "df", 1) + self.intercept
         counts = self._which.sum(axis=1)
         places = np.arange(len(counts)) - np.searchsorted(counts, counts) + 1

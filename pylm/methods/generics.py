@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 from pylm.basics.summaries import ColumnSummary, FrameSummary, TableSummary, summarise_data
-from pylm.core.keywords import check_keywords, keywords_checked
+from pylm.core.keywords import check_keywords, check_switch, keywords_checked
 from pylm.core.model import Model, estimates_of
 from pylm.errors import PylmTypeError
 from pylm.methods.coefficients import coefficients_of, covariance_of
@@ -96,6 +96,7 @@ def confint(object: _HasConfint[P, R], *arguments: P.args, **options: P.kwargs) 
 
 def _complete(function: str, /, complete: bool | None = None, **others: Any) -> bool | None:
     check_keywords(function, others, ["complete"])
+    check_switch(function, "complete", complete)
     return complete
 
 

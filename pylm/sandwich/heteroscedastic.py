@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pylm.core.alignment import by_label
-from pylm.core.keywords import check_keywords
+from pylm.core.keywords import check_keywords, check_switch
 from pylm.core.model import Model
 from pylm.core.working import LeastSquares, Piece
 from pylm.errors import PylmValueError, listed, match_arg, warn
@@ -155,6 +155,7 @@ def sandwich(x: Model, bread_: Any = bread, meat_: Any = meat, **options: Any) -
     scores = Scores(x, "sandwich")
     if bread_ is bread and meat_ is meat:
         check_keywords("sandwich", options, ["adjust"])
+        check_switch("sandwich", "adjust", options.get("adjust"))
         return scores.finished(_plain(scores, **options))
     if options and not callable(meat_):
         raise PylmValueError(f"{listed(list(options))} cannot be used when meat_ is a matrix.")

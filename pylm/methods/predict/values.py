@@ -9,6 +9,7 @@ import numpy as np
 from pylm.core.deviance import deviances_of
 from pylm.core.distributions import t_quantile
 from pylm.core.estimates import Estimates
+from pylm.core.keywords import check_switch
 from pylm.core.model import LinearPredictor, Model, predictor_of
 from pylm.errors import PylmValueError, check_level, listed, match_arg, warn
 from pylm.methods.coefficients import chosen_positions
@@ -232,7 +233,8 @@ def predict(
     predictor = predictor_of(fit, "predict")
     estimates, data, link = predictor.estimates, predictor.estimates.data, predictor.link
     if link and isinstance(se_fit, str):
-        type, se_fit, scale = se_fit, bool(scale), None
+        type, se_fit, scale = se_fit, scale, None
+    check_switch("predict", "se_fit", se_fit)
     interval = match_arg("interval", interval, ("none", "confidence", "prediction"))
     type = match_arg("type", type, ("link", "response", "terms"))
     na_action = match_arg("na_action", na_action, get_args(MissingRows))
