@@ -1,7 +1,7 @@
 """Which rows a table has, and its headings."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
@@ -73,6 +73,27 @@ def heading_rows(
         labels = _relabelled([""] * len(spans), column_labels, "column_labels", "columns")
         rows.append([Cell(), *map(plain, labels, spans)])
     return list(rows)
+
+
+def merged_order(keys: list[Any], added: Iterable[Any]) -> list[Any]:
+    """The rows so far with those of one more model, in R's order, which a list of labels relies on.
+
+    New rows that follow a shared one go in before the next shared one, or else at the end.
+    """
+    known, own = set(keys), list(added)
+    runs = {None: (run := list[Any]())}
+    for key in own:
+        if key in known:
+            run = runs[key] = []
+        else:
+            run.append(key)
+    merged, previous = [], None
+    for key in keys:
+        if key in runs:
+            merged += runs[previous]
+            previous = key
+        merged.append(key)
+    return list(dict.fromkeys(merged + own))
 
 
 def _matching(names: list[str], patterns: Any, parameter: str, what: str) -> list[int]:

@@ -3,12 +3,14 @@
 import inspect
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from pylm.core.data import INTERCEPT
+from pylm.core.keywords import check_switch
 from pylm.core.model import Model
 from pylm.errors import PylmTypeError, PylmValueError, check_level, listed, match_arg, whole_number
 from pylm.printing.labelled import RMatrix
@@ -23,6 +25,7 @@ from pylm.regression_tables.rows import (
     chosen_codes,
     chosen_rows,
     heading_rows,
+    merged_order,
     omitted_rows,
     several,
 )
@@ -77,7 +80,7 @@ def _coefficients(
 ) -> tuple[list[pd.DataFrame], list[str], Any]:
     """Each model's numbers in the rows shown, their labels, and the rows about those omitted."""
     tables = [own.table(options["ci_level"], options["t_auto"], options["p_auto"]) for own in columns]
-    keys = list(dict.fromkeys(key for table in tables for key in table.index))
+    keys = reduce(merged_order, (table.index for table in tables), list[Any]())
     keys.sort(key=lambda key: (key[0] == INTERCEPT) == bool(options["intercept_bottom"]))
     names = ["Constant" if name == INTERCEPT else name for name, _ in keys]
     shown = chosen_rows(names, options, "coefficient")
@@ -99,6 +102,8 @@ def _of_models(fits: Sequence[Model], options: Options) -> Parts:
     single_row, cutoffs = options["single_row"], several(options["star_cutoffs"])
     style = CellFormat(options["digits"], cutoffs, single_row, options["report"] or "vc*s")
     errors, p_values, intervals = (_for_each_model(options, name, len(fits)) for name in ("se", "p", "ci"))
+    for interval in intervals:
+        check_switch("stargazer", "ci", interval)
     numbers = [f"({number})" for number in range(1, len(fits) + 1)]
     columns = list(map(ModelColumn, fits, numbers, errors, p_values))
     tables, labels, omitted = _coefficients(columns, options)

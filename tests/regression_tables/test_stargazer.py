@@ -97,6 +97,24 @@ def test_choice_of_rows(options, expected):
     assert list(cells([SHORT, LONG], **{"keep_stat": []} | options, notes_append=False)) == expected
 
 
+@pytest.mark.parametrize(
+    "models",
+    [
+        ["wt * hp", "wt * hp + qsec"],
+        ["wt", "hp + wt"],
+        ["wt + hp", "hp + wt + qsec"],
+        ["wt + hp + am", "am + vs + hp + drat + wt"],
+        ["wt - 1", "hp + am", "vs + am + qsec"],
+    ],
+)
+def test_a_list_of_labels_falls_on_the_rows_that_it_does_in_r(models):
+    fits = [fit_both(f"mpg ~ {terms}", "mtcars", f"m{number}") for number, terms in enumerate(models)]
+    names = ", ".join(f"m{number}" for number in range(len(fits)))
+    lines = r_strings(f'capture.output(stargazer::stargazer({names}, type = "text", report = "vc"))')
+    shown = list(cells(fits, keep_stat=[], notes_append=False))
+    assert shown == [word for line in lines if (word := line.partition(" ")[0]) in shown]
+
+
 def test_a_pattern_that_matches_nothing_warns():
     with pytest.warns(PylmWarning, match="matches no coefficient"):
         stargazer(SHORT, omit="weight")
