@@ -33,7 +33,10 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _ENCODING_SAMPLE = 2**20
 _NOT_TEXT = 'it is not {} text, nor a known format. If it is text, name its encoding=, such as "cp1252".'
 _TOO_LONG = "Put quotes around a field that holds the separator, or use sep= or skip= to find the header."
-_TOO_SHORT = "The file may be truncated. fill=True reads absent fields as missing, and nrows= stops above."
+_TOO_SHORT = (
+    "The file may be truncated. fill=True reads absent fields as missing, and nrows= stops above. "
+    "If this line is the header, use skip=."
+)
 
 
 def _encoding_of(source: Source) -> str:

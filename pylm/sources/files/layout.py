@@ -21,9 +21,11 @@ SKIP_HINT = "skip= passes over lines silently."
 Row = list[str]
 
 _GAPS = {"", *MISSING_WORDS, *MISSING_SIGNS}
-_UNIT_LABEL = re.compile(rf"\(.*\)|\[.*\]|[$€£]|{UNITS}|(?i:units?)|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?")
+_UNIT_LABEL = re.compile(
+    rf"\(.*\)|\[.*\]|<\w+>|[$€£]|{UNITS}|(?i:units?)|count|pcs|[a-zµμ]+/[a-zA-Z]+[23²³]?"
+)
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
-_MARKED_NOTE = re.compile(r"# |\(\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
+_MARKED_NOTE = re.compile(r"# |>( [A-Za-z]|$)|[(\[]\d+ rows|(?i:(data )?sources?|notes?|quelle|fuente) ?:")
 _NOTE = re.compile(r"[`\x1a#*©]|\+?[-=_]{3}|(\S+ ){5}")
 
 
@@ -77,6 +79,11 @@ def find_layout(head: Sequence[Row], options: ReadOptions, source: Source) -> Ta
     is_on_top = options.skip is not None or _are_survey_labels(rows.get(min(rows) + 1, [""]))
     at = min(rows) if is_on_top else _header_row(rows, body, kinds)
     header, below = rows[at], [number for number in rows if number > at]
+    if options.header is None and (mark := _packing_mark(header, body)):
+        raise source.error(
+            f"each row is one cell, with '{mark}' between its values ({header[0][:60]}). "
+            "Split it into columns, or use header=True to read it as it is."
+        )
     if options.header is None and options.skip is None:
         doubt = f"its first row ({', '.join(header[:4])}) looks like"
         if _is_data(header, [rows[number] for number in below], kinds):
@@ -98,6 +105,15 @@ def find_layout(head: Sequence[Row], options: ReadOptions, source: Source) -> Ta
 
 def _cell(row: Row, field: int) -> str:
     return row[field] if field < len(row) else ""
+
+
+def _packing_mark(header: Row, body: Sequence[Row]) -> str | None:
+    """The separator within whole lines that a spreadsheet put into its first column, or that is unusual."""
+    for mark in "" if any(header[1:]) or numeral(body[0][0]) else ";,\t|~，":
+        parts = [row[0].split(mark) for row in body]
+        if _usual_length(parts) == header[0].count(mark) + 1 > 1 and any(map(numeral, parts[0])):
+            return mark
+    return None
 
 
 def _usual_length(rows: Sequence[Row]) -> int:
@@ -122,13 +138,17 @@ def _header_row(rows: dict[int, Row], body: Sequence[Row], kinds: dict[int, str]
     width = _usual_length(body)
     used = [field for field in range(width) if any(_cell(row, field) for row in body)]
 
+    def is_remark(row: Row) -> bool:  # a comment, or a command at R's prompt
+        return row[0] in ("#", ">") or row[0][:2] == "# " or bool(re.match("> [A-Za-z]", row[0]))
+
     def is_observation(row: Row) -> bool:
         is_detail = len(row) < width or row[0].endswith(":") or sum(map(bool, row)) <= 2 < len(used)
-        return not is_detail and row[0][:2] != "# " and any(_kind(_cell(row, f)) == kinds[f] for f in kinds)
+        return not (is_detail or is_remark(row)) and any(_kind(_cell(row, f)) == kinds[f] for f in kinds)
 
     def fullness(number: int) -> float:
         row, is_long = rows[number], any(rows[number][width + (rows[number][0] == "#") :])
-        if (row[0].endswith(":") and not all(row[1:width])) or (row[0].startswith("#") and is_long):
+        is_aside = row[0] == ">" or (row[0].startswith("#") and is_long)
+        if is_aside or (row[0].endswith(":") and not all(row[1:width])):
             return 0
         # Row names have no name. With few columns of values, nothing else tells such a header from a title.
         unnamed = (not row[0] or 1 < len(row) == width - 1) * (1 if len(kinds) < 2 else 0.5)

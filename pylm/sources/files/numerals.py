@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 from pylm.sources.files.cells import map_distinct
 
 UNITS = (
-    r"%|‰|°[CF]?|[kmµμun]?g|[kcmµμn]?m[23²³]?|[mdµμ]?[lL]|lbs?|oz|ft|in|mi|ha|m?s|sec|min|h|hrs?|yrs?|kcal"
+    r"%|‰|°[CF]?|[Kkmµμun]?g|[kcmµμn]?m[23²³]?|[mdµμ]?[lL]|lbs?|oz|ft|in|mi|ha|m?s|sec|min|h|hrs?|yrs?|kcal"
     r"|k?Wh?|mph|mmHg|ppm|USD|EUR|GBP|CHF|(?:second|minute|hour|day|week|month|year)s?"
-    r"|[a-zµμ]{1,4}/[a-zA-Z]{1,3}[23²³]?"
+    r"|[km]V|[kMG]?Hz|[hkM]Pa|dB|bpm|rpm|[円元원]|[a-zµμ]{1,4}/[a-zA-Z]{1,3}[23²³]?"
 )
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = "[$£¥฿₠-₿]"
+_LETTER = r"(?u:[^\W\d_])"
 _THOUSANDS = {".": ", '", ",": ". '"}
 _TO_PLAIN = {dec: str.maketrans(dec, ".", marks) for dec, marks in _THOUSANDS.items()}
 _TYPOGRAPHIC = str.maketrans("−–’", "--'")
@@ -25,6 +26,8 @@ _TYPOGRAPHIC = str.maketrans("−–’", "--'")
 _MEASUREMENT = re.compile(
     rf"(?:[<>~≤≥'“]=?|[A-Z]{{1,2}}\$|USD|EUR|GBP|CHF|Rs\.?|{_CURRENCY})? ?[-+]?\d+(?:,\d+)*(?:\.\d+)? ?"
     rf"(?:{UNITS}|[kKM]|bn|[dD][-+]\d+|(?:±|\+/-) ?[\d.,]+|\([\d.,]+\)|(?<=\d\d)-|”|\*+)?"
+    r"|\W{0,3}\d+[.,]\d+ ?(?:[^\d\s]{0,3}|[x×] ?10\^?[-+−]?\d+|[(\[][\w.%]+[)\]])"
+    r"|(?:[A-Z]{3}|[FKk]r\.?|R[Mp]?) -?\d[\d., ]*[.,]\d\d"
 )
 _IDENTIFIER = re.compile(r"[A-Z].*\d|\d+[A-Z]+")
 
@@ -35,8 +38,8 @@ def _grammar(dec: str) -> re.Pattern[str]:
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{_THOUSANDS[dec]}]\d{{3}})+{indian}"
     digits = rf"(?:(?:{whole})(?P<fraction>[{dec}]\d*)?|[{dec}]\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity)"
     return re.compile(
-        rf"(?P<bracket>\()?(?P<sign>[-+]?)(?:(?P<before>{_CURRENCY}) ?(?P<minus>-)?)?(?P<digits>{digits})"
-        rf"(?: ?(?P<after>{_CURRENCY})|(?P<unit> ?(?:{UNITS})| [A-Za-z][A-Za-z/.]{{0,15}}[23]?))?"
+        rf"(?P<bracket>\()?(?P<sign>[-+]?)(?:(?P<before>{_CURRENCY}) *(?P<minus>-)?)?(?P<digits>{digits})"
+        rf"(?: ?(?P<after>{_CURRENCY})|(?P<unit> ?(?:{UNITS})| {_LETTER}(?:{_LETTER}|[/.]){{0,15}}[23]?))?"
         # A minus sign may follow a fraction, as accounting programs write it. 2- is a grade.
         r"(?(bracket)\)|(?(fraction)(?P<last>-)?))",
         re.ASCII,
@@ -55,6 +58,7 @@ def numeral(cell: str, marks: str = ".,") -> Numeral | None:
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHIC)
     if cell.endswith((")", "-")):  # Excel's accounting format writes $ (3.00), and $ - for zero
         cell = re.sub(rf"^({_CURRENCY}) *-$", r"\g<1>0", re.sub(rf"^({_CURRENCY}) *\(", r"(\1", cell))
+        cell = re.sub(r"(?<=\d)([.,])--?$", r"\g<1>00", cell)  # 120,- is a whole amount
     for dec in marks:
         if found := _grammar(dec).fullmatch(cell):
             sign = "-" if found["sign"] == "-" or any(found.group("bracket", "minus", "last")) else ""

@@ -1,6 +1,7 @@
 """Rows that are empty, annotate the others or sum them up, and must not be fitted as observations."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,11 @@ from pylm.sources.files.layout import Row, is_note, warn_of_rows
 from pylm.sources.files.numerals import Numbers, numeral
 from pylm.sources.files.source import Source
 
-_AVERAGE = "mean|average|avg|median"
+_AVERAGE = "mean|average|avg|median|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|среднее|平均值?"
 _LABEL = (
     r"(?i)\s*(?:(?:grand |sub-? ?|overall )?totals?(?: \(.*\)| général)?|sum|summe|gesamt(?:summe|ergebnis)?"
-    rf"|insgesamt|totaal|totale|totalt|suma|итого|всего|合計|合计|总计|{_AVERAGE})\s*:?\s*"
+    r"|insgesamt|totaal|totale|totalt|i alt|yhteensä|suma|razem|ogółem|celkem|összesen|toplam"
+    rf"|итого|всего|合計|合计|总计|합계|{_AVERAGE})\s*:?\s*"
 )
 # Alone these may be levels, such as SD for South Dakota. Below a total or a mean they are not.
 _STATISTIC = r"\s*(s\.?[de]\.?|sem|std|st\w*[. ]*dev\w*\.?|var(iance)?|count|n|(min|max)(imum)?)\s*:?\s*"
@@ -94,22 +96,29 @@ def _labelled_rows(table: pa.Table, is_whole: bool) -> list[int]:
 
 def _ends_in_sums(table: pa.Table) -> bool:
     last = _row(table, -1)
-    if len(table) < 4 or (all(last) and not re.search(r"(?i)\b(total|all|overall)", " ".join(last))):
+    is_marked = not all(last) or re.search(rf"(?i)\b(total|all|overall|{_AVERAGE})", " ".join(last))
+    if len(table) < 4 or not is_marked:
         return False
-    agreements = _sums_match(last, table[:-1])
-    return any(agreements) and (all(agreements) or bool(re.search(r"(?i)\btotals?\b", " ".join(last))))
+    sums, means = (_sums_match(last, table[:-1], as_mean) for as_mean in (False, True))
+    if re.search(r"(?i)\btotals?\b", " ".join(last)):
+        return any(sums)
+    count = sum(bool(numeral(cell)) for cell in last)
+    return (count > 0 and all(sums)) or (count > 1 and all(means))  # one value is often the mean by chance
 
 
-def _sums_match(row: Row, others: pa.Table) -> list[bool]:
-    """For each of the row's first numbers, whether it is the sum of its column, to the digits shown."""
+def _sums_match(row: Row, others: pa.Table, as_mean: bool = False) -> Iterator[bool]:
+    """For each of the row's first numbers, whether it is its column's sum or mean, to the digits shown."""
     numbers = [(field, cell) for field, cell in enumerate(row) if numeral(cell)][:20]
-    return [any(_is_sum(cell, others[field], dec) for dec in ".,") for field, cell in numbers]
+    return (any(_is_sum(cell, others[field], dec, as_mean) for dec in ".,") for field, cell in numbers)
 
 
-def _is_sum(cell: str, column: pa.ChunkedArray, dec: str) -> bool:
+def _is_sum(cell: str, column: pa.ChunkedArray, dec: str, as_mean: bool) -> bool:
     if not (total := numeral(cell, dec)) or not float(total.plain):
         return False
     values = Numbers(dec, total.unit).convert(tidy(column.combine_chunks())).drop_null().to_numpy()
     stated, digits = float(total.plain), len(total.plain.partition(".")[2])
     rounding = 0.51 * 10.0**-digits * (digits > 0) + 1e-9 * abs(stated)
-    return bool(np.count_nonzero(values) > 1 and abs(values[np.isfinite(values)].sum() - stated) <= rounding)
+    values = values[np.isfinite(values)]
+    if as_mean:  # a middle setting of an experiment is a mean too, but is not the only one of its value
+        return bool(len(values) and stated not in values and abs(values.mean() - stated) <= rounding)
+    return bool(np.count_nonzero(values) > 1 and abs(values.sum() - stated) <= rounding)

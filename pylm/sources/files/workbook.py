@@ -34,9 +34,12 @@ class Workbook(RawCells):
             _check_span(_stored_span(content, source), content, source)
             with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
                 name = _sheet_name(book, options.sheet, source)
-                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                knows_merges = not content.startswith(b"PK") or b"[Content_Types].xml" in content
+                sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
                 _check_span(sheet.total_height * sheet.total_width, content, source)
                 cells = sheet.to_python(skip_empty_area=options.skip is None, preserve_errors=True)
+                if knows_merges and cells:
+                    _fill_down(cells, sheet.merged_cell_ranges, sheet.end)
         except PasswordError as error:
             raise source.error("the workbook has a password. Save a copy without one.") from error
         except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -49,6 +52,18 @@ class Workbook(RawCells):
 
     def blocks(self) -> Iterator[pa.Table]:
         yield self._table
+
+
+def _fill_down(cells: list[list[Any]], merged: list[Any], end: Any) -> None:
+    """A cell merged over several rows, as a group's name often is, belongs to each that has values."""
+    above, beside = end[0] + 1 - len(cells), end[1] + 1 - len(cells[0])
+    is_used = [row.count("") < len(row) for row in cells] if merged else []
+    reached = dict.fromkeys(range(beside, end[1] + 1), above)  # in each column, lest merges overlap
+    for (top, left), (bottom, _) in sorted(merged):
+        if left in reached and top >= reached[left]:
+            reached[left] = bottom + 1
+            for row in range(top + 1 - above, min(bottom + 1 - above, len(cells))):
+                cells[row][left - beside] = cells[top - above][left - beside] if is_used[row] else ""
 
 
 def _as_text(cell: Any, dec: str | None, has_commas: bool) -> str:
@@ -71,8 +86,8 @@ def _sheet_name(book: Any, wanted: str | int | None, source: Source) -> str:
     if wanted is not None and str(wanted) not in choices:
         hint = did_you_mean(str(wanted), names)
         raise source.error(f"it has no sheet {wanted!r}.{hint} Its sheets, from 1, are {listed(names)}.")
-    if wanted is not None:
-        return choices[str(wanted)]
+    if wanted is not None or len(names) == 1:
+        return choices[str(wanted)] if wanted is not None else names[0]
     sizes = {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:

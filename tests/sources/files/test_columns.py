@@ -30,6 +30,11 @@ def column(cells, sep=",", **options):
         (["−1", "(2.5)", "3.5-", "４"], [-1, -2.5, -3.5, 4]),
         (["$1,200.50", "-$3", "($4)"], [1200.5, -3, -4]),
         ([" $ 1,200.00 ", " $ (300.00)", " $ -   "], [1200, -300, 0]),
+        (["120,-", "99,50", "1.200,--"], [120, 99.5, 1200]),
+        (["1,5 ₽", "₽  2"], [1.5, 2]),
+        (["2024-01-31 09:00 IST"] * 2, ["2024-01-31 09:00 IST"] * 2),
+        (["2024-01-15-001", "2024-01-15 - 2024-01-21"], ["2024-01-15-001", "2024-01-15 - 2024-01-21"]),
+        (["E11.9", "Rm 2.14"], ["E11.9", "Rm 2.14"]),
         (["TRUE", "false", "NA"], [True, False, None]),
         (["F", "F", "None", "n/a", "NA"], ["F", "F", "None", "n/a", None]),
         (["18-34", "35-49", "50-64", "65+"], ["18-34", "35-49", "50-64", "65+"]),
@@ -86,10 +91,26 @@ def test_dates(spelling):
         (["2024-01-31", "2024-01-31 12:30:01.25"], ["2024-01-31", "2024-01-31 12:30:01.25"]),
         (["1/31/2024 12:05 AM", "1/2/2024 1:05 PM"], ["2024-01-31 00:05", "2024-01-02 13:05"]),
         (["2024-01-31T12:00Z", "2024-01-31 12:00 -03:30"], ["2024-01-31 12:00Z", "2024-01-31 15:30Z"]),
+        (["2024/01/31 1:00 PM EST", "2024/07/31 1:00 PM EDT"], ["2024-01-31 18:00Z", "2024-07-31 17:00Z"]),
+        (["2024/01/31 9:00 GMT+2", "2024/01/31 9:00 UTC+5:30"], ["2024-01-31 07:00Z", "2024-01-31 03:30Z"]),
+        (["Wed Jan 31 2024 09:00:00 GMT+0100 (Central European Time)"], ["2024-01-31 08:00Z"]),
+        (["31JAN2024:09:05:07,5", "31 Jan 2024 at 1:05 p.m."], ["2024-01-31 9:05:07.5", "2024-01-31 13:05"]),
     ],
 )
 def test_times(cells, expected):
     assert column(cells) == [pd.Timestamp(moment) for moment in expected]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d %H:%M IST", "%a %b %d %H:%M:%S %Y", "%Y%m%dT%H%M%S", "%d.%m.%Y %H.%M", "%d mars %Y"],
+)
+def test_times_in_other_spellings_do_not_become_levels(spelling):
+    moments = [pd.Timestamp(2024, 1, day, 9, 5) for day in (1, 20, 31)]
+    cells = [moment.strftime(spelling) for moment in moments]
+    with pytest.raises(PylmValueError, match=r"row 1: .* unknown spelling, language or zone"):
+        column(cells)
+    assert [moment.day for moment in column(cells, date_format=spelling)] == [1, 20, 31]
 
 
 @pytest.mark.parametrize(
@@ -121,20 +142,33 @@ def test_mixed_columns_are_refused(cells, row):
         column(cells)
 
 
-@pytest.mark.parametrize("unit", [" kg", "%", " °C", " µg", " mg/L", " psi"])
+@pytest.mark.parametrize("unit", [" kg", "%", " °C", " µg", " mg/L", " psi", "mV", " zł"])
 def test_a_shared_unit_is_dropped_aloud(unit):
     with pytest.warns(PylmWarning, match="read as numbers in"):
         assert column([f"1.5{unit}", f"-20{unit}"]) == [1.5, -20]
 
 
-@pytest.mark.parametrize("cell", ["10k", "$1.2M", "R$ 3,45", "USD 1.20", "'1.5", "1.5D+02", "1.2 ± 0.1"])
+@pytest.mark.parametrize(
+    "cell",
+    "10k|$1.2M|R$ 3,45|USD 1.20|'1.5|1.5D+02|1.2 ± 0.1|kr 1,50|1.5V|%1,5|1.5 x 10^3|1.5[a]".split("|"),  # noqa: SIM905
+)
 def test_measurements_that_cannot_be_converted_are_refused(cell):
     with pytest.raises(PylmValueError, match=r"row 1: .* is not a plain number"):
-        column([cell, cell.replace("1", "7").replace("3", "7")])
+        column([cell, cell.replace("1", "7", 1).replace("3", "7")])
     assert column([cell], text=["x"]) == [cell]
 
 
-@pytest.mark.parametrize("cell", ["Monday, January 15, 2024", "Mon 15/01/2024", "15th Jan 2024"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Monday, January 15, 2024",
+        "Mon 15/01/2024",
+        "15th Jan 2024",
+        "2024-Jan-15",
+        "2024年1月15日",
+        "2024. 01. 15.",
+    ],
+)
 def test_dates_in_words(cell):
     assert column([cell]) == [date(2024, 1, 15)]
 

@@ -230,6 +230,9 @@ def test_rows_that_are_no_observations_are_left_out_aloud(saved, addition, messa
         (CLEAN + "Total,99,\n", 'row 5 .* totals="drop"', {"totals": "drop"}, 4),
         (CLEAN + "Mean,2.5,250\n", 'totals="keep"', {"totals": "keep"}, 5),
         (CLEAN + "Avg,2.5,250\nSD,1.3,500\nN,4,4\n", "row 5", {"totals": "drop"}, 4),
+        (CLEAN + ",2.5,250.1\n", "summary of other rows", {"totals": "drop"}, 4),
+        (CLEAN + "Mittelwert,2.5,250\n", "summary of other rows", {"totals": "drop"}, 4),
+        ('"x,y"\n"1.5,2"\n"3.5,4"\n', "each row is one cell", {"header": True}, 2),
         (CLEAN + "Total doses,10,3\n", "row 5", {"totals": "drop"}, 4),
         (CLEAN + "Total,10,\nChecked by Ana,,\n", "row 5", {"totals": "drop"}, 5),
         ("g,y\na,1\na,2\na Total,3\nb,6\nb Total,6\nGrand Total,9\n", "row 3", {"totals": "drop"}, 3),
@@ -315,3 +318,21 @@ def test_a_table_in_a_ruled_box(saved):
     rule = "+---+---+\n"
     table = read(saved(f"{rule}| x | y |\n{rule}| 1 | 2 |\n| 3 | 4 |\n| 5 | 9 |\n{rule}"))
     assert table.to_dict("list") == {"x": [1, 3, 5], "y": [2, 4, 9]}
+
+
+@pytest.mark.parametrize(
+    ("above", "types", "below"),
+    [
+        ("> head(d, 3)\n", "", "> \n"),
+        ("# A tibble: 3 × 3\n", "  <chr> <dbl> <dbl>\n", ""),
+        ("", "", "\n[3 rows x 3 columns]\n"),
+    ],
+)
+def test_a_table_pasted_from_a_console(saved, above, types, below):
+    with pytest.warns(PylmWarning, match="Left out"):
+        frame = read(saved(f"{above}  g x y\n{types}1 a 1.5 4\n2 a 2.5 7\n3 b 3.5 5\n{below}"))
+    assert frame.to_dict("list") == {"g": ["a", "a", "b"], "x": [1.5, 2.5, 3.5], "y": [4, 7, 5]}
+
+
+def test_a_centre_point_without_its_response_is_no_mean(saved):
+    assert len(read(saved("a,b,y\n1,1,5\n3,3,6\n2,2,8\n1,3,4\n3,1,7\n2,2,\n"))) == 6

@@ -114,3 +114,13 @@ def test_damaged_and_oversized_workbooks(workbook, saved):
         book.save(path)
         with pytest.raises(PylmValueError, match="spans more than"):
             read(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"skip": 2}])
+def test_a_cell_merged_over_rows_belongs_to_each(workbook, options):
+    rows = [["g", "Weight", None], [None, "x", "y"], ["a", 1, 4], [None, 2, 7], ["b", 3, 5], [], [None, 4, 6]]
+    book = openpyxl.load_workbook(path := workbook(data=[[], *([None, *row] for row in rows)]))
+    for cells in ("B2:B3", "C2:D2", "B4:B5", "B6:B9", "A1:A3", "F1:F20"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    assert read(path, **options).to_dict("list") == {"g": [*"aabb"], "x": [1, 2, 3, 4], "y": [4, 7, 5, 6]}
