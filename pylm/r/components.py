@@ -22,7 +22,7 @@ from pylm.design.columns import codings
 from pylm.methods.frames import variable_as_given
 from pylm.models.aov.model import AnovaModel, shown_call
 from pylm.models.glm.model import GeneralizedLinearModel
-from pylm.r.export import check_functions, exportable
+from pylm.r.export import check_portable, exportable
 from pylm.r.families import family_for_r
 from pylm.rfiles import encode
 from pylm.rlang.deparse import Verbatim
@@ -57,7 +57,7 @@ class SavedData:
     """The components that describe a model's data, which are the same for every kind of model."""
 
     def __init__(self, data: ModelData) -> None:
-        check_functions(data)
+        check_portable(data)
         self.data, self._frame = data, data.problem.parts.sample
         labels, self._in_use = data.selection
         self._all_names = pd.Index(encode.distinct_names(labels))

@@ -1,6 +1,8 @@
 """A fit as a call that R can run, and the variables that the call needs."""
 
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from pylm.core.call import ModelCall
 from pylm.core.data import ModelData
 from pylm.core.model import Model, data_of, kind_of
 from pylm.design.schema import LabelledContrasts
+from pylm.design.streaming import columns_used
 from pylm.errors import PylmError, PylmTypeError, PylmValueError, listed
 from pylm.formulas.terms import Formula, terms_of
 from pylm.models.aov.model import AnovaModel
@@ -19,13 +22,30 @@ from pylm.models.lm.model import LinearModel
 from pylm.r.families import BASE_FAMILIES, glm_arguments, needs_start
 from pylm.r.saved_frame import SavedCall, SavedFrame, StoredExpressions
 from pylm.rfiles import encode
-from pylm.rlang.deparse import quoted_name
+from pylm.rlang.deparse import bare_label, quoted_name
+from pylm.rlang.evaluate import Evaluator
+from pylm.rlang.operators import AS_DATE_HINT
 from pylm.rlang.registry import FUNCTIONS
-from pylm.rlang.syntax import Argument, Call, Chain, Expr, Literal, Member, Name, variable_names, walk
-from pylm.rlang.values import Numeric, Record, Value, as_vector
+from pylm.rlang.syntax import (
+    Argument,
+    Call,
+    Chain,
+    Expr,
+    Literal,
+    Member,
+    Name,
+    children,
+    variable_names,
+    walk,
+)
+from pylm.rlang.values import Coded, Numeric, Record, Value, as_vector
+from pylm.sources.frames import Table
 from pylm.sources.partitions import Partitions
+from pylm.sources.scope import Variables
 
 _GLM_FUNCTIONS = (*BASE_FAMILIES, "power", "glm.control")
+_MATCHING = ("match", "is.element", "intersect", "setdiff")
+_TIME_HINT = f'{AS_DATE_HINT} For a time of day, write as.POSIXct("2024-01-31 12:00", tz = ...).'
 
 
 @dataclass(frozen=True)
@@ -46,8 +66,29 @@ def _called(expressions: Iterable[Expr | None]) -> set[str]:
     return {node.function for expr in expressions if expr for node in walk(expr) if isinstance(node, Call)}
 
 
-def check_functions(model: ModelData) -> None:
-    """Refuse a model that calls a function which R lacks, or which pylm cannot vouch for."""
+def _check_times(model: ModelData) -> None:
+    """R sets a Date against date-times as days against seconds, and text in its own zone or not at all."""
+    data, expressions = model.call.data, model.expressions.every
+    if isinstance(data, Partitions):
+        data = Table.of_vectors(data.samples(columns_used(expressions, data.names)), pd.RangeIndex(1))
+    evaluator = Evaluator(Variables(data, model.call.captured.copy()))
+    for node in (node for expr in expressions for node in walk(expr)):
+        is_match = isinstance(node, Call) and node.function in _MATCHING
+        sides: list[Value] = []
+        if is_match or isinstance(node, Chain):
+            with suppress(PylmError), warnings.catch_warnings(action="ignore"):  # a saved fit lacks columns
+                sides = [evaluator.evaluate(side) for side in children(node)]
+        zones = {
+            str(side.unit or "UTC") for side in sides if isinstance(side, Numeric) and side.kind == "POSIXct"
+        }
+        reads_text = zones == {"UTC"} and not is_match and "%in%" not in getattr(node, "operators", ())
+        for side in sides if zones else ():
+            if getattr(side, "kind", None) == "Date" or (isinstance(side, Coded) and not reads_text):
+                raise PylmValueError(f"R would misread the date in {bare_label(node)}. {_TIME_HINT}")
+
+
+def check_portable(model: ModelData) -> None:
+    """Refuse a model that R lacks a function for, that pylm cannot vouch for, or that R would misread."""
     called = _called([*model.call.expressions.every, *model.expressions.every, model.call.formula.expr])
     if names := called & model.call.captured.functions.keys():
         raise PylmValueError(
@@ -59,6 +100,7 @@ def check_functions(model: ModelData) -> None:
             f"The model calls {listed(sorted(names))}, which pylm does not know and so does not send to R. "
             "Read the saved fit in R itself."
         )
+    _check_times(model)
 
 
 def _may_overflow(node: Expr) -> bool:
@@ -196,7 +238,7 @@ def export(fit: Model, function: str) -> Export:
     model = exportable(fit, function)
     call, written, terms = model.call, model.call.expressions, model.terms
     expressions = [*written.every, *model.expressions.every]
-    check_functions(model)
+    check_portable(model)
     packer, captured = _Packer(expressions), call.captured.values
     shown, columns = _data(call, packer)
 

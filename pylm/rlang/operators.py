@@ -37,6 +37,7 @@ _TIMES = ("Date", "POSIXct")
 _DURATIONS = ("difftime", "timedelta")
 _WHOLE = ("integer", "logical")
 DURATION_HINT = 'Say which unit you mean: as.numeric(t, units = "days").'
+AS_DATE_HINT = "Put as.Date() around the date-time, with tz = if its days are not those of UTC."
 NO_UNIT = f"A duration has no unit of its own. {DURATION_HINT}"
 
 
@@ -86,7 +87,7 @@ def _as_days(times: Numeric) -> Numeric:
     """Date-times that are all at midnight, which is how pandas holds dates."""
     days = clock_seconds(times, times.unit) / SECONDS["days"]
     if (days > np.floor(days)).any():
-        raise PylmTypeError("A date cannot meet a time of day. Use as.Date() on the date-time.")
+        raise PylmTypeError(f"A date cannot meet a time of day. {AS_DATE_HINT}")
     return Numeric(days, "Date")
 
 

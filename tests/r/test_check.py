@@ -1,11 +1,12 @@
 from dataclasses import replace
 
+import dask.dataframe
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from pylm import LinearModel, PylmError, data, lm
+from pylm import LinearModel, PylmError, data, lm, saveRDS
 from pylm.core.model import data_of
 from pylm.models.lm.summary import Summary
 from pylm.r import crosscheck, to_r, write_script
@@ -138,6 +139,36 @@ def test_refuses_what_cannot_cross(make, message, tmp_path):
         with pytest.raises(PylmError, match=message):
             function(make())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+@pytest.mark.parametrize(
+    ("formula", "subset"),
+    [
+        ('y ~ I({} >= as.Date("2024-01-10"))', None),
+        ('y ~ x + is.element({}, as.Date("2024-01-10"))', None),
+        ('y ~ I({} %in% c("2024-01-10", "2024-01-12"))', None),
+        ("y ~ x", '{} - as.Date("2024-01-10") > 0'),
+    ],
+)
+def test_refuses_a_date_set_against_date_times(formula, subset, in_parts, tmp_path):
+    days = sample().assign(day=pd.date_range("2024-01-01", periods=30))
+    days = dask.dataframe.from_pandas(days, 2) if in_parts else days
+    mixed, mended = (
+        lm(formula.format(day), days, subset and subset.format(day)) for day in ("day", "as.Date(day)")
+    )
+    for function in (lambda fit, _: to_r(fit), write_script, saveRDS):
+        with pytest.raises(PylmError, match=r"Put as.Date\(\) around"):
+            function(mixed, tmp_path / "fit")
+    assert crosscheck(mended).ok
+
+
+def test_text_beside_a_zoned_time_does_not_cross():
+    times = sample().assign(t=pd.date_range("2024-01-01", periods=30, tz="Asia/Tokyo"))
+    with pytest.raises(PylmError, match="R would misread"):
+        to_r(lm('y ~ I(t >= "2024-01-10")', times))
+    assert crosscheck(lm('y ~ I(t >= as.POSIXct("2024-01-10", tz = "Asia/Tokyo"))', times)).ok
+    assert crosscheck(lm('y ~ I(t >= "2024-01-10")', times.assign(t=times.t.dt.tz_convert("UTC")))).ok
 
 
 def test_passes_on_an_error_of_r(capfd):

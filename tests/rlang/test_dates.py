@@ -75,3 +75,8 @@ def test_date_times_at_midnight_meet_dates_as_dates(call, zone):
     assert agree(in_pylm(call.format(midnights)), in_r(call.format("day")))
     with pytest.raises(PylmError, match="time of day"):
         evaluate(call.format("time"))
+
+
+def test_the_day_of_a_zoned_time():
+    early = 'as.POSIXct("2024-01-10 01:00", tz = "Asia/Tokyo")'
+    assert differences([f"as.Date({early})", f'as.Date({early}, tz = "Asia/Tokyo")']) == []

@@ -120,7 +120,7 @@ def as_date(x: Value, format: Value = None, *, origin: Value = None, tz: str | N
     if isinstance(value, Coded):
         return parse_times(as_text(value), "Date", None if format is None else string(format, "format"))
     if value.kind == "POSIXct":
-        seconds = clock_seconds(value, value.unit if tz is None else _zone(tz))
+        seconds = clock_seconds(value, _zone(tz))  # as in R, the default is UTC, not the time's own zone
         return Numeric(np.floor(seconds / SECONDS["days"]), "Date")
     origin = format if origin is None else origin
     shift = 0 if origin is None or value.kind == "Date" else scalar(as_date(origin), "origin")
