@@ -137,8 +137,6 @@ def saveRDS(object: Any, file: PathOrFile, *, compress: bool = True) -> None:
     >>> readRDS(io.BytesIO(file.getvalue())).call
     'lm(formula = Y ~ X, data = heights)'
     """
-    if not isinstance(compress, bool):
-        raise PylmTypeError(f"compress must be True, for gzip, or False, not {compress!r}.")
     content = rds_content(_encoded(object), compress)
     if isinstance(file, str | os.PathLike):
         replace_files({Path(file): content})

@@ -209,7 +209,7 @@ def test_what_is_written_can_be_read(tmp_path, monkeypatch):
         (lambda folder: saveRDS(sample(), folder), "not a plain file"),
         (lambda folder: saveRDS(sample(), folder / "absent" / "a.rds"), "No such file or directory"),
         (lambda folder: saveRDS(sample(), io.StringIO()), "binary mode"),
-        (lambda folder: saveRDS(sample(), folder / "a.rds", compress="xz"), "True, for gzip"),
+        (lambda folder: saveRDS(sample(), folder / "a.rds", compress="xz"), "True or False"),
     ],
 )
 def test_refusals(tmp_path, action, message):

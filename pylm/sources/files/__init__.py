@@ -89,7 +89,7 @@ def read(
     first_year : int
         Two-digit years fall in the hundred years that start with this one.
     na_strings : list of str
-        Cells that mean missing, in place of "NA" and "#N/A". An empty cell always does.
+        Cells that mean missing, in place of "NA", "#N/A" and their like. An empty cell always does.
     text : list of str
         Columns to keep as text, whatever they look like.
     skip, skip_under, nrows : int

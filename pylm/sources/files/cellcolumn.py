@@ -18,6 +18,7 @@ from pylm.sources.files.dates import Dates, date_readings
 from pylm.sources.files.numerals import Numbers, are_few, number_readings, plain_numbers
 from pylm.sources.files.options import ReadOptions
 
+_NA_STRINGS = ("NA", "#N/A", "<NA>", "\\N")  # as R, Excel, R's printouts and databases write them
 _SAMPLE_CELLS = 2_000
 _ENOUGH_TO_JUDGE = 100
 _LABELS = "labels"  # the reading that leaves cells as they are
@@ -43,7 +44,7 @@ class CellColumn:
         self._has_both_marks = len(file_marks) == 2 and not options.dec
         self._marks = options.dec or ("." if sep == "," and "." in file_marks else "".join(file_marks))
         self._marks = self._marks if len(self._marks) == 1 else ".,"
-        self._na_strings = ("", *(("NA", "#N/A") if options.na_strings is None else options.na_strings))
+        self._na_strings = ("", *(_NA_STRINGS if options.na_strings is None else options.na_strings))
         formats = options.date_format
         self._format = formats.get(name) if isinstance(formats, Mapping) else formats
         self._is_declared = name in (options.text or ())

@@ -26,7 +26,8 @@ _ZONES |= {"AEDT": 11, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "P
 _BEFORE_CLOCK = "(?:[T:]|,? +(?:at |- )?)"
 _CLOCK = (
     rf"{_BEFORE_CLOCK}([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([AaPp])\.? ?[Mm]\.?)?"
-    rf" ?({'|'.join(_ZONES)}|(?:UTC|GMT)?([-+])([01]?\d):?([0-5]\d)?(?: [A-Z]{{3,5}}| \(.+\)|\[.+\])?)?"
+    rf" ?({'|'.join(_ZONES)}|(?:UTC|GMT)?(\+|-(?!1[3-9]))([01]?\d):?([0-5]\d)?"
+    r"(?: [A-Z]{3,5}| \(.+\)|\[.+\])?)?"  # a name may follow the offset
 )
 DATE = re.compile(rf"(?:{_WEEKDAY})?(?:{_DAY})(?:{_CLOCK})?")
 _FORMATS = (
@@ -35,9 +36,9 @@ _FORMATS = (
 )
 # Plainly dates or times, though not in a spelling that is read: other zones, clocks, orders and languages.
 _OTHER_DATE = re.compile(
-    rf"(?:{_WEEKDAY})?(?:{_DAY}|\d{{8}})(?:_|{_BEFORE_CLOCK})\d\d?(?:[-:.h]?\d\d[\d:.,]*| [AP]M)(?: [AP]M)?"
+    rf"(?:{_WEEKDAY})?(?:{_DAY}|\d{{8}})(?:_|{_BEFORE_CLOCK})\d\d?(?:[-:.h]\d\d[\d:.,]*| [AP]M)(?: [AP]M)?"
     rf"(?:-\d\d)?(?: ?[A-Z]{{1,5}}| \w+/\w+| Uhr)?|\d\d?:[\d:]+(?: [AP]M)?,? (?:{_DAY})"
-    rf"|{_WEEKDAY}\w{{3}} +\d\d? [\d:]{{8}} (?:\S+ )?\d{{4}}"
+    rf"|{_WEEKDAY}\w{{3}} +\d\d? [\d:]{{8}} (?:\S+ )?\d{{4}}|\d{{8}}T\d{{4,6}}Z?"
     r"|[0-3]?\d(?:\.? (?:de )?|-)[^\W\d]{3,12}\.?(?: de |[- ])(?:19|20)\d\d"
 )
 # R puts the years 30 to 68 in this century, and Excel in the last. They agree on the others.

@@ -31,14 +31,14 @@ class Workbook(RawCells):
         options.allow_only(WORKBOOK_OPTIONS, "a workbook")
         content = source.content()
         try:
-            _check_span(_stored_span(content, source), content, source)
+            span, has_merges = _survey(content, source)
+            _check_span(span, content, source)
             with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
                 name = _sheet_name(book, options.sheet, source)
-                knows_merges = not content.startswith(b"PK") or b"[Content_Types].xml" in content
-                sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
                 _check_span(sheet.total_height * sheet.total_width, content, source)
                 cells = sheet.to_python(skip_empty_area=options.skip is None, preserve_errors=True)
-                if knows_merges and cells:
+                if has_merges and cells:
                     _fill_down(cells, sheet.merged_cell_ranges, sheet.end)
         except PasswordError as error:
             raise source.error("the workbook has a password. Save a copy without one.") from error
@@ -104,23 +104,26 @@ def _sheet_name(book: Any, wanted: str | int | None, source: Source) -> str:
     return tables[0]
 
 
-def _stored_span(content: bytes, source: Source) -> int:
-    """The cells from A1 to the last value, in all sheets. The reader allocates them, empty or not."""
+def _survey(content: bytes, source: Source) -> tuple[int, bool]:
+    """The cells that the reader allocates, from A1 to each sheet's last value, and if any may be merged."""
     if not content.startswith(b"PK"):
-        return 0
-    span = 0
+        return 0, True
+    span, has_merges = 0, False
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         source.check_expansion(sum(member.file_size for member in archive.infolist()))
         if "content.xml" in archive.namelist():
-            return sum(map(_repeated_span, re.split(rb"<table:table\s", archive.read("content.xml"))))
+            sheets = re.split(rb"<table:table\s", archive.read("content.xml"))
+            return sum(map(_repeated_span, sheets)), False  # the reader does not report its merges
         for name in archive.namelist():
             columns, height = set(), 0
-            for cell in _FILLED_CELL.finditer(archive.read(name) if "sheets/" in name else b""):
+            sheet = archive.read(name) if "sheets/" in name else b""
+            has_merges |= name.endswith("workbook.bin") or b"mergeCell" in sheet
+            for cell in _FILLED_CELL.finditer(sheet):
                 columns.add(cell[1])
                 height = max(height, int(cell[2]))
             last = max(columns, key=lambda letters: (len(letters), letters.upper()), default=b"")
             span += height * sum(letter % 32 * 26**place for place, letter in enumerate(reversed(last)))
-    return span
+    return span, has_merges
 
 
 def _repeated_span(sheet: bytes) -> int:
