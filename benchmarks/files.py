@@ -10,18 +10,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from measure import print_header, print_row
 from pyarrow import csv, parquet
 from workloads import numbers, with_factors
 
 from pylm import lm, summary
+from pylm.solver.products import combined, dots
 
 CSV_BYTES = 200_000_000
 PARQUET_ROWS, PARQUET_FILES = 100_000_000, 20
-RUNS = 3
+RUNS, BARE_ROWS = 3, 40_000
 
 
 def read(path: str) -> None:
@@ -37,11 +42,37 @@ def fit(path: str) -> None:
     str(summary(lm("y ~ .", path)))
 
 
+def bare_passes(path: str) -> None:
+    """The arithmetic of a fit and its quartiles on ten columns of Parquet, with no formula and no checks."""
+
+    def cross_products(block: np.ndarray) -> None:
+        block[1:11] -= 1
+        dots(block, block)
+
+    def residuals(block: np.ndarray) -> None:
+        values = combined(np.ones((1, 11)), block[:11])[0]
+        reached = values >= np.array([[0], [30], [30.1], [35], [35.1], [40], [40.1], [70]])
+        values.compress(np.logical_xor.reduce(reached))
+        list(map(np.count_nonzero, reached))
+
+    def one_file(work: Callable[[np.ndarray], None], part: Path) -> None:
+        block = np.ones((12, BARE_ROWS))  # BLAS is quickest with vectors in fours
+        file = parquet.ParquetFile(part, pre_buffer=False, buffer_size=2**14)
+        for batch in file.iter_batches(BARE_ROWS, use_threads=False):
+            for row, column in enumerate(batch.columns, 1):
+                block[row, : len(batch)] = column.to_numpy()
+            work(block[:, : len(batch)])
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for work in (cross_products, residuals):
+            list(pool.map(partial(one_file, work), Path(path).iterdir()))
+
+
 def run_job(job: str, path: str) -> None:
     """Print the seconds on the clock, the seconds of all cores, and the peak megabytes of this process."""
     str(summary(lm("y ~ .", numbers(20, 2))))  # imports are not part of the work
     start, cpu_start = time.perf_counter(), time.process_time()
-    {"read": read, "fit": fit}[job](path)
+    {"read": read, "fit": fit, "bare": bare_passes}[job](path)
     times = time.perf_counter() - start, time.process_time() - cpu_start
     # getrusage would report the peak of the parent process if that were higher.
     status = Path("/proc/self/status").read_text()
@@ -53,11 +84,13 @@ def measured(job: str, path: Path) -> list[float]:
     return list(map(float, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()))
 
 
-def compare(name: str, path: Path) -> None:
-    runs = [(measured("read", path), measured("fit", path)) for _ in range(RUNS)]
-    (read_time, read_cpu, _), (fit_time, fit_cpu, peak) = map(min, zip(*runs, strict=True))
-    ratios = f"{fit_time / read_time:.1f}", f"{fit_cpu / read_cpu:.1f}"
-    print_row(name, f"{read_time:.2f}", f"{fit_time:.2f}", *ratios, f"{peak:.0f}")
+def compare(path: Path, **names: str) -> None:
+    """A row with the given name for each job."""
+    runs = [[measured(job, path) for job in ("read", *names)] for _ in range(RUNS)]
+    (read_time, read_cpu, _), *others = map(min, zip(*runs, strict=True))
+    for name, (own_time, own_cpu, peak) in zip(names.values(), others, strict=True):
+        ratios = f"{own_time / read_time:.1f}", f"{own_cpu / read_cpu:.1f}"
+        print_row(name, f"{read_time:.2f}", f"{own_time:.2f}", *ratios, f"{peak:.0f}")
 
 
 def text_files(folder: Path, size: float) -> None:
@@ -69,7 +102,7 @@ def text_files(folder: Path, size: float) -> None:
         n_rows = int(size * CSV_BYTES * 1000 / len(make(1000).to_csv(index=False)))
         options = csv.WriteOptions(quoting_style="none")
         csv.write_csv(pa.Table.from_pandas(make(n_rows)), folder / "d.csv", options)
-        compare(f"CSV of {(folder / 'd.csv').stat().st_size / 1e6:.0f} MB, {name}", folder / "d.csv")
+        compare(folder / "d.csv", fit=f"CSV of {(folder / 'd.csv').stat().st_size / 1e6:.0f} MB, {name}")
 
 
 def parquet_files(folder: Path, size: float) -> None:
@@ -79,7 +112,7 @@ def parquet_files(folder: Path, size: float) -> None:
         numbers(n_rows // n_files, 9, seed=number).to_parquet(
             folder / f"{number}.parquet", use_dictionary=False
         )
-    compare(f"Parquet, {n_rows:,} rows of 10 numbers", folder)
+    compare(folder, fit=f"Parquet, {n_rows:,} rows of 10 numbers", bare="The same, by two bare passes")
 
 
 def main() -> None:
