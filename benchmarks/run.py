@@ -4,6 +4,7 @@ Every workload reads the result that a user reads, such as the table of coeffici
 """
 
 import argparse
+import compileall
 import subprocess
 import sys
 import warnings
@@ -237,6 +238,7 @@ def designs(chosen: Chooser) -> None:
 
 
 def imports(chosen: Chooser) -> None:
+    compileall.compile_dir(Path(pylm.__file__).parent, quiet=1)  # as pip does on installing
     print_header("Importing", "After pandas", "Seconds")
     for name, statement in chosen(
         {f"`{own}`": own for own in ("import pylm", "import statsmodels.formula.api")}
