@@ -123,20 +123,7 @@ OF_ANY_TYPE = {"readRDS", "from_r", "to_r"}
 
 
 def public_signatures():
-    names = [
-        "boot",
-        "broom",
-        "car",
-        "emmeans",
-        "estimatr",
-        "leaps",
-        "learn",
-        "lmtest",
-        "mass",
-        "r",
-        "sandwich",
-    ]
-    for package in [pylm, *(getattr(pylm, name) for name in names)]:
+    for package in [pylm, *(getattr(pylm, name) for name in (*pylm._PACKAGES, "r"))]:
         for name in package.__all__:
             if inspect.isfunction(function := inspect.unwrap(getattr(package, name))):
                 yield (

@@ -214,18 +214,18 @@ class ModelMatrix:
         at = int(self._intercept)
         dense[:at] = 1
         for term in self._dense_terms:
-            width = len(term) if isinstance(term, np.ndarray) else term.width
             if isinstance(term, np.ndarray):
-                _copy(term, rows, dense[at : at + width])
-            else:
-                parts = zip((cut(self._columns[i]) for i in term.variables), term.level_columns, strict=True)
-                dense[at : at + width] = _products(
-                    [
-                        part.astype(float, copy=False) if table is None else table.take(part, axis=1)
-                        for part, table in parts
-                    ]
-                )
-            at += width
+                _copy(term, rows, dense[at : at + len(term)])
+                at += len(term)
+                continue
+            parts = zip((cut(self._columns[i]) for i in term.variables), term.level_columns, strict=True)
+            dense[at : at + term.width] = _products(
+                [
+                    part.astype(float, copy=False) if table is None else table.take(part, axis=1)
+                    for part, table in parts
+                ]
+            )
+            at += term.width
         response = None if self._response is None else cut(self._response).astype(float, copy=False)
         offset = None if frame.offset is None else cut(frame.offset)
         if response is not None:

@@ -37,6 +37,7 @@ def _from_start(start: Callable[[], T], add: Callable[[T, Piece], Any], piece: P
 
 def _accumulated(
     fit: WorkingFit,
+    basis: Basis,
     start: Callable[[], T],
     add: Callable[[T, Piece], Any],
     merge: Any,
@@ -44,8 +45,7 @@ def _accumulated(
     n_clusters: int = 0,
 ) -> T:
     """A total to which each piece is added: wherever the data is, or in place if it is large."""
-    n_own, n_shared = Basis.of(fit).shape
-    size = (n_own + n_shared + n_clusters) * n_shared
+    size = (sum(basis.shape) + n_clusters) * basis.shape[1]
     if fit.data.in_memory and not beside.expressions and size <= _MOST_SUMS_FOR_A_PIECE:
         return fit.fold_with(beside.values, partial(_from_start, start, add), merge)
     if beside.expressions or not (beside.values or fit.data.in_memory):
@@ -87,7 +87,7 @@ def inflated(power: float | np.ndarray, piece: Piece, hat: np.ndarray) -> np.nda
 def by_row(fit: WorkingFit, basis: Basis, adjusted: Adjustment, values: Sequence[Vector] = ()) -> RowSums:
     """The products of the scores, with the residuals that `adjusted` makes of a piece and its leverages."""
     add = partial(_add_rows, basis, adjusted)
-    return _accumulated(fit, partial(RowSums.start, basis), add, RowSums.merged, Beside(values))
+    return _accumulated(fit, basis, partial(RowSums.start, basis), add, RowSums.merged, Beside(values))
 
 
 def _key(value: Vector) -> np.ndarray:
@@ -218,5 +218,5 @@ def by_cluster(fit: WorkingFit, basis: Basis, beside: Beside, ways: Sequence[int
         add = partial(_add_clusters, basis, _places_beside)
     check_cluster_count(count)
     start = partial(_ClusterSums.start, basis, n_shared)
-    total = _accumulated(fit, start, add, _ClusterSums.merged, beside, n_shared)
+    total = _accumulated(fit, basis, start, add, _ClusterSums.merged, beside, n_shared)
     return total.finished(basis), count

@@ -40,9 +40,10 @@ def _lookup(marks: Sequence[str]) -> pc.SetLookupOptions:
 
 def without(cells: pa.Array, marks: tuple[str, ...]) -> pa.Array:
     """The cells with null in place of the marks."""
-    longest = max(len(mark.encode()) for mark in marks)
-    if len(cells) > _FEW_CELLS and (pc.min(pc.binary_length(cells)).as_py() or 0) > longest:
-        return cells  # which takes a tenth of the time of looking them up
+    if len(cells) > _FEW_CELLS:  # measuring them takes a tenth of the time of looking them up
+        shortest = pc.min(pc.binary_length(cells)).as_py() or 0
+        if all(len(mark.encode()) < shortest for mark in marks):
+            return cells
     is_marked = pc.is_in(cells, options=_lookup(marks))
     return pc.if_else(is_marked, None, cells) if is_marked.true_count else cells
 
