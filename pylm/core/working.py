@@ -263,6 +263,14 @@ class LeastSquares(WorkingFit):
         """Whether the first response leaves too little for F tests or selection to mean anything."""
         return bool(self.rss[0] < 1e-10 * self.explained_squares(False).sum())
 
+    def beyond_rounding(self, squares: np.ndarray, rss: Any, response: int = 0) -> np.ndarray:
+        """Terms' sums of squares, with 0 for any that is mere rounding beside an `rss` that is too.
+
+        The ratio of two such sums can be anything, and would pass for an effect.
+        """
+        rounding = 1e-30 * self.explained_squares(False)[response]
+        return np.where((rss <= rounding) & (np.abs(squares) <= 100 * rounding), 0.0, squares)
+
     def residual_quartiles(self, response: int = 0) -> np.ndarray:
         """The least, the quartiles and the greatest of the weighted residuals, exactly, in bounded memory."""
         problem = self.data.problem

@@ -139,6 +139,18 @@ def test_a_perfect_fit_warns():
         summary(lm("I(0.1 * X + 0.3) ~ X", data("heights")))
 
 
+@pytest.mark.filterwarnings("ignore:.*perfect fit")
+@pytest.mark.parametrize("exact", ["I(2 * cyl + 1) ~ cyl", "I(0.1 * wt + 0.3) ~ wt"])
+def test_rounding_is_no_effect_in_a_perfect_fit(exact):
+    small, large = lm(exact, data("mtcars")), lm(f"{exact} + hp", data("mtcars"))
+    tables = pylm.anova(large), pylm.anova(small, large), pylm.drop1(large, test="F")
+    for result in (*tables, pylm.add1(small, "~ . + hp", test="F")):
+        row = result.table.drop(index="Residuals", errors="ignore").iloc[-1]
+        assert row.get("Sum Sq", row.get("Sum of Sq")) == 0
+        assert not row["Pr(>F)"] < 1
+    assert pylm.anova(large).table["Pr(>F)"].iloc[0] == 0
+
+
 def test_html_shows_names_as_text():
     name = "<script>$a$ & b"
     fit = lm(f"Y ~ `{name}`", data("heights").rename(columns={"X": name}))

@@ -31,8 +31,8 @@ class SquaresSearch(TermSearch):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        fit = least_squares_of(self.first, self.function)
-        if fit.is_essentially_perfect:
+        self._fit = least_squares_of(self.first, self.function)
+        if self._fit.is_essentially_perfect:
             warn("attempting model selection on an essentially perfect fit is nonsense")
         self.criterion_name = "Cp" if self.scale > 0 else "AIC"
         self._model: ReducedFit | None = None
@@ -64,6 +64,8 @@ class SquaresSearch(TermSearch):
 
     def _columns(self, own: float, own_rank: int, n: int, changes: Sequence[Change], adding: bool) -> Columns:
         df, squares, rss = np.array([(NA, NA, own), *changes]).T
+        squares = self._fit.beyond_rounding(squares, np.minimum(rss, own))
+        rss = np.where(squares == 0, own, rss)
         rank = own_rank + np.nan_to_num(df) * (1 if adding else -1)
         criteria = selection_criterion(rss, rank, n, self.scale, self.k)
         columns = {"Df": df, "Sum of Sq": squares, "RSS": rss, self.criterion_name: criteria}

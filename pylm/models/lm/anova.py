@@ -27,6 +27,7 @@ def sequential_table(fit: LeastSquares, response: int = 0, intercept: bool = Fal
     effects = fit.term_effects(intercept)
     df = np.array([*map(len, effects.values()), fit.df_residual])
     squares = np.array([*(np.square(own[:, response]).sum() for own in effects.values()), fit.rss[response]])
+    squares[:-1] = fit.beyond_rounding(squares[:-1], squares[-1], response)
     ratios, p_values = f_test(squares[:-1], df[:-1], squares[-1], fit.df_residual)
     with np.errstate(all="ignore"):
         columns = {"Df": df, "Sum Sq": squares, "Mean Sq": squares / df}
@@ -37,7 +38,7 @@ def sequential_table(fit: LeastSquares, response: int = 0, intercept: bool = Fal
 def _compared(fits: Sequence[LeastSquares], test: str | None, scale: float) -> pd.DataFrame:
     df_residual = np.array([fit.df_residual for fit in fits])
     rss = np.array([fit.rss[0] for fit in fits])
-    df, squares = -np.diff(df_residual), -np.diff(rss)
+    df, squares = -np.diff(df_residual), fits[0].beyond_rounding(-np.diff(rss), rss.min())
     # A change within rounding is no change, as between two codings of one model.
     squares[np.abs(squares) < 1e-14 * rss[1:]] = 0
     columns = {"Res.Df": df_residual, "RSS": rss, "Df": [NA, *df], "Sum of Sq": [NA, *squares]}
